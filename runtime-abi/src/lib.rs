@@ -1,0 +1,1 @@
+//! libomp and libomptarget as data.
