@@ -1,1 +1,3 @@
 //! libomp and libomptarget as data.
+
+pub mod offload;
