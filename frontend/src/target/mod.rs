@@ -4,7 +4,14 @@
 //! take 2, 4, 8, 8 and 16 bytes, `long double` and `_Float128` 16, and each scalar is aligned to
 //! its size. `size_t` is `unsigned long`; `ptrdiff_t`, `intmax_t` and `int64_t` are `long`.
 
+mod aarch64;
+pub mod abi;
+mod stub;
+mod x86_64;
+
 use target_lexicon::{Architecture, Environment, OperatingSystem, Triple};
+
+pub use stub::{Stub, VARIADIC_THUNK, VARIADIC_THUNK_DISPLACEMENT};
 
 /// A machine that forkcc generates code for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
