@@ -1,0 +1,110 @@
+//! Which passes run, and what they report.
+
+use std::fmt;
+use std::str::FromStr;
+
+use cranelift_codegen::ir::SourceLoc;
+
+macro_rules! passes {
+    ($($(#[$doc:meta])* $variant:ident = $name:literal,)*) => {
+        /// A pass that can be switched off alone.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[non_exhaustive]
+        pub enum Pass {
+            $($(#[$doc])* $variant,)*
+        }
+
+        impl Pass {
+            /// Every pass.
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
+            /// The name that [`str::parse`] accepts.
+            pub const fn name(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $name,)*
+                }
+            }
+        }
+    };
+}
+
+passes! {
+    /// Replaces calls by the callee's body.
+    Inline = "inline",
+    /// Expands short copies and fills, and square roots.
+    Builtins = "builtins",
+    /// Keeps stack slots in registers, field by field.
+    Promote = "promote",
+    /// Folds constants, applies identities and computes each value once.
+    Simplify = "simplify",
+    /// Reuses loaded and stored values, and drops overwritten stores.
+    Forward = "forward",
+    /// Turns short branches into selects.
+    IfConvert = "if-convert",
+    /// Moves a loop's test to its end.
+    Rotate = "rotate",
+    /// Moves invariant values, loads and stores out of loops.
+    Hoist = "hoist",
+    /// Replaces a short loop by a copy of its body for each iteration.
+    Flatten = "flatten",
+    /// Runs several iterations of a loop at once.
+    Vectorise = "vectorise",
+    /// Repeats the body of a small loop.
+    Unroll = "unroll",
+    /// Steps addresses along instead of computing them from indices.
+    Strength = "strength",
+    /// Orders instructions and blocks for Cranelift's back end.
+    Schedule = "schedule",
+}
+
+/// No pass has this name.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("no optimiser pass is called '{0}'")]
+pub struct UnknownPass(String);
+
+impl FromStr for Pass {
+    type Err = UnknownPass;
+
+    fn from_str(name: &str) -> Result<Self, UnknownPass> {
+        let found = Self::ALL.iter().find(|pass| pass.name() == name);
+        found.copied().ok_or_else(|| UnknownPass(name.to_owned()))
+    }
+}
+
+/// A set of passes. The default holds them all.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Passes {
+    disabled: u32,
+}
+
+impl Passes {
+    /// Switches `pass` on or off.
+    pub fn set(&mut self, pass: Pass, enabled: bool) {
+        self.disabled &= !(1 << pass as u32);
+        self.disabled |= u32::from(!enabled) << pass as u32;
+    }
+
+    /// Whether `pass` runs.
+    pub fn contains(self, pass: Pass) -> bool {
+        self.disabled & (1 << pass as u32) == 0
+    }
+}
+
+/// What became of a loop. It displays as a phrase for the user.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Remark {
+    /// Where the loop is.
+    pub location: SourceLoc,
+    /// The pass that speaks.
+    pub pass: Pass,
+    /// Whether the pass changed the loop. If not, the phrase says why.
+    pub applied: bool,
+    pub(super) message: String,
+}
+
+impl fmt::Display for Remark {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
