@@ -1,0 +1,5 @@
+//! The device constructs: their clauses, what they map, and what is compiled for a device.
+
+mod tree;
+
+pub use tree::*;
