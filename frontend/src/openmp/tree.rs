@@ -54,6 +54,12 @@ impl std::ops::Index<DirectiveId> for Directives {
     }
 }
 
+impl std::ops::IndexMut<DirectiveId> for Directives {
+    fn index_mut(&mut self, id: DirectiveId) -> &mut Directive {
+        &mut self.leaves[id.0 as usize]
+    }
+}
+
 impl std::ops::Index<ReducerId> for Directives {
     type Output = Reducer;
 

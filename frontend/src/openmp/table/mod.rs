@@ -1,0 +1,77 @@
+//! OpenMP's vocabulary as data: the directives, their clauses, and how directives combine.
+//!
+//! It follows OpenMP 5.2, with the few words of 6.0 that forkcc also takes.
+
+/// Declares an enum whose variants are words of a directive.
+macro_rules! words {
+    (
+        $(#[$attribute:meta])*
+        $visibility:vis enum $name:ident { $($variant:ident = $spelling:literal,)* }
+    ) => {
+        $(#[$attribute])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        $visibility enum $name {
+            $($variant,)*
+        }
+
+        impl $name {
+            pub const WORDS: &[(&str, Self)] = &[$(($spelling, Self::$variant),)*];
+
+            pub fn spelling(self) -> &'static str {
+                Self::WORDS[self as usize].0
+            }
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+                formatter.write_str(self.spelling())
+            }
+        }
+    };
+}
+
+mod clauses;
+mod directives;
+
+pub use clauses::ClauseName;
+pub use directives::{Association, DirectiveName};
+
+/// The name of a directive with these leaves, as in `parallel for`.
+pub fn combined_name(leaves: &[DirectiveName]) -> String {
+    let words: Vec<_> = leaves.iter().map(|leaf| leaf.spelling()).collect();
+    words.join(" ")
+}
+
+/// Lists words for a message, as in "'a', 'b' or 'c'".
+pub fn alternatives(words: impl IntoIterator<Item = impl std::fmt::Display>) -> String {
+    let mut quoted: Vec<_> = words.into_iter().map(|word| format!("'{word}'")).collect();
+    let last = quoted.pop().unwrap_or_default();
+    if quoted.is_empty() {
+        last
+    } else {
+        format!("{} or {last}", quoted.join(", "))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn required_and_exclusive_clauses_are_allowed() {
+        for &(_, directive) in DirectiveName::WORDS {
+            let exclusive = directive.exclusive_clauses().iter().copied().flatten();
+            for clause in exclusive.chain(directive.required_clauses()) {
+                assert!(directive.allows(*clause), "'{clause}' on '{directive}'");
+            }
+        }
+    }
+
+    #[test]
+    fn every_clause_has_a_directive() {
+        for &(_, clause) in ClauseName::WORDS {
+            let mut directives = DirectiveName::WORDS.iter();
+            assert!(directives.any(|(_, name)| name.allows(clause)), "{clause}");
+        }
+    }
+}
