@@ -13,6 +13,7 @@ mod stmt;
 mod walk;
 
 use self::arena::{Arena, ids, index_by};
+use crate::openmp::Directives;
 use crate::types::Types;
 
 pub use builtin::{AtomicOp, Builtin, FetchOp, MemoryOrder};
@@ -47,6 +48,7 @@ pub struct Unit {
     pub functions: Arena<FunctionId, Function>,
     pub labels: Arena<LabelId, Label>,
     pub strings: Arena<StringId, StringLiteral>,
+    pub directives: Directives,
 }
 
 /// The contents of a string literal.
@@ -77,6 +79,7 @@ impl Unit {
             functions: Arena::default(),
             labels: Arena::default(),
             strings: Arena::default(),
+            directives: Directives::default(),
         }
     }
 

@@ -4,6 +4,7 @@
 //! is a statement of its own, in front of the one that it labels.
 
 use super::{ExprId, LabelId, StmtId, VarId};
+use crate::openmp::DirectiveId;
 use crate::source::Loc;
 
 #[derive(Clone, Debug)]
@@ -57,6 +58,7 @@ pub enum StmtKind {
     /// The value has the function's result type, which may be `void`. A function that returns a
     /// value may still have a bare `return`.
     Return(Option<ExprId>),
+    Directive(DirectiveId),
 }
 
 /// One `if` or `else if`.

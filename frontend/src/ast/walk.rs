@@ -95,7 +95,8 @@ impl Unit {
             | StmtKind::Label(_)
             | StmtKind::Goto(_)
             | StmtKind::Break
-            | StmtKind::Continue => {}
+            | StmtKind::Continue
+            | StmtKind::Directive(_) => {}
             StmtKind::Expr(expr) | StmtKind::ComputedGoto(expr) => visit(Node::Expr(*expr)),
             StmtKind::Return(value) => each(*value, visit),
             StmtKind::Block { items, .. } => each(items.iter().copied(), visit),
