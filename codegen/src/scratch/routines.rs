@@ -1,0 +1,309 @@
+//! The run-time routines behind scratch storage, built as CLIF.
+//!
+//! Each heap block is on two lists. Its scope's list, newest first, is what closing the scope frees.
+//! Its thread's list is sorted by the address of the owning scope's slot, lowest first, and hangs
+//! off a pthread key. As stacks grow downwards, blocks come and go at the head of that list.
+//!
+//! Two live slots cannot overlap, so a block whose owner overlaps a live scope has been abandoned.
+//! That needs no look at dead stack memory, and bounds the abandoned scopes by the stack's depth.
+//! If the process has run out of keys, abandoned blocks are merely not found.
+
+use cranelift_codegen::Context;
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::types::{I32, I64};
+use cranelift_codegen::ir::{
+    AbiParam, Block, FuncRef, Function, InstBuilder, MemFlagsData, Signature, TrapCode, Type, Value,
+};
+use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
+use cranelift_module::{DataDescription, FuncId, FuncOrDataId, Linkage, Module, ModuleResult};
+
+use super::{NEWEST, SLOT_SIZE, new_slot};
+
+// The header of a heap block.
+/// The next block of the thread. It comes first, so that a block's address is that of its link.
+const NEXT: i32 = 0;
+/// The address of the scope's slot.
+const OWNER: i32 = 8;
+/// The next block of the scope.
+const OLDER: i32 = 16;
+const HEADER_SIZE: i64 = 24;
+
+/// The process's `pthread_once_t` and `pthread_key_t`.
+const STATE: &str = "__forklift_scratch_state_v1";
+const KEY: i32 = 4;
+/// A key that the C library refuses.
+const NO_KEY: i32 = -1;
+
+const OUT_OF_MEMORY: TrapCode = TrapCode::STACK_OVERFLOW;
+
+#[derive(Clone, Copy)]
+pub(super) enum Routine {
+    /// `(scope, size, align) -> address`
+    Allocate,
+    /// `(scope, keep)` frees the scope's blocks that are newer than `keep`.
+    Release,
+    /// `()` creates the key.
+    Start,
+    /// `(head)` frees an ending thread's list.
+    EndThread,
+}
+
+impl Routine {
+    /// Makes the routine callable from `caller`, defining it if the module lacks it.
+    pub(super) fn import<M: Module + ?Sized>(
+        self,
+        module: &mut M,
+        caller: &mut Function,
+    ) -> ModuleResult<FuncRef> {
+        let id = match module.get_name(self.name()) {
+            Some(FuncOrDataId::Func(id)) => id,
+            _ => self.define(module)?,
+        };
+        Ok(module.declare_func_in_func(id, caller))
+    }
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::Allocate => "__forklift_scratch_allocate_v1",
+            Self::Release => "__forklift_scratch_release_v1",
+            Self::Start => "__forklift_scratch_start_v1",
+            Self::EndThread => "__forklift_scratch_end_thread_v1",
+        }
+    }
+
+    fn define<M: Module + ?Sized>(self, module: &mut M) -> ModuleResult<FuncId> {
+        let mut context = Context::new();
+        context.func.signature = match self {
+            Self::Allocate => signature(module, &[I64; 3], Some(I64)),
+            Self::Release => signature(module, &[I64; 2], None),
+            Self::Start => signature(module, &[], None),
+            Self::EndThread => signature(module, &[I64], None),
+        };
+        let signature = &context.func.signature;
+        let id = module.declare_function(self.name(), Linkage::Preemptible, signature)?;
+
+        let mut builder_context = FunctionBuilderContext::new();
+        let mut builder = FunctionBuilder::new(&mut context.func, &mut builder_context);
+        let entry = builder.create_block();
+        builder.append_block_params_for_function_params(entry);
+        builder.switch_to_block(entry);
+        let arguments = builder.block_params(entry).to_vec();
+        let mut body = Body { builder, module };
+        match self {
+            Self::Allocate => body.allocate(arguments[0], arguments[1], arguments[2])?,
+            Self::Release => body.release(arguments[0], arguments[1])?,
+            Self::Start => body.start()?,
+            Self::EndThread => body.end_thread(arguments[0])?,
+        }
+        body.builder.seal_all_blocks();
+        body.builder.finalize(body.module.target_config());
+        module.define_function(id, &mut context)?;
+        Ok(id)
+    }
+}
+
+fn signature<M: Module + ?Sized>(module: &M, parameters: &[Type], result: Option<Type>) -> Signature {
+    let mut signature = module.make_signature();
+    signature.params = parameters.iter().copied().map(AbiParam::new).collect();
+    signature.returns.extend(result.map(AbiParam::new));
+    signature
+}
+
+/// A routine that is being built.
+struct Body<'a, M: ?Sized> {
+    builder: FunctionBuilder<'a>,
+    module: &'a mut M,
+}
+
+/// A thread's list, with its head copied to the stack so that it is a link like any other.
+struct List {
+    key: Value,
+    head_link: Value,
+}
+
+impl<M: Module + ?Sized> Body<'_, M> {
+    fn allocate(&mut self, scope: Value, size: Value, align: Value) -> ModuleResult<()> {
+        let state = self.state()?;
+        let start = self.address_of(Routine::Start)?;
+        self.call("pthread_once", &[state, start], Some(I32))?;
+        let list = self.open_list()?;
+        let older = self.load(scope, NEWEST);
+
+        // Walk to the scope's place in the list, and free what was abandoned there.
+        let (search, link) = self.begin_loop(list.head_link);
+        let [abandoned, insert] = [(); 2].map(|()| self.builder.create_block());
+        let block = self.load(link, NEXT);
+        self.leave_unless(block, insert, &[]);
+        let owner = self.load(block, OWNER);
+        let distance = self.builder.ins().isub(owner, scope);
+        let overlaps = self.compare(IntCC::SignedGreaterThan, distance, -SLOT_SIZE);
+        self.leave_unless(overlaps, search, &[block]);
+        let overlaps = self.compare(IntCC::SignedLessThan, distance, SLOT_SIZE);
+        self.leave_unless(overlaps, insert, &[]);
+        let ours = self.builder.ins().icmp(IntCC::Equal, block, older);
+        self.builder.ins().brif(ours, insert, &[], abandoned, &[]);
+
+        self.builder.switch_to_block(abandoned);
+        self.unlink_and_free(link, block)?;
+        self.builder.ins().jump(search, &[link.into()]);
+
+        self.builder.switch_to_block(insert);
+        let overhead = self.builder.ins().iadd_imm_s(align, HEADER_SIZE);
+        let total = self.builder.ins().uadd_overflow_trap(size, overhead, OUT_OF_MEMORY);
+        let fresh = self.call("malloc", &[total], Some(I64))?[0];
+        self.builder.ins().trapz(fresh, OUT_OF_MEMORY);
+        self.store(block, fresh, NEXT);
+        self.store(scope, fresh, OWNER);
+        self.store(older, fresh, OLDER);
+        self.store(fresh, link, NEXT);
+        self.store(fresh, scope, NEWEST);
+        self.close_list(&list)?;
+
+        let past = self.builder.ins().iadd(fresh, overhead);
+        let mask = self.builder.ins().ineg(align);
+        let address = self.builder.ins().band(past, mask);
+        self.builder.ins().return_(&[address]);
+        Ok(())
+    }
+
+    fn release(&mut self, scope: Value, keep: Value) -> ModuleResult<()> {
+        let list = self.open_list()?;
+        let newest = self.load(scope, NEWEST);
+        let (each, block) = self.begin_loop(newest);
+        let [found, missing, done] = [(); 3].map(|()| self.builder.create_block());
+        let more = self.builder.ins().icmp(IntCC::NotEqual, block, keep);
+        self.leave_unless(more, done, &[]);
+        let older = self.load(block, OLDER);
+
+        let (search, link) = self.begin_loop(list.head_link);
+        let next = self.load(link, NEXT);
+        self.leave_unless(next, missing, &[]);
+        let same = self.builder.ins().icmp(IntCC::Equal, next, block);
+        self.builder.ins().brif(same, found, &[], search, &[next.into()]);
+
+        self.builder.switch_to_block(found);
+        self.unlink_and_free(link, block)?;
+        self.builder.ins().jump(each, &[older.into()]);
+
+        // A coroutine that has changed threads leaves its block to the list that holds it.
+        self.builder.switch_to_block(missing);
+        let unlisted = self.compare(IntCC::Equal, list.key, NO_KEY.into());
+        self.leave_unless(unlisted, each, &[older]);
+        self.call("free", &[block], None)?;
+        self.builder.ins().jump(each, &[older.into()]);
+
+        self.builder.switch_to_block(done);
+        self.store(keep, scope, NEWEST);
+        self.close_list(&list)?;
+        self.builder.ins().return_(&[]);
+        Ok(())
+    }
+
+    fn start(&mut self) -> ModuleResult<()> {
+        let state = self.state()?;
+        let key = self.builder.ins().iadd_imm_s(state, KEY.into());
+        let end_thread = self.address_of(Routine::EndThread)?;
+        // On failure the key stays `NO_KEY`.
+        self.call("pthread_key_create", &[key, end_thread], Some(I32))?;
+        self.builder.ins().return_(&[]);
+        Ok(())
+    }
+
+    fn end_thread(&mut self, head: Value) -> ModuleResult<()> {
+        let (each, block) = self.begin_loop(head);
+        let done = self.builder.create_block();
+        self.leave_unless(block, done, &[]);
+        let next = self.load(block, NEXT);
+        self.call("free", &[block], None)?;
+        self.builder.ins().jump(each, &[next.into()]);
+
+        self.builder.switch_to_block(done);
+        self.builder.ins().return_(&[]);
+        Ok(())
+    }
+
+    fn open_list(&mut self) -> ModuleResult<List> {
+        let state = self.state()?;
+        let key = self.builder.ins().load(I32, MemFlagsData::trusted(), state, KEY);
+        let head = self.call("pthread_getspecific", &[key], Some(I64))?[0];
+        let slot = new_slot(&mut self.builder, 8);
+        let head_link = self.builder.ins().stack_addr(I64, slot, 0);
+        self.store(head, head_link, NEXT);
+        Ok(List { key, head_link })
+    }
+
+    fn close_list(&mut self, list: &List) -> ModuleResult<()> {
+        let head = self.load(list.head_link, NEXT);
+        self.call("pthread_setspecific", &[list.key, head], Some(I32))?;
+        Ok(())
+    }
+
+    fn unlink_and_free(&mut self, link: Value, block: Value) -> ModuleResult<()> {
+        let next = self.load(block, NEXT);
+        self.store(next, link, NEXT);
+        self.call("free", &[block], None)?;
+        Ok(())
+    }
+
+    fn state(&mut self) -> ModuleResult<Value> {
+        let is_new = self.module.get_name(STATE).is_none();
+        let id = self.module.declare_data(STATE, Linkage::Preemptible, true, false)?;
+        if is_new {
+            let mut data = DataDescription::new();
+            data.define([[0; 4], NO_KEY.to_le_bytes()].concat().into());
+            data.set_align(4);
+            self.module.define_data(id, &data)?;
+        }
+        let state = self.module.declare_data_in_func(id, self.builder.func);
+        Ok(self.builder.ins().symbol_value(I64, state))
+    }
+
+    fn address_of(&mut self, routine: Routine) -> ModuleResult<Value> {
+        let routine = routine.import(self.module, self.builder.func)?;
+        Ok(self.builder.ins().func_addr(I64, routine))
+    }
+
+    /// Calls the C library, whatever signature the program has declared the function with.
+    fn call(&mut self, name: &str, args: &[Value], result: Option<Type>) -> ModuleResult<&[Value]> {
+        let dfg = &self.builder.func.dfg;
+        let types: Vec<_> = args.iter().map(|&arg| dfg.value_type(arg)).collect();
+        let signature = signature(self.module, &types, result);
+        let id = match self.module.get_name(name) {
+            Some(FuncOrDataId::Func(id)) => id,
+            _ => self.module.declare_function(name, Linkage::Import, &signature)?,
+        };
+        let callee = self.module.declare_func_in_func(id, self.builder.func);
+        let signature = self.builder.import_signature(signature);
+        self.builder.func.dfg.ext_funcs[callee].signature = signature;
+        let call = self.builder.ins().call(callee, args);
+        Ok(self.builder.inst_results(call))
+    }
+
+    /// Enters a loop with one variable, and returns its header and that variable.
+    fn begin_loop(&mut self, first: Value) -> (Block, Value) {
+        let header = self.builder.create_block();
+        let variable = self.builder.append_block_param(header, I64);
+        self.builder.ins().jump(header, &[first.into()]);
+        self.builder.switch_to_block(header);
+        (header, variable)
+    }
+
+    fn leave_unless(&mut self, condition: Value, to: Block, arguments: &[Value]) {
+        let arguments: Vec<_> = arguments.iter().map(|&value| value.into()).collect();
+        let rest = self.builder.create_block();
+        self.builder.ins().brif(condition, rest, &[], to, &arguments);
+        self.builder.switch_to_block(rest);
+    }
+
+    fn compare(&mut self, condition: IntCC, value: Value, constant: i64) -> Value {
+        self.builder.ins().icmp_imm_s(condition, value, constant)
+    }
+
+    fn load(&mut self, address: Value, offset: i32) -> Value {
+        self.builder.ins().load(I64, MemFlagsData::trusted(), address, offset)
+    }
+
+    fn store(&mut self, value: Value, address: Value, offset: i32) {
+        self.builder.ins().store(MemFlagsData::trusted(), value, address, offset);
+    }
+}
