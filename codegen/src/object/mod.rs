@@ -154,12 +154,16 @@ impl ObjectFile {
 
     /// Runs `function` when the object is loaded. Lower priorities run first, and `None` last.
     pub fn add_constructor(&mut self, function: FuncId, priority: Option<u16>) {
-        self.symbols.constructors.push(Startup { function, priority });
+        self.symbols
+            .constructors
+            .push(Startup { function, priority });
     }
 
     /// Runs `function` when the object is unloaded, in the reverse order of constructors.
     pub fn add_destructor(&mut self, function: FuncId, priority: Option<u16>) {
-        self.symbols.destructors.push(Startup { function, priority });
+        self.symbols
+            .destructors
+            .push(Startup { function, priority });
     }
 
     /// Adds bytes to a section that the linker concatenates and keeps, and that is never loaded.

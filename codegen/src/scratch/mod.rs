@@ -178,12 +178,18 @@ impl Scope {
 }
 
 fn new_slot(builder: &mut FunctionBuilder<'_>, size: i64) -> StackSlot {
-    let slot = StackSlotData::new(StackSlotKind::ExplicitSlot, size as u32, ALIGN.ilog2() as u8);
+    let slot = StackSlotData::new(
+        StackSlotKind::ExplicitSlot,
+        size as u32,
+        ALIGN.ilog2() as u8,
+    );
     builder.create_sized_stack_slot(slot)
 }
 
 fn load(builder: &mut FunctionBuilder<'_>, slot: StackSlot, offset: i32) -> Value {
-    builder.ins().stack_load(types::I64, types::I64, slot, offset)
+    builder
+        .ins()
+        .stack_load(types::I64, types::I64, slot, offset)
 }
 
 fn store(builder: &mut FunctionBuilder<'_>, value: Value, slot: StackSlot, offset: i32) {

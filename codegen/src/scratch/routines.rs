@@ -102,7 +102,11 @@ impl Routine {
     }
 }
 
-fn signature<M: Module + ?Sized>(module: &M, parameters: &[Type], result: Option<Type>) -> Signature {
+fn signature<M: Module + ?Sized>(
+    module: &M,
+    parameters: &[Type],
+    result: Option<Type>,
+) -> Signature {
     let mut signature = module.make_signature();
     signature.params = parameters.iter().copied().map(AbiParam::new).collect();
     signature.returns.extend(result.map(AbiParam::new));
@@ -149,7 +153,10 @@ impl<M: Module + ?Sized> Body<'_, M> {
 
         self.builder.switch_to_block(insert);
         let overhead = self.builder.ins().iadd_imm_s(align, HEADER_SIZE);
-        let total = self.builder.ins().uadd_overflow_trap(size, overhead, OUT_OF_MEMORY);
+        let total = self
+            .builder
+            .ins()
+            .uadd_overflow_trap(size, overhead, OUT_OF_MEMORY);
         let fresh = self.call("malloc", &[total], Some(I64))?[0];
         self.builder.ins().trapz(fresh, OUT_OF_MEMORY);
         self.store(block, fresh, NEXT);
@@ -179,7 +186,9 @@ impl<M: Module + ?Sized> Body<'_, M> {
         let next = self.load(link, NEXT);
         self.leave_unless(next, missing, &[]);
         let same = self.builder.ins().icmp(IntCC::Equal, next, block);
-        self.builder.ins().brif(same, found, &[], search, &[next.into()]);
+        self.builder
+            .ins()
+            .brif(same, found, &[], search, &[next.into()]);
 
         self.builder.switch_to_block(found);
         self.unlink_and_free(link, block)?;
@@ -201,7 +210,7 @@ impl<M: Module + ?Sized> Body<'_, M> {
 
     fn start(&mut self) -> ModuleResult<()> {
         let state = self.state()?;
-        let key = self.builder.ins().iadd_imm_s(state, KEY.into());
+        let key = self.builder.ins().iadd_imm_s(state, i64::from(KEY));
         let end_thread = self.address_of(Routine::EndThread)?;
         // On failure the key stays `NO_KEY`.
         self.call("pthread_key_create", &[key, end_thread], Some(I32))?;
@@ -224,7 +233,10 @@ impl<M: Module + ?Sized> Body<'_, M> {
 
     fn open_list(&mut self) -> ModuleResult<List> {
         let state = self.state()?;
-        let key = self.builder.ins().load(I32, MemFlagsData::trusted(), state, KEY);
+        let key = self
+            .builder
+            .ins()
+            .load(I32, MemFlagsData::trusted(), state, KEY);
         let head = self.call("pthread_getspecific", &[key], Some(I64))?[0];
         let slot = new_slot(&mut self.builder, 8);
         let head_link = self.builder.ins().stack_addr(I64, slot, 0);
@@ -247,7 +259,9 @@ impl<M: Module + ?Sized> Body<'_, M> {
 
     fn state(&mut self) -> ModuleResult<Value> {
         let is_new = self.module.get_name(STATE).is_none();
-        let id = self.module.declare_data(STATE, Linkage::Preemptible, true, false)?;
+        let id = self
+            .module
+            .declare_data(STATE, Linkage::Preemptible, true, false)?;
         if is_new {
             let mut data = DataDescription::new();
             data.define([[0; 4], NO_KEY.to_le_bytes()].concat().into());
@@ -270,7 +284,9 @@ impl<M: Module + ?Sized> Body<'_, M> {
         let signature = signature(self.module, &types, result);
         let id = match self.module.get_name(name) {
             Some(FuncOrDataId::Func(id)) => id,
-            _ => self.module.declare_function(name, Linkage::Import, &signature)?,
+            _ => self
+                .module
+                .declare_function(name, Linkage::Import, &signature)?,
         };
         let callee = self.module.declare_func_in_func(id, self.builder.func);
         let signature = self.builder.import_signature(signature);
@@ -291,7 +307,9 @@ impl<M: Module + ?Sized> Body<'_, M> {
     fn leave_unless(&mut self, condition: Value, to: Block, arguments: &[Value]) {
         let arguments: Vec<_> = arguments.iter().map(|&value| value.into()).collect();
         let rest = self.builder.create_block();
-        self.builder.ins().brif(condition, rest, &[], to, &arguments);
+        self.builder
+            .ins()
+            .brif(condition, rest, &[], to, &arguments);
         self.builder.switch_to_block(rest);
     }
 
@@ -300,10 +318,14 @@ impl<M: Module + ?Sized> Body<'_, M> {
     }
 
     fn load(&mut self, address: Value, offset: i32) -> Value {
-        self.builder.ins().load(I64, MemFlagsData::trusted(), address, offset)
+        self.builder
+            .ins()
+            .load(I64, MemFlagsData::trusted(), address, offset)
     }
 
     fn store(&mut self, value: Value, address: Value, offset: i32) {
-        self.builder.ins().store(MemFlagsData::trusted(), value, address, offset);
+        self.builder
+            .ins()
+            .store(MemFlagsData::trusted(), value, address, offset);
     }
 }

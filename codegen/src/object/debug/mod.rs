@@ -65,10 +65,12 @@ impl<'a> Unit<'a> {
     }
 
     pub(super) fn global_data(&self) -> impl Iterator<Item = DataId> {
-        self.globals.iter().filter_map(|global| match global.storage {
-            Storage::Data(data) => Some(data),
-            _ => None,
-        })
+        self.globals
+            .iter()
+            .filter_map(|global| match global.storage {
+                Storage::Data(data) => Some(data),
+                _ => None,
+            })
     }
 }
 

@@ -150,7 +150,9 @@ impl<'a> Writer<'a> {
             return Ok(align);
         }
         let name = self.symbols.name(symbol);
-        Err(Error::Format(format!("'{name}' cannot be aligned to {align}")))
+        Err(Error::Format(format!(
+            "'{name}' cannot be aligned to {align}"
+        )))
     }
 
     /// Where the definition behind a chain of aliases lies.

@@ -68,7 +68,11 @@ impl Writer<'_> {
             return Ok(());
         }
         let section = self.dwarf_section(id)?;
-        let align = if id == gimli::SectionId::EhFrame { 8 } else { 1 };
+        let align = if id == gimli::SectionId::EhFrame {
+            8
+        } else {
+            1
+        };
         self.object.append_section_data(section, bytes, align);
         let mut relocations = written.relocations.iter();
         relocations.try_for_each(|relocation| self.relocate_dwarf(section, relocation))
@@ -92,7 +96,12 @@ impl Writer<'_> {
         offset: u64,
         target: FuncOrDataId,
     ) -> Result<(), Error> {
-        self.relocate((section, offset), self.absolute(8), self.entries[&target], 0)
+        self.relocate(
+            (section, offset),
+            self.absolute(8),
+            self.entries[&target],
+            0,
+        )
     }
 
     fn relocate(

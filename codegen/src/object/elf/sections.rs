@@ -72,7 +72,11 @@ impl SectionKey {
             Contents::Unloaded => 0,
             Contents::Strings => elf::SHF_MERGE | elf::SHF_STRINGS,
         };
-        let retain = if self.retained { elf::SHF_GNU_RETAIN } else { 0 };
+        let retain = if self.retained {
+            elf::SHF_GNU_RETAIN
+        } else {
+            0
+        };
         SectionFlags::Elf {
             sh_flags: (flags | retain).into(),
         }
