@@ -1,1 +1,15 @@
-//! What the end-to-end tests share.
+//! What the end-to-end tests and the benchmarks share: finding compilers, runtimes and other tools,
+//! and running them under a time-out.
+
+mod command;
+mod sandbox;
+mod target;
+mod tools;
+
+pub use anyhow::Result;
+pub use command::{Outcome, Run};
+pub use sandbox::Sandbox;
+pub use target::Target;
+pub use tools::{
+    clang, crate_source, forkcc, forkcc_path, libomp, missing, repository, require_in_ci, tool,
+};

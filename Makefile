@@ -1,0 +1,50 @@
+# Each goal first installs the system packages that it lacks, and says so.
+
+CARGO ?= cargo
+
+# Where .ci/install puts libomp when it may not install it.
+OWN_LIBOMP := $(CURDIR)/target/runtimes/host
+export LIBRARY_PATH := $(OWN_LIBOMP)$(if $(LIBRARY_PATH),:$(LIBRARY_PATH))
+export LD_LIBRARY_PATH := $(OWN_LIBOMP)$(if $(LD_LIBRARY_PATH),:$(LD_LIBRARY_PATH))
+export CARGO_TARGET_DIR := $(CURDIR)/target
+
+.PHONY: forkcc demo test examples test-packages lint bench
+
+# Builds target/release/forkcc.
+forkcc:
+	@.ci/install demo
+	$(CARGO) build --locked --release -p forkcc
+
+# Compiles an OpenMP program, and runs it on one thread and on all.
+demo: forkcc
+	target/release/forkcc -fopenmp -O2 frontend/examples/mandelbrot.c -o target/mandelbrot
+	@target/mandelbrot
+
+test:
+	@.ci/install test
+	$(CARGO) test --locked --workspace --no-fail-fast
+
+# Runs the library's examples, which check their own results.
+examples:
+	@.ci/install demo
+	for example in parallel_sum jit tiny_language; do \
+	  $(CARGO) run --locked --example $$example || exit; \
+	done
+
+# Packages the crates, and installs forkcc from the packages and from git.
+test-packages:
+	@.ci/install test
+	$(CARGO) test --locked --workspace --test integration -- --ignored packages::
+
+lint:
+	@.ci/install lint
+	$(CARGO) fmt --all --check
+	$(CARGO) clippy --locked --workspace --all-targets --all-features -- -D warnings
+	RUSTDOCFLAGS='-D warnings' $(CARGO) doc --locked --workspace --all-features --no-deps
+	git grep -lzE '^#!.*\b(ba)?sh$$' | xargs -0 shellcheck
+
+# Measures forkcc beside clang and gcc. `make bench ARGS=--help` lists the choices.
+bench:
+	@.ci/install bench
+	$(CARGO) build --locked --release --features forklift-tests/bench --bin forkcc --bin bench
+	FORKCC=target/release/forkcc target/release/bench $(ARGS)

@@ -1,0 +1,1 @@
+//! The platform's calling convention and layouts, against gcc.

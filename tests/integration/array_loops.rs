@@ -1,0 +1,1 @@
+//! Generated array loops, optimised against unoptimised.

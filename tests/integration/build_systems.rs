@@ -1,0 +1,1 @@
+//! CMake, Meson, autoconf and MPI projects.

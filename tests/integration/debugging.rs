@@ -1,0 +1,1 @@
+//! What debuggers, profilers and unwinders see.

@@ -1,0 +1,1 @@
+//! forkcc's command line.

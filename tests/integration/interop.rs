@@ -1,0 +1,1 @@
+//! Objects from forkcc and from clang in one program.

@@ -1,0 +1,1 @@
+//! Generated loop nests, against the serial program.

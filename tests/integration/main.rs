@@ -1,0 +1,18 @@
+//! The end-to-end tests that need more than one C file and one run. They share a binary, as each
+//! further one would cost a link.
+
+mod abi;
+mod array_loops;
+mod build_systems;
+mod csmith;
+mod debugging;
+mod driver;
+mod headers;
+mod interop;
+mod limits;
+mod loop_nests;
+mod mutation;
+mod offloading;
+mod ompt;
+mod packages;
+mod real_programs;

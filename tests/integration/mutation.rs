@@ -1,0 +1,1 @@
+//! Damaged source, which must never crash the compiler.

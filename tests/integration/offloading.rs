@@ -1,0 +1,1 @@
+//! Offloading across objects, libraries and runtimes.

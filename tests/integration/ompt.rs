@@ -1,0 +1,1 @@
+//! The events that an OMPT tool sees.

@@ -1,0 +1,1 @@
+//! forkcc as installed from its packages and from git. `make test-packages` runs these.

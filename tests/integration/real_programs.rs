@@ -1,0 +1,1 @@
+//! SQLite, Lua and zlib, against gcc.

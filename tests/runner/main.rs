@@ -1,0 +1,172 @@
+//! Runs each C file under `cases/` in every setting that applies to it. `docs/testing.md` explains
+//! how to write one. A test is named `SETTING/FOLDER/CASE`, so any part of that selects it.
+
+mod case;
+mod messages;
+
+use std::num::NonZeroUsize;
+use std::path::Path;
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::{fmt, thread};
+
+use forklift_tests::{Result, Run, Sandbox, Target, libomp, repository, require_in_ci};
+use libtest_mimic::{Arguments, Trial};
+
+use case::Case;
+
+const LEVELS: [&str; 2] = ["-O0", "-O2"];
+
+/// Where and how a case runs.
+#[derive(Clone, Copy)]
+enum Setting {
+    /// On this machine, with its own libomp.
+    Native,
+    /// On the other target, under qemu.
+    Foreign,
+    /// With another version of libomp.
+    Libomp(u32),
+    /// With each of libomp's ways to combine a reduction, which it otherwise picks by team size.
+    ForcedReduction,
+}
+
+impl Setting {
+    const ALL: [Self; 5] = [
+        Self::Native,
+        Self::Foreign,
+        Self::Libomp(14),
+        Self::Libomp(23),
+        Self::ForcedReduction,
+    ];
+
+    fn target(self) -> Target {
+        match self {
+            Self::Foreign => Target::FOREIGN,
+            _ => Target::HOST,
+        }
+    }
+
+    fn applies_to(self, case: &Case) -> bool {
+        // libomptarget works only with the libomp that it was installed with.
+        let portable = case.is_run() && !case.offloads();
+        case.allows(self.target())
+            && match self {
+                Self::Native => true,
+                Self::Foreign => portable || !case.allows(Target::HOST),
+                Self::Libomp(_) => portable && case.is_parallel(),
+                Self::ForcedReduction => portable && case.is_parallel() && case.reduces(),
+            }
+    }
+
+    /// What this machine lacks for the setting, if anything.
+    fn lack(self) -> Option<String> {
+        match self {
+            Self::Libomp(version) if libomp(version).is_none() => Some(format!("libomp {version}")),
+            _ => self.target().lack(),
+        }
+    }
+
+    /// Whether CI must have it. Debian has no libomp 23.
+    fn is_required(self) -> bool {
+        !matches!(self, Self::Libomp(23))
+    }
+
+    /// The team size of each run, with the reduction method to force on it.
+    fn runs(self, case: &Case) -> &'static [(u32, Option<&'static str>)] {
+        match self {
+            _ if !case.is_parallel() => &[(1, None)],
+            Self::Native => &[(1, None), (2, None), (7, None)],
+            Self::Foreign => &[(3, None)],
+            Self::Libomp(_) => &[(2, None), (7, None)],
+            Self::ForcedReduction => &[
+                (7, Some("critical")),
+                (7, Some("atomic")),
+                (3, Some("tree")),
+            ],
+        }
+    }
+
+    fn test(self, case: &Case) -> Result<()> {
+        let sandbox = Sandbox::new()?;
+        let program = sandbox.path("case");
+        let levels = if case.is_run() {
+            &LEVELS[..]
+        } else {
+            &LEVELS[..1]
+        };
+        let variants = match self {
+            Self::Native => &case.variants[..],
+            _ => &case.variants[..1],
+        };
+        for variant in variants {
+            for level in levels {
+                let mut compiler = case.compiler(self.target(), &program);
+                messages::check(case, compiler.args(variant).arg(level).run()?, &program)?;
+                if case.is_run() {
+                    let outcome = self.run(case, &program);
+                    outcome.map_err(|error| error.context(format!("built by {compiler:?}")))?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn run(self, case: &Case, program: &Path) -> Result<()> {
+        for &(threads, method) in self.runs(case) {
+            let mut command = self.target().program(program);
+            command.env("OMP_NUM_THREADS", threads.to_string());
+            command.envs(method.map(|method| ("KMP_FORCE_REDUCTION", method)));
+            if let Self::Libomp(version) = self {
+                command.envs(libomp(version).map(|folder| ("LD_LIBRARY_PATH", folder)));
+            }
+            command.envs(case.environment.iter().cloned()).succeed()?;
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Display for Setting {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Native => f.write_str("native"),
+            Self::Foreign => write!(f, "{}", Target::FOREIGN),
+            Self::Libomp(version) => write!(f, "libomp{version}"),
+            Self::ForcedReduction => f.write_str("forced"),
+        }
+    }
+}
+
+fn trials(setting: Setting, cases: &[Arc<Case>]) -> Vec<Trial> {
+    let lack = setting.lack();
+    if let Some(lack) = &lack {
+        let message = format!("{setting}/ needs {lack}; `make test` installs it");
+        if require_in_ci() && setting.is_required() {
+            return vec![Trial::test(format!("{setting}/"), || Err(message.into()))];
+        }
+        eprintln!("skipped: {message}");
+    }
+    let trial = |case: &Arc<Case>| {
+        let (name, case) = (format!("{setting}/{}", case.name), Arc::clone(case));
+        let test = move || {
+            setting
+                .test(&case)
+                .map_err(|error| format!("{error:#}").into())
+        };
+        Trial::test(name, test).with_ignored_flag(lack.is_some())
+    };
+    let cases = cases.iter().filter(|case| setting.applies_to(case));
+    cases.map(trial).collect()
+}
+
+fn main() -> Result<ExitCode> {
+    let mut arguments = Arguments::from_args();
+    // Cases spend much of their time asleep, to let other threads overtake.
+    let cores = thread::available_parallelism().map_or(1, NonZeroUsize::get);
+    arguments.test_threads.get_or_insert(2 * cores);
+
+    let cases = Case::find_all(&repository().join("tests/cases"))?;
+    let cases: Vec<_> = cases.into_iter().map(Arc::new).collect();
+    let trials = Setting::ALL.map(|setting| trials(setting, &cases));
+    let trials = trials.into_iter().flatten().collect();
+    Ok(libtest_mimic::run(&arguments, trials).exit_code())
+}
