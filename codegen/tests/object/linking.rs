@@ -97,7 +97,8 @@ fn backtraces_pass_through() -> Result {
     let program = r#"
         #include <execinfo.h>
         #include <stdio.h>
-        int relay(void), depth(void) { void *frames[32]; return backtrace(frames, 32); }
+        int relay(void);
+        int depth(void) { void *frames[32]; return backtrace(frames, 32); }
         int main(void) { printf("%d", relay() - depth()); }"#;
     assert_eq!(run(object, program)?, "1");
     Ok(())

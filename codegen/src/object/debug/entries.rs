@@ -8,8 +8,8 @@ use cranelift_codegen::ir::SourceLoc;
 use cranelift_module::FuncOrDataId::{self, Data, Func};
 use cranelift_module::{FuncId, Linkage};
 
-use super::lines::{Lines, dwarf_text};
-use super::{Function, Storage, Unit, Variable};
+use super::lines::Lines;
+use super::{Function, Storage, Unit, Variable, dwarf_text};
 use crate::object::Error;
 use crate::object::compile::Code;
 use crate::object::elf::{DwarfSection, Writer, address_of};
@@ -102,7 +102,7 @@ impl Entries<'_, '_> {
 
     fn set_declared_at(&mut self, entry: UnitEntryId, location: SourceLoc) {
         if let Some(position) = self.unit.position(location) {
-            let file = AttributeValue::FileIndex(Some(self.lines.file(position.file)));
+            let file = AttributeValue::FileIndex(Some(self.lines.file(self.unit, position.file)));
             self.set(entry, gimli::DW_AT_decl_file, file);
             self.set_number(entry, gimli::DW_AT_decl_line, position.line.into());
         }
@@ -123,7 +123,7 @@ impl Entries<'_, '_> {
             (gimli::DW_AT_name, unit.file),
             (gimli::DW_AT_comp_dir, unit.directory),
         ] {
-            self.set_text(root, name, path.as_os_str().as_encoded_bytes());
+            self.set_text(root, name, &unit.path_text(path));
         }
         let base = AttributeValue::Address(gimli::write::Address::Constant(0));
         self.set(root, gimli::DW_AT_low_pc, base);

@@ -18,7 +18,8 @@ pub(super) struct Lines<'a> {
 
 impl<'a> Lines<'a> {
     pub(super) fn new(encoding: Encoding, unit: &Unit<'a>) -> Self {
-        let [directory, file] = [unit.directory, unit.file].map(line_string);
+        let [directory, file] =
+            [unit.directory, unit.file].map(|path| LineString::String(unit.path_text(path)));
         let steps = LineEncoding::default();
         Self {
             program: LineProgram::new(encoding, steps, directory, None, file, None),
@@ -26,10 +27,11 @@ impl<'a> Lines<'a> {
         }
     }
 
-    pub(super) fn file(&mut self, path: &'a Path) -> FileId {
+    pub(super) fn file(&mut self, unit: &Unit<'a>, path: &'a Path) -> FileId {
         *self.files.entry(path).or_insert_with(|| {
             let directory = self.program.default_directory();
-            self.program.add_file(line_string(path), directory, None)
+            let name = LineString::String(unit.path_text(path));
+            self.program.add_file(name, directory, None)
         })
     }
 
@@ -39,7 +41,7 @@ impl<'a> Lines<'a> {
         };
         let start = address_of(Func(function.id), 0);
         self.program.begin_sequence(Some(start));
-        self.add_row(0, current, true);
+        self.add_row(unit, 0, current, true);
 
         let mut in_prologue = true;
         let mut location = function.location;
@@ -53,14 +55,20 @@ impl<'a> Lines<'a> {
             };
             let new_line = (position.file, position.line) != (current.file, current.line);
             self.program.row().prologue_end = in_prologue;
-            self.add_row(run.start, position, new_line || in_prologue);
+            self.add_row(unit, run.start, position, new_line || in_prologue);
             (current, in_prologue) = (position, false);
         }
         self.program.end_sequence(code.bytes.len() as u64);
     }
 
-    fn add_row(&mut self, offset: u32, position: Position<'a>, is_statement: bool) {
-        let file = self.file(position.file);
+    fn add_row(
+        &mut self,
+        unit: &Unit<'a>,
+        offset: u32,
+        position: Position<'a>,
+        is_statement: bool,
+    ) {
+        let file = self.file(unit, position.file);
         let row = self.program.row();
         row.address_offset = offset.into();
         row.file = file;
@@ -69,14 +77,4 @@ impl<'a> Lines<'a> {
         row.is_statement = is_statement;
         self.program.generate_row();
     }
-}
-
-/// Text as DWARF can hold it: without nulls, and for a path not empty.
-pub(super) fn dwarf_text(text: &[u8]) -> Vec<u8> {
-    let text: Vec<u8> = text.iter().copied().filter(|&byte| byte != 0).collect();
-    if text.is_empty() { b".".into() } else { text }
-}
-
-fn line_string(path: &Path) -> LineString {
-    LineString::String(dwarf_text(path.as_os_str().as_encoded_bytes()))
 }

@@ -9,7 +9,7 @@ mod lines;
 mod types;
 
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use cranelift_codegen::gimli::{DwAte, DwLang};
 use cranelift_codegen::ir::{SourceLoc, StackSlot};
@@ -36,6 +36,7 @@ pub struct Unit<'a> {
     /// The variables that belong to no function.
     pub globals: Vec<Variable>,
     locate: Box<dyn Fn(SourceLoc) -> Option<Position<'a>> + 'a>,
+    map_path: Box<dyn Fn(&Path) -> PathBuf + 'a>,
 }
 
 impl<'a> Unit<'a> {
@@ -55,7 +56,17 @@ impl<'a> Unit<'a> {
             functions: Vec::new(),
             globals: Vec::new(),
             locate: Box::new(locate),
+            map_path: Box::new(Path::to_owned),
         }
+    }
+
+    /// Rewrites each path as it is written, so that a build need not depend on where it ran.
+    pub fn map_paths(&mut self, map: impl Fn(&Path) -> PathBuf + 'a) {
+        self.map_path = Box::new(map);
+    }
+
+    fn path_text(&self, path: &Path) -> Vec<u8> {
+        dwarf_text((self.map_path)(path).as_os_str().as_encoded_bytes())
     }
 
     fn position(&self, location: SourceLoc) -> Option<Position<'a>> {
@@ -72,6 +83,12 @@ impl<'a> Unit<'a> {
                 _ => None,
             })
     }
+}
+
+/// Text as DWARF can hold it: without nulls, and not empty.
+fn dwarf_text(text: &[u8]) -> Vec<u8> {
+    let text: Vec<u8> = text.iter().copied().filter(|&byte| byte != 0).collect();
+    if text.is_empty() { b".".into() } else { text }
 }
 
 /// A place in a source file. Lines and columns count from 1.

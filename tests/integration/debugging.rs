@@ -1,1 +1,0 @@
-//! What debuggers, profilers and unwinders see.
