@@ -83,23 +83,23 @@ impl Failure {
 
 pub(super) struct Compiler {
     isa: OwnedTargetIsa,
+    /// For callers of `setjmp`. Rewriting would share a value between code before and after that
+    /// call, and its spill slot may have been reused by the time of the second return.
+    verbatim_isa: OwnedTargetIsa,
     optimiser: Option<Optimiser>,
     debug: bool,
     listing: bool,
 }
 
 impl Compiler {
-    pub(super) fn new(
-        settings: &Settings,
-        isa: OwnedTargetIsa,
-        optimiser: Option<Optimiser>,
-    ) -> Self {
-        Self {
-            isa,
+    pub(super) fn new(settings: &Settings, optimiser: Option<Optimiser>) -> Result<Self, Error> {
+        Ok(Self {
+            isa: settings.isa()?,
+            verbatim_isa: settings.isa_with(false)?,
             optimiser,
             debug: settings.debug,
             listing: settings.listing,
-        }
+        })
     }
 
     /// Checks a function, if the settings ask for that.
@@ -128,7 +128,10 @@ impl Compiler {
     }
 
     fn run(&self, mut definition: Definition, context: &mut Context) -> Result<Compiled, Failure> {
-        let isa = &*self.isa;
+        let isa = match definition.hints.returns_twice {
+            true => &*self.verbatim_isa,
+            false => &*self.isa,
+        };
         let remarks = match &self.optimiser {
             Some(optimiser) => optimiser.optimise_function(&mut definition, isa),
             None => Vec::new(),

@@ -89,7 +89,7 @@ impl ObjectFile {
         let isa = settings.isa()?;
         Ok(Self {
             name: name.replace('\0', ""),
-            compiler: Arc::new(Compiler::new(&settings, isa.clone(), None)),
+            compiler: Arc::new(Compiler::new(&settings, None)?),
             workers: Workers::new(&settings),
             settings,
             isa,
@@ -177,7 +177,7 @@ impl ObjectFile {
             return Err(error);
         }
         if let Some(passes) = self.settings.optimise {
-            self.optimise(passes);
+            self.optimise(passes)?;
         }
 
         let mut listing = String::new();
@@ -215,7 +215,7 @@ impl ObjectFile {
     }
 
     /// Runs the passes that need the whole module, and hands the functions to the workers.
-    fn optimise(&mut self, passes: Passes) {
+    fn optimise(&mut self, passes: Passes) -> Result<(), Error> {
         let mut definitions = std::mem::take(&mut self.held);
         let mut hints = std::mem::take(&mut self.symbol_hints);
         let private = self.symbols.named_only_by_code();
@@ -240,8 +240,9 @@ impl ObjectFile {
         definitions.retain(|definition| {
             self.symbols.linkage(Func(definition.id)) != Some(Linkage::Import)
         });
-        let compiler = Compiler::new(&self.settings, self.isa.clone(), Some(optimiser));
+        let compiler = Compiler::new(&self.settings, Some(optimiser))?;
         self.workers.submit_all(&Arc::new(compiler), definitions);
+        Ok(())
     }
 
     /// Returns whether the definition was accepted.

@@ -81,6 +81,11 @@ impl Settings {
 
     /// The instruction set that these settings select, as an object made with them has it.
     pub fn isa(&self) -> Result<OwnedTargetIsa, Error> {
+        self.isa_with(self.optimise.is_some())
+    }
+
+    /// The instruction set, with or without Cranelift's own rewriting of CLIF.
+    pub(super) fn isa_with(&self, rewriting: bool) -> Result<OwnedTargetIsa, Error> {
         let unsupported = || Error::Target(self.target.to_string());
         let known = matches!(
             self.target.architecture,
@@ -92,7 +97,7 @@ impl Settings {
         let mut builder = isa::lookup(self.target.clone()).map_err(|_| unsupported())?;
         self.select_extensions(&mut builder)?;
 
-        let flags = self.shared_flags();
+        let flags = self.shared_flags(rewriting);
         let mut isa = builder.finish(flags.clone()).map_err(|_| unsupported())?;
         for (extension, implied) in IMPLIED {
             let flag = |name| isa.isa_flags().into_iter().find(|flag| flag.name == name);
@@ -123,19 +128,21 @@ impl Settings {
         Ok(())
     }
 
-    fn shared_flags(&self) -> settings::Flags {
+    fn shared_flags(&self, rewriting: bool) -> settings::Flags {
         let switch = |on: bool| if on { "true" } else { "false" };
-        let (level, allocator, alignment) = match self.optimise {
-            Some(_) => ("speed", "backtracking", "5"),
-            None => ("none", "single_pass", "2"),
+        let (allocator, alignment) = match self.optimise {
+            Some(_) => ("backtracking", "5"),
+            None => ("single_pass", "2"),
         };
         let mut flags = settings::builder();
         for (name, value) in [
-            ("opt_level", level),
+            ("opt_level", if rewriting { "speed" } else { "none" }),
             ("regalloc_algorithm", allocator),
             ("log2_min_function_alignment", alignment),
             ("enable_verifier", switch(self.verify)),
             ("preserve_frame_pointers", "true"),
+            ("enable_probestack", "true"),
+            ("probestack_strategy", "inline"),
             ("is_pic", "true"),
             ("use_colocated_libcalls", "true"),
             ("tls_model", "elf_gd"),
