@@ -36,7 +36,7 @@ use cranelift_codegen::ir::{InstBuilder, StackSlot, StackSlotData, StackSlotKind
 use cranelift_frontend::FunctionBuilder;
 use cranelift_module::{Module, ModuleResult};
 
-use routines::Routine;
+pub(crate) use routines::Routine;
 
 // The layout of a scope's slot. Objects share the routines, so a change needs new names for them.
 /// How many bytes of the buffer are taken.

@@ -18,6 +18,7 @@ use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use cranelift_module::{DataDescription, FuncId, FuncOrDataId, Linkage, Module, ModuleResult};
 
 use super::{NEWEST, SLOT_SIZE, new_slot};
+use crate::singleton;
 
 // The header of a heap block.
 /// The next block of the thread. It comes first, so that a block's address is that of its link.
@@ -37,7 +38,7 @@ const NO_KEY: i32 = -1;
 const OUT_OF_MEMORY: TrapCode = TrapCode::STACK_OVERFLOW;
 
 #[derive(Clone, Copy)]
-pub(super) enum Routine {
+pub(crate) enum Routine {
     /// `(scope, size, align) -> address`
     Allocate,
     /// `(scope, keep)` frees the scope's blocks that are newer than `keep`.
@@ -49,20 +50,21 @@ pub(super) enum Routine {
 }
 
 impl Routine {
-    /// Makes the routine callable from `caller`, defining it if the module lacks it.
+    /// The routines that scopes call. The others are called only by these.
+    #[cfg(feature = "jit")]
+    pub(crate) const CALLED: [Self; 2] = [Self::Allocate, Self::Release];
+
+    /// Makes the routine callable from `caller`.
     pub(super) fn import<M: Module + ?Sized>(
         self,
         module: &mut M,
         caller: &mut Function,
     ) -> ModuleResult<FuncRef> {
-        let id = match module.get_name(self.name()) {
-            Some(FuncOrDataId::Func(id)) => id,
-            _ => self.define(module)?,
-        };
+        let id = self.declare(module)?;
         Ok(module.declare_func_in_func(id, caller))
     }
 
-    fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Allocate => "__forklift_scratch_allocate_v1",
             Self::Release => "__forklift_scratch_release_v1",
@@ -71,7 +73,11 @@ impl Routine {
         }
     }
 
-    fn define<M: Module + ?Sized>(self, module: &mut M) -> ModuleResult<FuncId> {
+    /// Declares the routine, and defines it unless the module has it or imports it.
+    pub(crate) fn declare<M: Module + ?Sized>(self, module: &mut M) -> ModuleResult<FuncId> {
+        if let Some(FuncOrDataId::Func(id)) = module.get_name(self.name()) {
+            return Ok(id);
+        }
         let mut context = Context::new();
         context.func.signature = match self {
             Self::Allocate => signature(module, &[I64; 3], Some(I64)),
@@ -79,11 +85,22 @@ impl Routine {
             Self::Start => signature(module, &[], None),
             Self::EndThread => signature(module, &[I64], None),
         };
-        let signature = &context.func.signature;
-        let id = module.declare_function(self.name(), Linkage::Preemptible, signature)?;
+        let linkage = singleton::linkage(module);
+        let id = module.declare_function(self.name(), linkage, &context.func.signature)?;
+        if linkage.is_definable() {
+            self.build(module, &mut context.func)?;
+            module.define_function(id, &mut context)?;
+        }
+        Ok(id)
+    }
 
+    fn build<M: Module + ?Sized>(
+        self,
+        module: &mut M,
+        function: &mut Function,
+    ) -> ModuleResult<()> {
         let mut builder_context = FunctionBuilderContext::new();
-        let mut builder = FunctionBuilder::new(&mut context.func, &mut builder_context);
+        let mut builder = FunctionBuilder::new(function, &mut builder_context);
         let entry = builder.create_block();
         builder.append_block_params_for_function_params(entry);
         builder.switch_to_block(entry);
@@ -97,8 +114,7 @@ impl Routine {
         }
         body.builder.seal_all_blocks();
         body.builder.finalize(body.module.target_config());
-        module.define_function(id, &mut context)?;
-        Ok(id)
+        Ok(())
     }
 }
 

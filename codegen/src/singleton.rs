@@ -1,0 +1,17 @@
+//! Symbols of which a process must have only one: critical sections' locks and scratch routines.
+//!
+//! Each object defines them weakly, and the linker picks one. Nothing links JIT modules to each
+//! other, so those that `jit::Runtime` makes import them from it instead.
+
+use cranelift_module::{Linkage, Module};
+
+/// A name that a module declares, and never uses, to say that it imports them.
+pub(crate) const IMPORTED: &str = "__forklift_singletons_are_imported";
+
+/// How `module` declares such a symbol. It must define it if that linkage allows.
+pub(crate) fn linkage<M: Module + ?Sized>(module: &M) -> Linkage {
+    match module.get_name(IMPORTED) {
+        Some(_) => Linkage::Import,
+        None => Linkage::Preemptible,
+    }
+}
