@@ -7,8 +7,9 @@ OWN_LIBOMP := $(CURDIR)/target/runtimes/host
 export LIBRARY_PATH := $(OWN_LIBOMP)$(if $(LIBRARY_PATH),:$(LIBRARY_PATH))
 export LD_LIBRARY_PATH := $(OWN_LIBOMP)$(if $(LD_LIBRARY_PATH),:$(LD_LIBRARY_PATH))
 export CARGO_TARGET_DIR := $(CURDIR)/target
+export RUSTDOCFLAGS := -D warnings
 
-.PHONY: forkcc demo test examples test-packages lint bench
+.PHONY: forkcc demo test examples test-packages lint api bench
 
 # Builds target/release/forkcc.
 forkcc:
@@ -40,8 +41,12 @@ lint:
 	@.ci/install lint
 	$(CARGO) fmt --all --check
 	$(CARGO) clippy --locked --workspace --all-targets --all-features -- -D warnings
-	RUSTDOCFLAGS='-D warnings' $(CARGO) doc --locked --workspace --all-features --no-deps
-	git grep -lzE '^#!.*\b(ba)?sh$$' | xargs -0 shellcheck
+	$(CARGO) doc --locked --workspace --all-features --no-deps
+	shellcheck .ci/*
+
+# Rewrites each crate's public-api.txt.
+api:
+	UPDATE_API=1 $(CARGO) test --locked --workspace --test integration public_api::
 
 # Measures forkcc beside clang and gcc. `make bench ARGS=--help` lists the choices.
 bench:

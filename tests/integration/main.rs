@@ -15,4 +15,5 @@ mod mutation;
 mod offloading;
 mod ompt;
 mod packages;
+mod public_api;
 mod real_programs;

@@ -11,5 +11,6 @@ pub use command::{Outcome, Run};
 pub use sandbox::Sandbox;
 pub use target::Target;
 pub use tools::{
-    clang, crate_source, forkcc, forkcc_path, libomp, missing, repository, require_in_ci, tool,
+    cargo, clang, crate_source, forkcc, forkcc_path, libomp, missing, repository, require_in_ci,
+    run_cargo, tool,
 };

@@ -67,13 +67,24 @@ pub fn libomp(version: u32) -> Option<PathBuf> {
     Some(runtimes().join(version.to_string())).filter(|folder| folder.is_dir())
 }
 
+/// The Cargo that built this test, run in the checkout.
+pub fn cargo() -> Command {
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.current_dir(repository());
+    cargo.env("CARGO_TARGET_DIR", repository().join("target"));
+    cargo
+}
+
+/// As [`Run::succeed`], with time enough to download and to build.
+pub fn run_cargo(cargo: &mut Command) -> Result<String> {
+    let outcome = cargo.run_with(&[], Duration::from_secs(30 * 60))?;
+    Ok(outcome.success()?.stdout)
+}
+
 /// The unpacked source of a package in `Cargo.lock`, which Cargo fetches if need be.
 pub fn crate_source(package: &str) -> Result<PathBuf> {
-    let mut cargo = Command::new(env!("CARGO"));
-    cargo.args(["metadata", "--format-version=1", "--locked"]);
-    cargo.current_dir(repository());
-    let output = cargo.run_with(&[], Duration::from_secs(600))?.success()?;
-    let metadata: serde_json::Value = serde_json::from_str(&output.stdout)?;
+    let output = run_cargo(cargo().args(["metadata", "--format-version=1", "--locked"]))?;
+    let metadata: serde_json::Value = serde_json::from_str(&output)?;
     let mut packages = metadata["packages"].as_array().into_iter().flatten();
     let manifest = packages
         .find(|found| found["name"] == package)
