@@ -4,7 +4,11 @@
 
 use std::path::PathBuf;
 
-use target_lexicon::Triple;
+use forklift_codegen::object::Cpu;
+use forklift_codegen::optimise::Passes;
+use target_lexicon::{Architecture, Triple};
+
+use crate::target::Target;
 
 /// An edition of ISO C.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -117,17 +121,17 @@ pub struct Options {
 
     /// x86-64 or AArch64 Linux.
     pub triple: Triple,
-    /// `-march=`; `None` is the architecture's baseline.
-    pub cpu: Option<String>,
-    /// `-mavx2`, `-mno-fma` and their like, in order: gcc's name, and whether it is enabled.
-    pub cpu_features: Vec<(String, bool)>,
+    /// `-march=`.
+    pub cpu: Cpu,
+    /// `-mavx2` and its like, by Cranelift's names.
+    pub cpu_features: Vec<String>,
 
     /// 0 to 3.
     pub opt_level: u8,
     /// `-Os` or `-Oz`.
     pub optimise_size: bool,
-    /// The optimiser's passes that `-fno-NAME` has switched off.
-    pub disabled_passes: Vec<String>,
+    /// The optimiser's passes that run from `-O1` on.
+    pub passes: Passes,
     /// `-fopt-info`: report which loops were vectorised, and why others were not.
     pub opt_info: bool,
     /// `-fverify-ir`: run Cranelift's verifier.
@@ -146,10 +150,6 @@ pub struct Options {
     pub function_sections: bool,
     /// `-fdata-sections`.
     pub data_sections: bool,
-    /// `-fno-omit-frame-pointer`.
-    pub frame_pointers: bool,
-    /// `-fstack-clash-protection`.
-    pub stack_probes: bool,
 
     /// `-fwrapv`: signed overflow wraps.
     pub wrapv: bool,
@@ -184,17 +184,31 @@ pub struct Options {
     pub openacc: bool,
 }
 
+impl Options {
+    pub fn target(&self) -> Target {
+        match self.triple.architecture {
+            Architecture::X86_64 => Target::X86_64,
+            _ => Target::Aarch64,
+        }
+    }
+
+    /// Whether plain `char` is signed.
+    pub fn char_is_signed(&self) -> bool {
+        self.signed_char.unwrap_or(self.target().char_is_signed())
+    }
+}
+
 impl Default for Options {
     fn default() -> Self {
         Self {
             dialect: Dialect::default(),
             preprocessor: PreprocessorOptions::default(),
-            triple: Triple::host(),
-            cpu: None,
+            triple: Target::HOST.triple(),
+            cpu: Cpu::Baseline,
             cpu_features: Vec::new(),
             opt_level: 0,
             optimise_size: false,
-            disabled_passes: Vec::new(),
+            passes: Passes::default(),
             opt_info: false,
             verify: false,
             debug: false,
@@ -204,8 +218,6 @@ impl Default for Options {
             common: false,
             function_sections: false,
             data_sections: false,
-            frame_pointers: false,
-            stack_probes: false,
             wrapv: false,
             strict_aliasing: true,
             fast_math: false,

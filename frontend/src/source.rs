@@ -46,16 +46,20 @@ pub struct Text {
 
 impl Text {
     pub fn new(bytes: impl Into<Cow<'static, [u8]>>) -> Arc<Self> {
+        const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+        let mut bytes = bytes.into();
+        if bytes.starts_with(BYTE_ORDER_MARK) {
+            bytes.to_mut().drain(..BYTE_ORDER_MARK.len());
+        }
         Arc::new(Self {
-            bytes: bytes.into(),
+            bytes,
             line_starts: OnceLock::new(),
         })
     }
 
     /// The contents, without a byte order mark.
     pub fn bytes(&self) -> &[u8] {
-        let bytes = &self.bytes;
-        bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
+        &self.bytes
     }
 
     /// The zero-based line that holds `offset`, and the offset at which that line starts.
@@ -271,6 +275,12 @@ impl Sources {
             let rest = &file.text.bytes()[file.text.line_at(offset).1 as usize..];
             &rest[..memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len())]
         })
+    }
+
+    /// The file that holds `loc`, the location of its first byte, and the offset of `loc` in it.
+    pub fn text_at(&self, loc: Loc) -> Option<(Arc<Text>, Loc, usize)> {
+        let (file, offset) = self.locate(loc)?;
+        Some((file.text.clone(), file.start, offset as usize))
     }
 
     /// The `#include` that brought in the file of `loc`.

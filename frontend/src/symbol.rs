@@ -172,8 +172,6 @@ known_names! {
     OMP = "omp",
     VA_ARGS = "__VA_ARGS__",
     VA_OPT = "__VA_OPT__",
-    ONE = "1",
-    ZERO = "0",
 }
 
 /// The table of all [`Symbol`]s of one translation unit.

@@ -3,6 +3,11 @@
 //! A phase reports everything that it finds. Which warnings are shown, and which of them count as
 //! errors, is decided when they are printed.
 
+mod levels;
+mod render;
+
+pub use self::levels::{Level, WarningOptions, WarningPragmas};
+pub use self::render::{Renderer, Style};
 use crate::source::Loc;
 
 /// How serious a diagnostic is. A warning has the name that follows `-W` or `-Wno-`.
@@ -13,7 +18,7 @@ pub enum Severity {
     Warning(&'static str),
     /// A warning that is shown only on request, or under `-Wall`.
     Lint(&'static str),
-    /// A report that was asked for, such as those of `-fopt-info`.
+    /// A report that was asked for. Its message starts with its own label, such as `note:`.
     Remark,
 }
 
