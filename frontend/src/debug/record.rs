@@ -19,9 +19,9 @@ pub(super) struct Binding {
 
 /// The scopes and variables of one CLIF function.
 pub struct FunctionRecord {
-    pub(super) id: FuncId,
+    pub id: FuncId,
     pub(super) source: FunctionId,
-    pub(super) loc: Loc,
+    pub loc: Loc,
     pub(super) scopes: Vec<Scope>,
     pub(super) bindings: Vec<Binding>,
     innermost: Option<usize>,

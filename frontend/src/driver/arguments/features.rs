@@ -1,0 +1,199 @@
+//! The `-f` options.
+
+use forklift_codegen::optimise::Pass;
+
+use super::{Parser, refused, unknown};
+use crate::diagnostic::Style;
+use crate::driver::Result;
+use crate::options::{Pic, Visibility};
+
+pub const NO_PROBES: &str = "forkcc does not instrument programs";
+
+/// Options that ask for or against an optimisation, a style of message, or something that holds
+/// anyway. Either form is accepted, with any value. A final `-` stands for any ending.
+const HARMLESS: &str = "\
+    aggressive-loop-optimizations align- allow-store-data-races associative-math \
+    asynchronous-unwind-tables branch-count-reg caller-saves caret-diagnostics code-hoisting \
+    conserve-stack crossjumping cse- cx- dce debug-types-section defer-pop \
+    delete-null-pointer-checks devirtualize diagnostics- dollars-in-identifiers dse dwarf2-cfi-asm \
+    early-inlining eliminate-unused- error-limit exceptions excess-precision \
+    expensive-optimizations fat-lto-objects finite-loops finite-math-only forward-propagate \
+    fp-contract gcse gcse- graphite graphite- guess-branch-probability ident if-conversion inline- \
+    ipa- ira- isolate- ivopts jump-tables keep- loop- lto lto- macro-backtrace-limit max-errors \
+    merge- message-length modulo-sched move-loop-invariants omit-frame-pointer optimize- \
+    partial-inlining pch-preprocess peel-loops peephole peephole2 permissive plt \
+    predictive-commoning prefetch-loop-arrays random-seed reciprocal-math record-gcc-switches \
+    rename-registers reorder- rerun- sched- schedule-insns schedule-insns2 semantic-interposition \
+    show-column signed-zeros slp-vectorize split-loops split-wide-types ssa- stack-reuse \
+    standalone-debug store-merging strength-reduce strict-enums strict-flex-arrays thread-jumps \
+    tls-model toplevel-reorder tracer track-macro-expansion trapping-math tree- unit-at-a-time \
+    unroll-all-loops unsafe-math-optimizations unswitch-loops unwind-tables use-linker-plugin \
+    var-tracking var-tracking- vect-cost-model verbose-asm web whole-program working-directory \
+    zero-initialized-in-bss";
+
+/// Options that add checks for hardening. A correct program does the same without them.
+const HARDENING: &str = "\
+    cf-protection stack-check stack-clash-protection stack-protector stack-protector- \
+    zero-call-used-regs";
+
+const INSTRUMENTING: &str = "\
+    coverage-mapping instrument-functions profile profile- sanitize sanitize- test-coverage trapv \
+    trivial-auto-var-init";
+
+/// Options that change the language or the ABI. Their `-fno-` forms ask for what forkcc does.
+const MEANINGFUL: &str = "\
+    blocks call-saved- call-used- directives-only exec-charset fixed- gnu-tm input-charset \
+    leading-underscore ms-extensions non-call-exceptions pack-struct pcc-struct-return \
+    plan9-extensions rounding-math short-enums short-wchar signaling-nans \
+    single-precision-constant split-stack sso-struct unsigned-bitfields wide-exec-charset";
+
+/// Whether a list like the above holds `name`.
+pub fn is_listed(name: &str, list: &str) -> bool {
+    let matches = |entry: &str| name == entry || (entry.ends_with('-') && name.starts_with(entry));
+    list.split(' ').any(matches)
+}
+
+impl Parser<'_> {
+    pub(super) fn feature(&mut self, option: &str) -> Result {
+        let (name, value) = option[2..].split_once('=').unwrap_or((&option[2..], ""));
+        let (name, is_on) = name
+            .strip_prefix("no-")
+            .map_or((name, true), |name| (name, false));
+        if (value.is_empty() && self.feature_switch(name, is_on))
+            || self.feature_with_value(option, name, is_on, value)?
+            || is_listed(name, HARMLESS)
+        {
+            return Ok(());
+        }
+        let is_wanted = is_on && value != "none";
+        if is_listed(name, HARDENING) {
+            let warning = || format!("'{option}' has no effect: {NO_PROBES}");
+            self.invocation.remarks.extend(is_wanted.then(warning));
+            return Ok(());
+        }
+        let reason = match (is_listed(name, INSTRUMENTING), is_listed(name, MEANINGFUL)) {
+            (true, _) => NO_PROBES,
+            (_, true) => "it would change what programs mean",
+            _ => return Err(unknown(option)),
+        };
+        match is_wanted {
+            true => Err(refused(option, reason)),
+            false => Ok(()),
+        }
+    }
+
+    /// Applies `-fNAME` or `-fno-NAME`; false if nothing heeds it.
+    fn feature_switch(&mut self, name: &str, is_on: bool) -> bool {
+        let options = &mut self.invocation.options;
+        match name {
+            "openmp" => options.openmp = is_on,
+            "openmp-simd" => options.openmp_simd = is_on,
+            "openmp-runtime-calls" => options.openmp_runtime_calls = is_on,
+            "openacc" => options.openacc = is_on,
+            "PIC" | "pic" if is_on => options.pic = Pic::Library,
+            "PIE" | "pie" if !is_on => {}
+            "PIC" | "pic" | "PIE" | "pie" => options.pic = Pic::Executable,
+            "common" => options.common = is_on,
+            "function-sections" => options.function_sections = is_on,
+            "data-sections" => options.data_sections = is_on,
+            "wrapv" => options.wrapv = is_on,
+            "strict-overflow" => options.wrapv = !is_on,
+            "strict-aliasing" => options.strict_aliasing = is_on,
+            "fast-math" => (options.fast_math, options.math_errno) = (is_on, !is_on),
+            "math-errno" => options.math_errno = is_on,
+            "builtin" => options.builtins = is_on,
+            _ if name.starts_with("builtin-") => options.builtins &= is_on,
+            "freestanding" => (options.freestanding, options.builtins) = (is_on, !is_on),
+            "hosted" => (options.freestanding, options.builtins) = (!is_on, is_on),
+            "signed-char" => options.signed_char = Some(is_on),
+            "unsigned-char" => options.signed_char = Some(!is_on),
+            "signed-bitfields" | "asm" if is_on => {}
+            "gnu89-inline" => self.gnu89_inline = Some(is_on),
+            "inline" | "inline-functions" => options.passes.set(Pass::Inline, is_on),
+            "unroll-loops" => options.passes.set(Pass::Unroll, is_on),
+            "vectorize" | "tree-vectorize" | "tree-loop-vectorize" => {
+                options.passes.set(Pass::Vectorise, is_on);
+            }
+            _ if is_listed(name, "opt-info opt-info-") => options.opt_info = is_on,
+            "verify-ir" => options.verify = is_on,
+            "diagnostics-color" | "color-diagnostics" => {
+                self.invocation.colour = Some(if is_on { Style::Coloured } else { Style::Plain });
+            }
+            _ => return false,
+        }
+        true
+    }
+
+    /// Applies `-fNAME=VALUE`; false if nothing heeds it.
+    fn feature_with_value(
+        &mut self,
+        option: &str,
+        name: &str,
+        is_on: bool,
+        value: &str,
+    ) -> Result<bool> {
+        let invocation = &mut *self.invocation;
+        let options = &mut invocation.options;
+        let invalid = |choices: &str| refused(option, &format!("the value must be {choices}"));
+        match name {
+            "pass" => {
+                let names: Vec<_> = Pass::ALL.iter().map(|pass| pass.name()).collect();
+                for name in value.split(',') {
+                    let pass = name.parse().map_err(|_| invalid(&names.join(" or ")))?;
+                    options.passes.set(pass, is_on);
+                }
+            }
+            _ if !is_on => return Ok(false),
+            "openmp" if value == "libomp" || value == "libiomp5" => options.openmp = true,
+            "openmp" => return Err(invalid("libomp")),
+            "openmp-targets" => self.offload_target = Some(value.to_owned()),
+            "openmp-version" => {
+                options.openmp_version = match value {
+                    "30" => 200805,
+                    "31" => 201107,
+                    "40" => 201307,
+                    "45" => 201511,
+                    "50" => 201811,
+                    "51" => 202011,
+                    "52" => 202111,
+                    "60" => 202411,
+                    _ => return Err(invalid("30, 31, 40, 45, 50, 51, 52 or 60")),
+                };
+            }
+            "visibility" => {
+                options.visibility = match value {
+                    "default" => Visibility::Default,
+                    "protected" => Visibility::Protected,
+                    "hidden" => Visibility::Hidden,
+                    "internal" => Visibility::Internal,
+                    _ => return Err(invalid("default, protected, hidden or internal")),
+                };
+            }
+            "diagnostics-color" => {
+                invocation.colour = match value {
+                    "always" => Some(Style::Coloured),
+                    "never" => Some(Style::Plain),
+                    "auto" => None,
+                    _ => return Err(invalid("always, never or auto")),
+                };
+            }
+            "file-prefix-map" | "macro-prefix-map" | "debug-prefix-map" => {
+                let (old, new) = value.rsplit_once('=').ok_or_else(|| invalid("OLD=NEW"))?;
+                let rule = (old.to_owned(), new.to_owned());
+                if name != "debug-prefix-map" {
+                    options.preprocessor.prefix_map.0.push(rule.clone());
+                }
+                if name != "macro-prefix-map" {
+                    options.debug_prefix_map.0.push(rule);
+                }
+            }
+            "compile-threads" => {
+                invocation.threads = Some(value.parse().map_err(|_| invalid("a positive number"))?);
+            }
+            "use-ld" => invocation.link_options.push(option.into()),
+            "input-charset" | "exec-charset" if value.eq_ignore_ascii_case("UTF-8") => {}
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+}

@@ -1,0 +1,302 @@
+//! The pipeline for one source file: preprocess, parse, lower, and write the object.
+
+use std::fs::File;
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use cranelift_module::Module;
+use forklift_codegen::object::{self, Finished, ObjectFile, Settings};
+use forklift_codegen::optimise::Remark;
+use jobserver::{Client, FromEnvErrorKind};
+
+use super::invocation::{Goal, Invocation, Language};
+use super::{Error, Result, depfile, link, output, write_error_stream};
+use crate::debug::{self, Records};
+use crate::diagnostic::{Diagnostic, Diagnostics, Level, Renderer, WarningPragmas};
+use crate::pending::{lower, parse};
+use crate::preprocess::print::Printer;
+use crate::preprocess::{self, MacroListing, Purpose, read_source};
+use crate::source::{Loc, Sources};
+use crate::symbol::Interner;
+use crate::token::Token;
+
+/// What all the sources of one command line share.
+pub struct Compiler<'a> {
+    invocation: &'a Invocation,
+    jobserver: Option<Client>,
+    threads: Option<NonZeroUsize>,
+}
+
+/// The state of one source's translation.
+struct Translation<'a> {
+    compiler: &'a Compiler<'a>,
+    names: Interner,
+    sources: Sources,
+    diagnostics: Diagnostics,
+    warning_pragmas: WarningPragmas,
+    /// Whether an error has been shown, or a warning that counts as one.
+    has_failed: bool,
+}
+
+impl<'a> Compiler<'a> {
+    pub fn new(invocation: &'a Invocation) -> Self {
+        // SAFETY: the descriptors that make names are checked to be pipes, and forkcc has opened
+        // none that could be mistaken for them.
+        let (jobserver, threads) = match unsafe { Client::from_env_ext(true) }.client {
+            Ok(client) => (Some(client), None),
+            Err(error) => match error.kind() {
+                FromEnvErrorKind::NoEnvVar | FromEnvErrorKind::NoJobserver => (None, None),
+                // make runs jobs in parallel, and has not let this one ask for more.
+                _ => (None, Some(NonZeroUsize::MIN)),
+            },
+        };
+        Self {
+            invocation,
+            jobserver,
+            threads: invocation.threads.or(threads),
+        }
+    }
+
+    /// Takes `source` as far as the goal says, short of linking, and writes that to `result`.
+    pub fn translate(&self, source: &Path, language: Language, result: &Path) -> Result {
+        if matches!(language, Language::Assembly | Language::AssemblyWithMacros) {
+            return link::assemble(self.invocation, source, language, result);
+        }
+        if self.invocation.goal != Goal::Check {
+            output::discard(result);
+        }
+        let mut translation = Translation {
+            compiler: self,
+            names: Interner::default(),
+            sources: Sources::default(),
+            diagnostics: Diagnostics::default(),
+            warning_pragmas: WarningPragmas::default(),
+            has_failed: false,
+        };
+        match translation.run(source, language)? {
+            Some(contents) => output::write(result, &contents),
+            None => Ok(()),
+        }
+    }
+
+    fn settings(&self) -> Settings {
+        let options = &self.invocation.options;
+        let mut settings = Settings::new(options.triple.clone());
+        settings.cpu = options.cpu.clone();
+        settings.features = options.cpu_features.clone();
+        settings.optimise = (options.opt_level > 0).then_some(options.passes);
+        settings.verify = options.verify;
+        settings.threads = self.threads;
+        settings.jobserver = self.jobserver.clone();
+        settings.debug = options.debug;
+        settings.listing = self.invocation.goal == Goal::Clif;
+        settings.function_sections = options.function_sections;
+        settings.data_sections = options.data_sections;
+        settings
+    }
+}
+
+impl Translation<'_> {
+    /// The contents of the result, if the goal has one.
+    fn run(&mut self, source: &Path, language: Language) -> Result<Option<Vec<u8>>> {
+        let invocation = self.compiler.invocation;
+        let mut preprocessed = self.preprocess(source, language)?;
+        self.warning_pragmas = std::mem::take(&mut preprocessed.warning_pragmas);
+        let contents = match invocation.goal {
+            Goal::Preprocessed => {
+                let has_markers =
+                    !invocation.omit_line_markers && invocation.macro_listing != MacroListing::Only;
+                let dialect = invocation.options.dialect;
+                let printer = Printer::new(&self.names, &self.sources, dialect, has_markers);
+                Some(printer.print(&preprocessed))
+            }
+            Goal::Dependencies => None,
+            _ if preprocessed.is_truncated => None,
+            _ => self.compile(std::mem::take(&mut preprocessed.tokens))?,
+        };
+        self.show_diagnostics()?;
+        if invocation.depfile.is_wanted {
+            depfile::write(invocation, source, &preprocessed.dependencies)?;
+        }
+        Ok(contents)
+    }
+
+    fn preprocess(&mut self, source: &Path, language: Language) -> Result<preprocess::Output> {
+        let invocation = self.compiler.invocation;
+        let (path, text) = if output::is_standard_stream(source) {
+            (
+                Path::new("<stdin>"),
+                read_source(std::io::stdin().lock(), 0),
+            )
+        } else {
+            let read = |file: File| read_source(&file, file.metadata()?.len());
+            (source, File::open(source).and_then(read))
+        };
+        let input = preprocess::Input {
+            path,
+            text: text.map_err(|cause| Error::file("read", path, cause))?,
+            is_preprocessed: language == Language::PreprocessedC,
+        };
+        let purpose = match invocation.goal {
+            Goal::Dependencies | Goal::Preprocessed => Purpose::Print(invocation.macro_listing),
+            _ => Purpose::Compile,
+        };
+        Ok(preprocess::preprocess(
+            input,
+            purpose,
+            &invocation.options,
+            &mut self.names,
+            &mut self.sources,
+            &mut self.diagnostics,
+        ))
+    }
+
+    fn compile(&mut self, tokens: Vec<Token>) -> Result<Option<Vec<u8>>> {
+        let invocation = self.compiler.invocation;
+        let options = &invocation.options;
+        let (names, sources) = (&mut self.names, &self.sources);
+        let unit = parse::parse(
+            &tokens,
+            names,
+            sources,
+            options,
+            options.target(),
+            &mut self.diagnostics,
+        );
+        drop(tokens);
+        self.show_diagnostics()?;
+        if invocation.goal == Goal::Check {
+            return Ok(None);
+        }
+
+        let input = lower::Input {
+            unit: &unit,
+            names: &self.names,
+            sources: &self.sources,
+            options,
+        };
+        let mut object = ObjectFile::new(self.sources.main_file(), self.compiler.settings())
+            .map_err(|error| error.to_string())?;
+        let records = lower::lower(
+            input,
+            Default::default(),
+            &mut object,
+            &mut self.diagnostics,
+        );
+        if self.diagnostics.has_errors() {
+            return Ok(None);
+        }
+        match finish(object, input, &records) {
+            Ok(finished) => {
+                if options.opt_info {
+                    self.report_remarks(&finished.remarks);
+                }
+                Ok(Some(match invocation.goal {
+                    Goal::Clif => finished.listing.into_bytes(),
+                    _ => finished.bytes,
+                }))
+            }
+            Err(error) => {
+                self.diagnostics.push(locate(&error, &records));
+                Ok(None)
+            }
+        }
+    }
+
+    /// Reports what became of each loop, in the order of the source, once for all its copies.
+    fn report_remarks(&mut self, remarks: &[Remark]) {
+        let is_located = |remark: &&Remark| !remark.location.is_default();
+        let describe = |remark: &Remark| {
+            let label = if remark.applied {
+                "optimized"
+            } else {
+                "missed"
+            };
+            let loc = self
+                .sources
+                .file_loc(Loc::from_bits(remark.location.bits()));
+            (loc.bits(), format!("{label}: {remark}"))
+        };
+        let mut lines: Vec<_> = remarks.iter().filter(is_located).map(describe).collect();
+        lines.sort();
+        lines.dedup();
+        for (loc, message) in lines {
+            self.diagnostics
+                .push(Diagnostic::remark(Loc::from_bits(loc), message));
+        }
+    }
+
+    /// Shows what has been found since the last call, and fails if any of it is an error.
+    fn show_diagnostics(&mut self) -> Result {
+        let invocation = self.compiler.invocation;
+        let found = self.diagnostics.take();
+        if !found.is_empty() {
+            let renderer = Renderer {
+                sources: &self.sources,
+                interner: &self.names,
+                style: invocation.style(),
+            };
+            for diagnostic in &found {
+                let level =
+                    invocation
+                        .warnings
+                        .level(diagnostic, &self.warning_pragmas, &self.sources);
+                if level != Level::Ignored {
+                    self.has_failed |= level == Level::Error;
+                    write_error_stream(&renderer.render(diagnostic, level));
+                }
+            }
+        }
+        if self.diagnostics.is_full() {
+            return Err(format!("stopped after {} errors", Diagnostics::MAX_ERRORS).into());
+        }
+        match self.has_failed {
+            true => Err(Error::Reported),
+            false => Ok(()),
+        }
+    }
+}
+
+/// Compiles the functions of a lowered unit and writes its object.
+fn finish(
+    object: ObjectFile,
+    input: lower::Input,
+    records: &Records,
+) -> std::result::Result<Finished, object::Error> {
+    if !input.options.debug {
+        return object.finish(None);
+    }
+    let directory = std::env::current_dir().unwrap_or_default();
+    let lower::Input {
+        unit,
+        names,
+        sources,
+        options,
+    } = input;
+    let mut described = debug::describe(
+        unit,
+        names,
+        sources,
+        &directory,
+        object.declarations(),
+        records,
+    );
+    if !options.debug_prefix_map.0.is_empty() {
+        described.map_paths(|path| {
+            PathBuf::from(options.debug_prefix_map.apply(&path.to_string_lossy()))
+        });
+    }
+    object.finish(Some(&described))
+}
+
+/// The diagnostic for an error of the back end, at the function that caused it.
+fn locate(error: &object::Error, records: &Records) -> Diagnostic {
+    let record = records
+        .functions
+        .iter()
+        .find(|record| Some(record.id) == error.function());
+    Diagnostic::error(
+        record.map_or(Loc::NONE, |record| record.loc),
+        error.to_string(),
+    )
+}

@@ -1,0 +1,111 @@
+//! What one command line asks for.
+
+use std::ffi::OsString;
+use std::io::IsTerminal;
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use super::depfile::DepfileOptions;
+use super::query::Query;
+use crate::diagnostic::{Style, WarningOptions};
+use crate::options::Options;
+use crate::preprocess::MacroListing;
+
+/// The last step to take. Of several that are asked for, the earliest holds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Goal {
+    /// `-M` or `-MM`.
+    Dependencies,
+    /// `-E`.
+    Preprocessed,
+    /// `-fsyntax-only`.
+    Check,
+    /// `--emit=clif`.
+    Clif,
+    /// `-c`.
+    Object,
+    #[default]
+    Link,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Language {
+    C,
+    Header,
+    PreprocessedC,
+    Assembly,
+    AssemblyWithMacros,
+}
+
+/// Something whose place on the command line matters to the linker.
+#[derive(Clone, Debug)]
+pub enum Input {
+    /// The path `-` is standard input.
+    Source(PathBuf, Language),
+    /// An object, a library or a linker script.
+    Object(PathBuf),
+    LinkerOption(OsString),
+}
+
+#[derive(Default)]
+pub struct Invocation {
+    pub goal: Goal,
+    /// A question to answer instead of compiling.
+    pub query: Option<Query>,
+    pub inputs: Vec<Input>,
+    pub output: Option<PathBuf>,
+    pub options: Options,
+
+    /// `-P`.
+    pub omit_line_markers: bool,
+    pub macro_listing: MacroListing,
+    pub depfile: DepfileOptions,
+    /// `-fcompile-threads=`.
+    pub threads: Option<NonZeroUsize>,
+
+    /// Options for `cc` whose place does not matter, such as `-shared`.
+    pub link_options: Vec<OsString>,
+    /// `-L`.
+    pub library_directories: Vec<PathBuf>,
+    /// Options for `cc` when it assembles.
+    pub assembler_options: Vec<OsString>,
+
+    pub warnings: WarningOptions,
+    /// `None` leaves it to whether standard error is a terminal.
+    pub colour: Option<Style>,
+    /// `-v`.
+    pub verbose: bool,
+    /// Warnings about the command line itself.
+    pub remarks: Vec<String>,
+}
+
+impl Invocation {
+    /// Where the result for `source` goes, when nothing is linked.
+    pub fn output_for(&self, source: &Path) -> PathBuf {
+        match (&self.output, self.goal) {
+            (Some(path), _) => path.clone(),
+            (None, Goal::Object) => renamed(source, "o"),
+            (None, _) => "-".into(),
+        }
+    }
+
+    pub fn has_link_option(&self, option: &str) -> bool {
+        self.link_options.iter().any(|given| given == option)
+    }
+
+    pub fn style(&self) -> Style {
+        self.colour.unwrap_or_else(|| {
+            let is_refused = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty())
+                || std::env::var_os("TERM").is_some_and(|name| name == "dumb");
+            match std::io::stderr().is_terminal() && !is_refused {
+                true => Style::Coloured,
+                false => Style::Plain,
+            }
+        })
+    }
+}
+
+/// The name of a file made from `source`: without its directory, and with another extension.
+pub fn renamed(source: &Path, extension: &str) -> PathBuf {
+    Path::new(source.file_name().unwrap_or_default()).with_extension(extension)
+}
