@@ -83,9 +83,6 @@ impl Failure {
 
 pub(super) struct Compiler {
     isa: OwnedTargetIsa,
-    /// For callers of `setjmp`. Rewriting would share a value between code before and after that
-    /// call, and its spill slot may have been reused by the time of the second return.
-    verbatim_isa: OwnedTargetIsa,
     optimiser: Option<Optimiser>,
     debug: bool,
     listing: bool,
@@ -95,7 +92,6 @@ impl Compiler {
     pub(super) fn new(settings: &Settings, optimiser: Option<Optimiser>) -> Result<Self, Error> {
         Ok(Self {
             isa: settings.isa()?,
-            verbatim_isa: settings.isa_with(false)?,
             optimiser,
             debug: settings.debug,
             listing: settings.listing,
@@ -128,10 +124,7 @@ impl Compiler {
     }
 
     fn run(&self, mut definition: Definition, context: &mut Context) -> Result<Compiled, Failure> {
-        let isa = match definition.hints.returns_twice {
-            true => &*self.verbatim_isa,
-            false => &*self.isa,
-        };
+        let isa = &*self.isa;
         let remarks = match &self.optimiser {
             Some(optimiser) => optimiser.optimise_function(&mut definition, isa),
             None => Vec::new(),

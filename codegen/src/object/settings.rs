@@ -81,11 +81,6 @@ impl Settings {
 
     /// The instruction set that these settings select, as an object made with them has it.
     pub fn isa(&self) -> Result<OwnedTargetIsa, Error> {
-        self.isa_with(self.optimise.is_some())
-    }
-
-    /// The instruction set, with or without Cranelift's own rewriting of CLIF.
-    pub(super) fn isa_with(&self, rewriting: bool) -> Result<OwnedTargetIsa, Error> {
         let unsupported = || Error::Target(self.target.to_string());
         let known = matches!(
             self.target.architecture,
@@ -97,7 +92,7 @@ impl Settings {
         let mut builder = isa::lookup(self.target.clone()).map_err(|_| unsupported())?;
         self.select_extensions(&mut builder)?;
 
-        let flags = self.shared_flags(rewriting);
+        let flags = self.shared_flags();
         let mut isa = builder.finish(flags.clone()).map_err(|_| unsupported())?;
         for (extension, implied) in IMPLIED {
             let flag = |name| isa.isa_flags().into_iter().find(|flag| flag.name == name);
@@ -128,7 +123,7 @@ impl Settings {
         Ok(())
     }
 
-    fn shared_flags(&self, rewriting: bool) -> settings::Flags {
+    fn shared_flags(&self) -> settings::Flags {
         let switch = |on: bool| if on { "true" } else { "false" };
         let (allocator, alignment) = match self.optimise {
             Some(_) => ("backtracking", "5"),
@@ -136,7 +131,8 @@ impl Settings {
         };
         let mut flags = settings::builder();
         for (name, value) in [
-            ("opt_level", if rewriting { "speed" } else { "none" }),
+            // Cranelift's own rewriting would undo the order that the optimiser has chosen.
+            ("opt_level", "none"),
             ("regalloc_algorithm", allocator),
             ("log2_min_function_alignment", alignment),
             ("enable_verifier", switch(self.verify)),
