@@ -1,5 +1,7 @@
 //! OpenMP for Cranelift.
 
+mod emit;
+mod error;
 mod hints;
 #[cfg(feature = "jit")]
 pub mod jit;
@@ -11,4 +13,7 @@ pub mod optimise;
 pub mod scratch;
 mod singleton;
 
+pub use emit::*;
+pub use error::{Construct, Error};
 pub use hints::*;
+pub use {cranelift_codegen, cranelift_frontend, cranelift_module};

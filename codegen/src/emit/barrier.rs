@@ -1,0 +1,136 @@
+//! Barriers, and leaving out those that nothing can observe.
+
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::types::I32;
+use cranelift_codegen::ir::{Function, Inst, InstBuilder, InstructionData, Opcode, Value};
+use forklift_abi::entry;
+use forklift_abi::flags::IdentFlags;
+
+use super::Emitter;
+use super::ir::{CACHE_LINE, POINTER, WORD};
+use crate::Construct;
+use crate::error::Result;
+
+/// Whether an instruction only computes a value from its operands.
+fn is_inert(function: &Function, inst: Inst) -> bool {
+    let opcode = function.dfg.insts[inst].opcode();
+    !(opcode.can_load()
+        || opcode.can_store()
+        || opcode.can_trap()
+        || opcode.is_call()
+        || opcode.is_terminator()
+        || opcode.other_side_effects())
+}
+
+/// The first instruction after `inst` in its block that is not inert.
+fn next_effect(function: &Function, inst: Option<Inst>) -> Option<Inst> {
+    std::iter::successors(inst, |&inst| function.layout.next_inst(inst))
+        .find(|&inst| !is_inert(function, inst))
+}
+
+/// Whether the function does nothing between `inst` and its return.
+fn is_last_effect(function: &Function, inst: Inst) -> bool {
+    let mut next = function.layout.next_inst(inst);
+    // The jumps may go round in a circle.
+    for _ in 0..function.dfg.num_blocks() {
+        match next_effect(function, next).map(|inst| function.dfg.insts[inst]) {
+            Some(InstructionData::Jump { destination, .. }) => {
+                next = (function.layout).first_inst(destination.block(&function.dfg.value_lists));
+            }
+            other => return other.is_some_and(|inst| inst.opcode() == Opcode::Return),
+        }
+    }
+    false
+}
+
+impl Emitter<'_, '_> {
+    /// Waits until every thread of the team is here and every task of the team is done.
+    ///
+    /// ```
+    /// # fn example(omp: &mut forklift_codegen::Emitter) -> Result<(), forklift_codegen::Error> {
+    /// // Each thread writes its part.
+    /// omp.barrier()?;
+    /// // Each thread may read all parts.
+    /// # Ok(()) }
+    /// ```
+    pub fn barrier(&mut self) -> Result<()> {
+        self.admit(Construct::Barrier)?;
+        self.team_barrier(IdentFlags::BARRIER_EXPLICIT)
+    }
+
+    /// A barrier that the source does not spell out, which is how tools see it.
+    ///
+    /// A loop needs one before it if its threads copy a variable in and the last one copies it
+    /// out, as with `firstprivate` and `lastprivate` together.
+    pub fn implicit_barrier(&mut self) -> Result<()> {
+        self.admit(Construct::Barrier)?;
+        self.team_barrier(IdentFlags::BARRIER_IMPLICIT)
+    }
+
+    /// Orders all the thread's earlier memory accesses before all its later ones.
+    pub fn flush(&mut self) -> Result<()> {
+        self.admit(Construct::Flush)?;
+        // The runtime picks the cheapest fence for the processor, which beats an inline one.
+        self.invoke(&entry::FLUSH, &[])
+    }
+
+    /// A barrier, which in a cancellable team is also a way out.
+    pub(super) fn team_barrier(&mut self, kind: IdentFlags) -> Result<()> {
+        self.state.is_out_of_step = false;
+        if self.team().is_some_and(|team| team.is_cancellable) {
+            return self.cancellation_barrier(kind, true);
+        }
+        if !(self.is_tuned() && self.follows_barrier()) {
+            let call = self.invoke_as(kind, &entry::BARRIER, &[])?;
+            self.state.barriers.push(call);
+        }
+        Ok(())
+    }
+
+    fn follows_barrier(&self) -> bool {
+        let function = &*self.builder.func;
+        self.state.barriers.last().is_some_and(|&barrier| {
+            function.dfg.inst_is_valid(barrier)
+                && function.layout.inst_block(barrier) == self.builder.current_block()
+                && next_effect(function, function.layout.next_inst(barrier)).is_none()
+        })
+    }
+
+    /// Leaves the barriers at the end of a team's body to the one that joins the team.
+    ///
+    /// The body has returned by then, while tasks and slower threads may still run. So it must
+    /// have nothing in its frame that they could reach.
+    pub(super) fn drop_last_barriers(&mut self) {
+        let function = &mut *self.builder.func;
+        let slots = function.sized_stack_slots.len() + function.dynamic_stack_slots.len();
+        if slots > self.state.private_slots {
+            return;
+        }
+        while let Some(barrier) = self.state.barriers.pop() {
+            if is_last_effect(function, barrier) {
+                function.layout.remove_inst(barrier);
+            }
+        }
+    }
+
+    /// Gives all threads of the team the address of the same zeroed `words`. They lie in the
+    /// primary thread's frame, so a barrier must follow their last use.
+    pub(super) fn share_words(&mut self, words: usize) -> Result<Value> {
+        let padded = self.shared_slot(CACHE_LINE + words * WORD, WORD);
+        let own = self.ins().iadd_imm_s(padded, CACHE_LINE as i64 / 2);
+        for word in 0..words {
+            self.store_constant(POINTER, 0, own, word * WORD);
+        }
+        let list = self.spill(&[own]);
+        let copy = self.helper("share", [POINTER; 2], &[], |helper, [to, from]| {
+            let address = helper.load(POINTER, from, 0);
+            helper.store(address, to, 0);
+            Ok(())
+        })?;
+        let member = self.member()?;
+        let is_primary = self.ins().icmp_imm_s(IntCC::Equal, member, 0);
+        let is_source = self.ins().uextend(I32, is_primary);
+        self.invoke(&entry::COPYPRIVATE, &[&WORD, &list, &copy, &is_source])?;
+        Ok(self.load(POINTER, list, 0))
+    }
+}

@@ -1,0 +1,195 @@
+//! Storage that the runtime provides: per-thread variables, and OpenMP's allocators.
+
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::types::I64;
+use cranelift_codegen::ir::{InstBuilder, TrapCode, Value};
+use cranelift_module::{DataId, FuncId, FuncOrDataId, Linkage};
+use forklift_abi::entry;
+use forklift_abi::flags::{IdentFlags, allocator};
+
+use super::ir::{POINTER, WORD};
+use super::{Emitter, Object, clauses};
+use crate::Construct;
+use crate::error::Result;
+
+/// The trap for storage that the emitter needs and cannot get, or that the host has overfilled.
+pub(super) const NO_ROOM: TrapCode = TrapCode::HEAP_OUT_OF_BOUNDS;
+
+/// A variable of which each thread has a copy, kept by the runtime.
+///
+/// It needs no thread-local storage, so it works in a JIT. The program's first thread uses the
+/// data object itself. The others' copies are aligned to 64 bytes, and start from the object's
+/// value at the first [`thread_private`](Emitter::thread_private) of any thread.
+#[derive(Clone, Copy, Debug)]
+pub struct ThreadPrivate {
+    data: DataId,
+    size: u64,
+    constructor: Option<FuncId>,
+    destructor: Option<FuncId>,
+}
+
+impl ThreadPrivate {
+    /// Per-thread copies of `data`, a writable object of `size` bytes.
+    pub fn new(data: DataId, size: u64) -> Self {
+        Self {
+            data,
+            size,
+            constructor: None,
+            destructor: None,
+        }
+    }
+
+    clauses! {
+        /// Makes each copy with `construct(address)`. The data object is the host's to construct.
+        constructor(construct: FuncId) => constructor = Some(construct);
+        /// Calls `destroy(address)` on each copy when its thread ends.
+        destructor(destroy: FuncId) => destructor = Some(destroy);
+    }
+}
+
+impl Emitter<'_, '_> {
+    /// The address of this thread's copy of a variable.
+    ///
+    /// ```
+    /// # use forklift_codegen::{*, cranelift_module::DataId};
+    /// # fn example(omp: &mut Emitter, seed: DataId) -> Result<(), Error> {
+    /// let my_seed = omp.thread_private(ThreadPrivate::new(seed, 8))?;
+    /// # Ok(()) }
+    /// ```
+    pub fn thread_private(&mut self, variable: ThreadPrivate) -> Result<Value> {
+        self.admit(Construct::ThreadPrivate)?;
+        self.expect_data(variable.data, "variable")?;
+        self.expect_callback(variable.constructor, 1, "constructor")?;
+        self.expect_callback(variable.destructor, 1, "destructor")?;
+        self.own_copy(variable)
+    }
+
+    pub(super) fn own_copy(&mut self, variable: ThreadPrivate) -> Result<Value> {
+        let ThreadPrivate { data, size, .. } = variable;
+        let cache = self.cache_of(data)?;
+        if variable.constructor.or(variable.destructor).is_some() {
+            // The runtime fills the cache at the first use. It takes no lock to register, and
+            // ignores a second registration.
+            let address = self.data_address(cache);
+            let table = self.load_acquire(POINTER, address);
+            let is_first_use = self.ins().icmp_imm_s(IntCC::Equal, table, 0);
+            self.if_then(is_first_use, |this| {
+                let (construct, destroy) = (variable.constructor, variable.destructor);
+                let lock = this.lock(".threadprivate")?;
+                this.invoke(&entry::CRITICAL, &[&lock])?;
+                let register = &entry::THREADPRIVATE_REGISTER;
+                this.invoke(register, &[&data, &construct, &0, &destroy])?;
+                this.invoke(&entry::END_CRITICAL, &[&lock])
+            })?;
+        }
+        let size = self.word(size as i64);
+        self.ask(&entry::THREADPRIVATE_CACHED, &[&data, &size, &cache])
+    }
+
+    /// The pointer to the runtime's table of copies. Objects that share a variable share it.
+    fn cache_of(&mut self, data: DataId) -> Result<DataId> {
+        if let Some(&cache) = self.omp.caches.get(&data) {
+            return Ok(cache);
+        }
+        let declaration = self.module.declarations().get_data_decl(data);
+        let symbol = (declaration.name.as_ref())
+            .filter(|_| declaration.linkage != Linkage::Local)
+            .map(|name| format!("{name}.cache."));
+        let cache = match symbol {
+            Some(symbol) => match self.module.get_name(&symbol) {
+                Some(FuncOrDataId::Data(cache)) => return Ok(cache),
+                _ => (self.module).declare_data(&symbol, Linkage::Preemptible, true, false)?,
+            },
+            None => self.module.declare_anonymous_data(true, false)?,
+        };
+        self.omp.caches.insert(data, cache);
+        self.define_zeroed(cache, WORD)
+    }
+
+    /// At the top of a team's body, sets each thread's copies from the primary thread's, then waits
+    /// for the team. Each pair is the address of the primary's copy, captured at the fork, and this
+    /// thread's own copy.
+    ///
+    /// ```
+    /// # use forklift_codegen::*;
+    /// # use std::alloc::Layout;
+    /// # fn example(omp: &mut Emitter, seed: ThreadPrivate) -> Result<(), Error> {
+    /// let primary = omp.thread_private(seed)?;
+    /// let team = omp.parallel(Parallel::new(), &[primary])?;
+    /// omp.outline(team, |omp, body| {
+    ///     let mine = Object::new(omp.thread_private(seed)?, Layout::new::<u64>());
+    ///     omp.copyin(&[(body.captures()[0], mine)])
+    /// })?;
+    /// # Ok(()) }
+    /// ```
+    pub fn copyin(&mut self, copies: &[(Value, Object)]) -> Result<()> {
+        self.admit(Construct::Copyin)?;
+        for (source, object) in copies {
+            self.expect(*source, POINTER, "source")?;
+            self.expect_object(object)?;
+        }
+        for &(source, object) in copies {
+            let is_other = self.ins().icmp(IntCC::NotEqual, source, object.address);
+            self.if_then(is_other, |this| this.copy_object(object, source))?;
+        }
+        self.team_barrier(IdentFlags::BARRIER_IMPLICIT)
+    }
+
+    /// Allocates `size` bytes from `allocator`, an `omp_allocator_handle_t` in which zero stands
+    /// for the default. The result is null only if the allocator's own traits ask for that.
+    ///
+    /// ```
+    /// # use forklift_codegen::{*, cranelift_codegen::ir::Value};
+    /// # fn example(omp: &mut Emitter, size: Value, allocator: Value) -> Result<(), Error> {
+    /// let buffer = omp.allocate(size, 64, allocator)?;
+    /// // Use the buffer.
+    /// omp.deallocate(buffer)?;
+    /// # Ok(()) }
+    /// ```
+    pub fn allocate(&mut self, size: Value, align: u64, allocator: Value) -> Result<Value> {
+        self.admit(Construct::Allocate)?;
+        self.expect(size, I64, "size")?;
+        let handle = self.integer(allocator, POINTER, "allocator")?;
+        if !align.is_power_of_two() {
+            return Err(self.bad_operand("alignment", "a power of two"));
+        }
+        self.hold_gtid()?;
+        let (size, align) = (self.at_least(size, 1), self.word(align as i64));
+        let memory = self.ask(&entry::ALIGNED_ALLOC, &[&align, &size, &handle])?;
+
+        // Where a predefined kind of memory is missing, libomp 14 fails to fall back by itself.
+        let last = allocator::LAST_PREDEFINED as i64;
+        let is_predefined = (self.ins()).icmp_imm_s(IntCC::UnsignedLessThanOrEqual, handle, last);
+        let is_named = self.ins().icmp_imm_s(IntCC::NotEqual, handle, 0);
+        let is_null = self.ins().icmp_imm_s(IntCC::Equal, memory, 0);
+        let can_fall_back = self.ins().band(is_predefined, is_named);
+        let falls_back = self.ins().band(can_fall_back, is_null);
+        let result = self.variable(POINTER, memory);
+        self.if_then(falls_back, |this| {
+            let default = allocator::DEFAULT_MEMORY as usize;
+            let memory = this.ask(&entry::ALIGNED_ALLOC, &[&align, &size, &default])?;
+            this.builder.def_var(result, memory);
+            Ok(())
+        })?;
+        Ok(self.builder.use_var(result))
+    }
+
+    /// Frees what [`allocate`](Self::allocate) gave.
+    pub fn deallocate(&mut self, memory: Value) -> Result<()> {
+        self.admit(Construct::Allocate)?;
+        self.expect(memory, POINTER, "address")?;
+        self.free(memory)
+    }
+
+    /// Storage for the emitter's own use, which may outlive the frame and be freed by any thread.
+    pub(super) fn heap(&mut self, size: Value, align: usize) -> Result<Value> {
+        let (size, default) = (self.at_least(size, 1), allocator::DEFAULT_MEMORY as usize);
+        let memory = self.ask(&entry::ALIGNED_ALLOC, &[&align.max(WORD), &size, &default])?;
+        self.ins().trapz(memory, NO_ROOM);
+        Ok(memory)
+    }
+
+    pub(super) fn free(&mut self, memory: Value) -> Result<()> {
+        self.invoke(&entry::FREE, &[&memory, &(allocator::NULL as usize)])
+    }
+}

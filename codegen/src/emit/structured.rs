@@ -1,0 +1,329 @@
+//! Constructs that bracket a block of code: `single`, `masked`, `critical` and `scope`, and the
+//! `end` that also closes `ordered` and `taskgroup`.
+
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::types::{I32, I64};
+use cranelift_codegen::ir::{Block, InstBuilder, Value};
+use cranelift_frontend::Variable;
+use cranelift_module::DataId;
+use forklift_abi::flags::IdentFlags;
+use forklift_abi::{Entry, entry};
+
+use super::ir::{POINTER, WORD};
+use super::reduce::{Reductions, TaskReductions};
+use super::region::{Region, State};
+use super::{Emitter, Object, Reduction, clauses};
+use crate::error::Result;
+use crate::{Construct, Error};
+
+/// The clauses of [`Emitter::begin_single`].
+#[derive(Clone, Debug, Default)]
+pub struct Single {
+    is_nowait: bool,
+    copyprivates: Vec<Object>,
+}
+
+impl Single {
+    /// A block that the other threads wait for.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    clauses! {
+        /// The other threads do not wait.
+        nowait() => is_nowait = true;
+    }
+
+    /// After the block, copies the `object` of the thread that ran it to that of each other thread.
+    #[must_use]
+    pub fn copyprivate(mut self, object: Object) -> Self {
+        self.copyprivates.push(object);
+        self
+    }
+}
+
+/// The clauses of [`Emitter::begin_scope`].
+#[derive(Clone, Debug, Default)]
+pub struct Scope {
+    is_nowait: bool,
+    reductions: Vec<Reduction>,
+}
+
+impl Scope {
+    /// A block that ends in a barrier.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    clauses! {
+        /// Leaves out the barrier. The reductions are complete only after the team's next one.
+        nowait() => is_nowait = true;
+    }
+
+    /// Adds a reduction over the team.
+    #[must_use]
+    pub fn reduce(mut self, reduction: Reduction) -> Self {
+        self.reductions.push(reduction);
+        self
+    }
+}
+
+/// The code of a block that only some threads run.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Selection {
+    /// What those threads call at its end.
+    exit: Option<&'static Entry>,
+    join: Block,
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Structured {
+    Single {
+        clauses: Single,
+        selection: Selection,
+        /// With `copyprivate`, whether this thread ran the block.
+        was_chosen: Option<Variable>,
+    },
+    Masked(Selection),
+    Critical(DataId),
+    Ordered,
+    Scope {
+        reductions: Reductions,
+        is_nowait: bool,
+    },
+    Taskgroup(TaskReductions),
+}
+
+impl Emitter<'_, '_> {
+    /// Starts a block that one thread of the team runs.
+    ///
+    /// ```
+    /// # use forklift_codegen::{*, cranelift_codegen::ir::Value};
+    /// # use std::alloc::Layout;
+    /// # fn example(omp: &mut Emitter, input: Value) -> Result<(), Error> {
+    /// let shared_out = Object::new(input, Layout::new::<f64>());
+    /// let single = omp.begin_single(Single::new().copyprivate(shared_out))?;
+    /// // Read a number into `input`.
+    /// omp.end(single)?;
+    /// # Ok(()) }
+    /// ```
+    pub fn begin_single(&mut self, single: Single) -> Result<Region> {
+        self.admit(Construct::Single)?;
+        let has_copies = !single.copyprivates.is_empty();
+        self.forbid(has_copies && single.is_nowait, "`copyprivate` and `nowait`")?;
+        for object in &single.copyprivates {
+            self.expect_object(object)?;
+        }
+        self.hold_gtid()?;
+        let was_chosen = has_copies.then(|| {
+            let no = self.ins().iconst(I32, 0);
+            self.variable(I32, no)
+        });
+        // Any thread may be chosen. If all arrive together and all wait, a race gains nothing.
+        let is_race_idle = self.team().is_some() && !single.is_nowait && !self.state.is_out_of_step;
+        let selection = if self.is_tuned() && is_race_idle {
+            self.select_thread(None)?
+        } else {
+            let is_chosen = self.ask(&entry::SINGLE, &[])?;
+            self.select(is_chosen, Some(&entry::END_SINGLE))
+        };
+        if let Some(was_chosen) = was_chosen {
+            let yes = self.ins().iconst(I32, 1);
+            self.builder.def_var(was_chosen, yes);
+        }
+        Ok(self.open_region(Structured::Single {
+            clauses: single,
+            selection,
+            was_chosen,
+        }))
+    }
+
+    /// Starts a block that only thread number `filter` runs, or with `None` the primary thread, as
+    /// in `master`. Nobody waits for it.
+    ///
+    /// ```
+    /// # fn example(omp: &mut forklift_codegen::Emitter) -> Result<(), forklift_codegen::Error> {
+    /// let primary = omp.begin_masked(None)?;
+    /// // Print the progress so far.
+    /// omp.end(primary)?;
+    /// # Ok(()) }
+    /// ```
+    pub fn begin_masked(&mut self, filter: Option<Value>) -> Result<Region> {
+        self.admit(Construct::Masked)?;
+        let filter = self.clause(filter, I32, "filter")?;
+        let selection = if self.is_tuned() {
+            self.select_thread(filter)?
+        } else {
+            self.hold_gtid()?;
+            let (is_chosen, exit) = match filter {
+                Some(filter) => (self.ask(&entry::MASKED, &[&filter])?, &entry::END_MASKED),
+                None => (self.ask(&entry::MASTER, &[])?, &entry::END_MASTER),
+            };
+            self.select(is_chosen, Some(exit))
+        };
+        Ok(self.open_region(Structured::Masked(selection)))
+    }
+
+    /// Starts a block that one thread of the whole program runs at a time, of all the blocks with
+    /// this `name`, which may be empty. `hint` is an `omp_sync_hint_t`.
+    ///
+    /// Names are shared with all that is linked together, clang's objects included.
+    ///
+    /// ```
+    /// # fn example(omp: &mut forklift_codegen::Emitter) -> Result<(), forklift_codegen::Error> {
+    /// let locked = omp.begin_critical("queue", None)?;
+    /// // Push onto the queue.
+    /// omp.end(locked)?;
+    /// # Ok(()) }
+    /// ```
+    pub fn begin_critical(&mut self, name: &str, hint: Option<Value>) -> Result<Region> {
+        self.admit(Construct::Critical)?;
+        if name.contains('\0') {
+            return Err(self.bad_operand("name", "free of zero bytes"));
+        }
+        let hint = self.clause(hint, I32, "hint")?;
+        let lock = self.lock(name)?;
+        let is_held = self.state.open.iter().any(|open| {
+            matches!(open.state, State::Structured(Structured::Critical(held)) if held == lock)
+        });
+        if is_held {
+            let (construct, outer) = (Construct::Critical, Construct::Critical);
+            return Err(Error::Nesting { construct, outer });
+        }
+        self.hold_gtid()?;
+        match hint {
+            Some(hint) => self.invoke(&entry::CRITICAL_WITH_HINT, &[&lock, &hint])?,
+            None => self.invoke(&entry::CRITICAL, &[&lock])?,
+        }
+        Ok(self.open_region(Structured::Critical(lock)))
+    }
+
+    /// Starts a block that all threads of the team run, for the sake of its reductions. With
+    /// `nowait`, around the whole of a body, it is the `reduction` clause of `parallel` or `teams`.
+    ///
+    /// ```
+    /// # use forklift_codegen::{*, cranelift_codegen::ir::{types::F64, Value}};
+    /// # fn example(omp: &mut Emitter, highest: Value) -> Result<(), Error> {
+    /// let mine = omp.builder().declare_var(F64);
+    /// let maximum = Reduction::new(Reducer::new(Operator::Max, F64), mine, highest);
+    /// let scope = omp.begin_scope(Scope::new().reduce(maximum).nowait())?;
+    /// // Raise `mine`.
+    /// omp.end(scope)?;
+    /// # Ok(()) }
+    /// ```
+    pub fn begin_scope(&mut self, scope: Scope) -> Result<Region> {
+        self.admit(Construct::Scope)?;
+        let is_league = self.state.open.first().map(|open| open.construct());
+        let is_league = is_league == Some(Construct::Teams);
+        self.forbid(is_league && !scope.is_nowait, "a barrier in `teams`")?;
+        self.expect_reductions(&scope.reductions, true)?;
+        if scope.reductions.iter().any(Reduction::has_tasks) {
+            self.gather_team()?;
+        }
+        let reductions = self.begin_reductions(scope.reductions, !scope.is_nowait)?;
+        Ok(self.open_region(Structured::Scope {
+            reductions,
+            is_nowait: scope.is_nowait,
+        }))
+    }
+
+    /// Ends the innermost construct, with its barrier if it has one.
+    pub fn end(&mut self, region: Region) -> Result<()> {
+        self.innermost(&region.0)?;
+        // A thread that leaves from here must still find the scope on the stack, to abandon it.
+        if let Some(State::Structured(Structured::Scope { reductions, .. })) =
+            self.state.open.last().map(|open| &open.state)
+            && !reductions.is_empty()
+        {
+            self.gather_team()?;
+        }
+        let State::Structured(structured) = self.pop(&region.0)? else {
+            return Err(region.0.foreign());
+        };
+        match structured {
+            Structured::Single {
+                clauses,
+                selection,
+                was_chosen,
+            } => {
+                self.end_selection(selection)?;
+                match was_chosen {
+                    Some(was_chosen) => self.broadcast(&clauses.copyprivates, was_chosen),
+                    None if clauses.is_nowait => Ok(()),
+                    None => self.team_barrier(IdentFlags::BARRIER_SINGLE),
+                }
+            }
+            Structured::Masked(selection) => self.end_selection(selection),
+            Structured::Critical(lock) => self.invoke(&entry::END_CRITICAL, &[&lock]),
+            Structured::Ordered => self.invoke(&entry::END_ORDERED, &[]),
+            Structured::Scope {
+                reductions,
+                is_nowait,
+            } => {
+                self.reduce_team(&reductions, is_nowait)?;
+                if is_nowait {
+                    return Ok(());
+                }
+                self.team_barrier(IdentFlags::BARRIER_IMPLICIT)
+            }
+            Structured::Taskgroup(reductions) => self.end_taskgroup(&reductions),
+        }
+    }
+
+    /// Releases what a construct holds, for a thread that cancellation takes out of it.
+    pub(super) fn abandon(&mut self, structured: &Structured) -> Result<()> {
+        match structured {
+            Structured::Scope { reductions, .. } => self.abandon_reductions(reductions),
+            Structured::Taskgroup(reductions) => self.end_taskgroup(reductions),
+            // No cancellation point can be inside the others.
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn open_region(&mut self, structured: Structured) -> Region {
+        Region(self.push(State::Structured(structured)))
+    }
+
+    fn select(&mut self, is_chosen: Value, exit: Option<&'static Entry>) -> Selection {
+        let join = self.open_if(is_chosen);
+        Selection { exit, join }
+    }
+
+    fn select_thread(&mut self, number: Option<Value>) -> Result<Selection> {
+        let member = self.member()?;
+        let number = number.unwrap_or_else(|| self.ins().iconst(I32, 0));
+        let is_chosen = self.ins().icmp(IntCC::Equal, member, number);
+        Ok(self.select(is_chosen, None))
+    }
+
+    fn end_selection(&mut self, selection: Selection) -> Result<()> {
+        if let Some(exit) = selection.exit {
+            self.invoke(exit, &[])?;
+        }
+        self.fall_into(selection.join);
+        self.state.is_out_of_step = true;
+        Ok(())
+    }
+
+    /// `copyprivate`, which brings its own barriers. The list has an address and a count for each
+    /// object.
+    fn broadcast(&mut self, objects: &[Object], was_chosen: Variable) -> Result<()> {
+        self.gather_team()?;
+        let one = self.word(1);
+        let fields = |object: &Object| [object.address, object.count.unwrap_or(one)];
+        let words: Vec<Value> = objects.iter().flat_map(fields).collect();
+        let list = self.spill(&words);
+        let copy = self.helper("copyprivate", [POINTER; 2], &[], |helper, [to, from]| {
+            for (offset, object) in (0..).step_by(2 * WORD).zip(objects) {
+                let [to_address, source] =
+                    [to, from].map(|list| helper.load(POINTER, list, offset));
+                let count = object.count.map(|_| helper.load(I64, to, offset + WORD));
+                helper.copy_object(object.at(to_address, count), source)?;
+            }
+            Ok(())
+        })?;
+        let (size, is_source) = (words.len() * WORD, self.builder.use_var(was_chosen));
+        self.state.is_out_of_step = false;
+        self.invoke(&entry::COPYPRIVATE, &[&size, &list, &copy, &is_source])
+    }
+}

@@ -1,0 +1,172 @@
+//! `task`.
+//!
+//! ```text
+//! task = task_alloc(flags, size, body); fill it
+//! if condition { omp_task[_with_deps](task) }
+//! else { [wait_deps]; begin_if0(task); body(gtid, task); complete_if0(task) }
+//! ```
+//!
+//! An untied task is never split, so it too runs to its end on the thread that starts it.
+
+use std::mem::offset_of;
+
+use cranelift_codegen::ir::types::I32;
+use cranelift_codegen::ir::{InstBuilder, Value};
+use forklift_abi::flags::TaskFlags;
+use forklift_abi::{entry, record};
+
+use super::{Dependence, TaskShape};
+use crate::emit::clauses;
+use crate::emit::ir::POINTER;
+use crate::emit::outline::Shape;
+use crate::error::Result;
+use crate::{Construct, Emitter, Object, Outlined};
+
+/// The clauses of [`Emitter::task`].
+#[derive(Clone, Debug, Default)]
+pub struct Task {
+    pub(super) condition: Option<Value>,
+    is_final: Option<Value>,
+    is_untied: bool,
+    priority: Option<Value>,
+    pub(super) event: Option<Value>,
+    pub(super) dependences: Vec<Dependence>,
+    pub(super) objects: Vec<Object>,
+}
+
+impl Task {
+    /// A task that may run at any time, on any thread of the team.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    clauses! {
+        /// `if`: when this is zero, the task runs at once and its maker waits.
+        condition(condition: Value) => condition = Some(condition);
+        /// `final`: unless this is zero, all tasks that this one makes run at once.
+        final_if(condition: Value) => is_final = Some(condition);
+        /// Lets a thread that waits inside this task take up any other.
+        untied() => is_untied = true;
+        /// Asks for tasks with a higher number to run first.
+        priority(priority: Value) => priority = Some(priority);
+        /// Keeps the task incomplete until `omp_fulfill_event` is called with its handle. The
+        /// handle is stored at `address` before the firstprivate objects are copied, so the body
+        /// can get it as one of those.
+        detach(address: Value) => event = Some(address);
+    }
+
+    /// Orders the task after the earlier tasks of its maker that it conflicts with.
+    #[must_use]
+    pub fn depend(mut self, dependence: Dependence) -> Self {
+        self.dependences.push(dependence);
+        self
+    }
+
+    /// Copies `object` into the task when that is made. The body finds the copy in
+    /// [`Body::firstprivates`](crate::Body::firstprivates).
+    #[must_use]
+    pub fn firstprivate(mut self, object: Object) -> Self {
+        self.objects.push(object);
+        self
+    }
+}
+
+impl Emitter<'_, '_> {
+    /// Makes a task: a body that some thread of the team runs, by the team's next barrier.
+    ///
+    /// The task gets its own copy of each of `captures`. To share a variable, capture its address,
+    /// and wait for the task before the variable goes.
+    ///
+    /// ```
+    /// # use forklift_codegen::{*, cranelift_codegen::ir::Value};
+    /// # fn example(omp: &mut Emitter, result: Value) -> Result<(), Error> {
+    /// let writes = Dependence::new(DependenceKind::Out, result);
+    /// let task = omp.task(Task::new().depend(writes), &[result])?;
+    /// omp.outline(task, |omp, body| {
+    ///     // Store to `body.captures()[0]`.
+    ///     Ok(())
+    /// })?;
+    /// omp.taskwait()?;
+    /// # Ok(()) }
+    /// ```
+    pub fn task(&mut self, task: Task, captures: &[Value]) -> Result<Outlined> {
+        self.admit(Construct::Task)?;
+        self.submit(&task, captures)
+    }
+
+    /// Whether the current task is final, as an `i32`.
+    ///
+    /// Any task that it makes runs at once. So a host that knows that a task's body, and all that
+    /// it calls, uses no OpenMP but plain tasks and waits, can branch to a serial version instead.
+    pub fn in_final(&mut self) -> Result<Value> {
+        self.admit(Construct::Query)?;
+        self.ask(&entry::IN_FINAL, &[])
+    }
+
+    pub(super) fn submit(&mut self, clauses: &Task, captures: &[Value]) -> Result<Outlined> {
+        let shape = self.task_shape(captures, &clauses.objects, None)?;
+        self.expect_dependences(&clauses.dependences)?;
+        let gtid = self.hold_gtid()?;
+        let (outlined, task) = self.allocate_task(clauses, &shape, captures)?;
+        self.with_dependences(&clauses.dependences, |this, dependences| {
+            let defer = |this: &mut Self| match dependences {
+                Some((count, list)) => {
+                    this.invoke(&entry::TASK_WITH_DEPS, &[&task, &count, &list, &0, &0])
+                }
+                None => this.invoke(&entry::TASK, &[&task]),
+            };
+            this.if_else(clauses.condition, defer, |this| {
+                this.await_dependences(dependences)?;
+                this.invoke(&entry::TASK_BEGIN_IF0, &[&task])?;
+                this.call_function(outlined.id(), &[gtid, task]);
+                this.invoke(&entry::TASK_COMPLETE_IF0, &[&task])
+            })
+        })?;
+        Ok(outlined)
+    }
+
+    /// Declares the body, and returns it with a task that is ready to submit.
+    pub(super) fn allocate_task(
+        &mut self,
+        clauses: &Task,
+        shape: &TaskShape,
+        captures: &[Value],
+    ) -> Result<(Outlined, Value)> {
+        self.expect_condition(clauses.condition)?;
+        self.expect_condition(clauses.is_final)?;
+        let priority = self.clause(clauses.priority, I32, "priority")?;
+        if let Some(address) = clauses.event {
+            self.expect(address, POINTER, "event's address")?;
+        }
+        let signature = self.signature(&[I32, POINTER], &[I32]);
+        let outlined = self.declare_body(signature, Shape::Task(shape.clone()))?;
+        let destructor = self.task_destructor(shape)?;
+
+        let mut known = TaskFlags::empty();
+        known.set(TaskFlags::TIED, !clauses.is_untied);
+        known.set(TaskFlags::DESTRUCTOR, destructor.is_some());
+        known.set(TaskFlags::PRIORITY, priority.is_some());
+        known.set(TaskFlags::DETACHABLE, clauses.event.is_some());
+        let mut flags = self.ins().iconst(I32, i64::from(known.bits()));
+        if let Some(is_final) = clauses.is_final {
+            let if_final = (self.ins()).iconst(I32, i64::from((known | TaskFlags::FINAL).bits()));
+            flags = self.ins().select(is_final, if_final, flags);
+        }
+        let size = self.task_size(shape);
+        let task = self.ask(&entry::TASK_ALLOC, &[&flags, &size, &0, &outlined.id()])?;
+
+        if let Some(destructor) = destructor {
+            let destructor = self.function_address(destructor);
+            self.store(destructor, task, offset_of!(record::Task, destructor));
+        }
+        if let Some(priority) = priority {
+            self.store(priority, task, offset_of!(record::Task, priority));
+        }
+        if let Some(address) = clauses.event {
+            let event = self.ask(&entry::TASK_ALLOW_COMPLETION_EVENT, &[&task])?;
+            self.store(event, address, 0);
+        }
+        self.fill_task(shape, task, captures)?;
+        Ok((outlined, task))
+    }
+}
