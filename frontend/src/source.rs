@@ -289,6 +289,16 @@ impl Sources {
         Some(file.included_at).filter(|&at| at != Loc::NONE)
     }
 
+    /// A key that sorts locations in the order in which the preprocessor came to them.
+    pub fn reading_order(&self, loc: Loc) -> impl Ord + use<> {
+        let innermost = Some(self.file_loc(loc));
+        let chain = std::iter::successors(innermost, |&loc| self.included_at(loc));
+        let mut path: Vec<u32> = chain.map(Loc::bits).collect();
+        path.reverse();
+        // The main file has the first locations, but is read after what the options bring in.
+        (self.file_index(Loc(path[0])) == Some(0), path)
+    }
+
     /// Whether the token at `loc` was written in a system header, even if a macro moved it.
     pub fn is_system(&self, loc: Loc) -> bool {
         let spelling = self.macro_step(loc).map_or(loc, |step| step.spelling);

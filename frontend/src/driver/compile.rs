@@ -10,7 +10,7 @@ use forklift_codegen::optimise::Remark;
 use jobserver::{Client, FromEnvErrorKind};
 
 use super::invocation::{Goal, Invocation, Language};
-use super::{Error, Result, depfile, link, output, write_error_stream};
+use super::{Error, Result, depfile, output, write_error_stream};
 use crate::debug::{self, Records};
 use crate::diagnostic::{Diagnostic, Diagnostics, Level, Renderer, WarningPragmas};
 use crate::pending::{lower, parse};
@@ -57,14 +57,8 @@ impl<'a> Compiler<'a> {
         }
     }
 
-    /// Takes `source` as far as the goal says, short of linking, and writes that to `result`.
-    pub fn translate(&self, source: &Path, language: Language, result: &Path) -> Result {
-        if matches!(language, Language::Assembly | Language::AssemblyWithMacros) {
-            return link::assemble(self.invocation, source, language, result);
-        }
-        if self.invocation.goal != Goal::Check {
-            output::discard(result);
-        }
+    /// Takes C as far as the goal says, short of linking. Returns the result, if the goal has one.
+    pub fn translate(&self, source: &Path, language: Language) -> Result<Option<Vec<u8>>> {
         let mut translation = Translation {
             compiler: self,
             names: Interner::default(),
@@ -73,10 +67,7 @@ impl<'a> Compiler<'a> {
             warning_pragmas: WarningPragmas::default(),
             has_failed: false,
         };
-        match translation.run(source, language)? {
-            Some(contents) => output::write(result, &contents),
-            None => Ok(()),
-        }
+        translation.run(source, language)
     }
 
     fn settings(&self) -> Settings {
@@ -229,23 +220,21 @@ impl Translation<'_> {
     /// Shows what has been found since the last call, and fails if any of it is an error.
     fn show_diagnostics(&mut self) -> Result {
         let invocation = self.compiler.invocation;
-        let found = self.diagnostics.take();
-        if !found.is_empty() {
-            let renderer = Renderer {
-                sources: &self.sources,
-                interner: &self.names,
-                style: invocation.style(),
-            };
-            for diagnostic in &found {
-                let level =
-                    invocation
-                        .warnings
-                        .level(diagnostic, &self.warning_pragmas, &self.sources);
-                if level != Level::Ignored {
-                    self.has_failed |= level == Level::Error;
-                    write_error_stream(&renderer.render(diagnostic, level));
-                }
-            }
+        let renderer = Renderer {
+            sources: &self.sources,
+            interner: &self.names,
+            style: invocation.style(),
+        };
+        let warnings = &invocation.warnings;
+        let level_of = |found: &_| warnings.level(found, &self.warning_pragmas, &self.sources);
+        let mut found = self.diagnostics.take();
+        found.retain(|diagnostic| level_of(diagnostic) != Level::Ignored);
+        // Each phase has gone through the whole unit before the next.
+        found.sort_by_cached_key(|diagnostic| self.sources.reading_order(diagnostic.loc));
+        for diagnostic in &found {
+            let level = level_of(diagnostic);
+            self.has_failed |= level == Level::Error;
+            write_error_stream(&renderer.render(diagnostic, level));
         }
         if self.diagnostics.is_full() {
             return Err(format!("stopped after {} errors", Diagnostics::MAX_ERRORS).into());

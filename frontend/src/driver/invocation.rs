@@ -37,6 +37,12 @@ pub enum Language {
     AssemblyWithMacros,
 }
 
+impl Language {
+    pub fn is_assembly(self) -> bool {
+        matches!(self, Self::Assembly | Self::AssemblyWithMacros)
+    }
+}
+
 /// Something whose place on the command line matters to the linker.
 #[derive(Clone, Debug)]
 pub enum Input {
@@ -87,6 +93,11 @@ impl Invocation {
             (None, Goal::Object) => renamed(source, "o"),
             (None, _) => "-".into(),
         }
+    }
+
+    /// Where the result of linking goes.
+    pub fn program(&self) -> &Path {
+        self.output.as_deref().unwrap_or(Path::new("a.out"))
     }
 
     pub fn has_link_option(&self, option: &str) -> bool {

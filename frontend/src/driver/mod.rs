@@ -11,7 +11,7 @@ mod query;
 use std::ffi::OsString;
 use std::fmt::Display;
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::ExitCode;
 
 use self::compile::Compiler;
@@ -104,12 +104,22 @@ fn execute(invocation: &Invocation) -> Result {
 /// Takes each source as far as `-c`, `-E` or their like say, going on after one that fails.
 fn translate_each(invocation: &Invocation) -> Result {
     let compiler = Compiler::new(invocation);
+    let translate = |source: &Path, language: Language| {
+        let result = invocation.output_for(source);
+        if language.is_assembly() {
+            return link::assemble(invocation, source, language, &result);
+        }
+        if invocation.goal != Goal::Check {
+            output::discard(&result);
+        }
+        let contents = compiler.translate(source, language)?;
+        contents.map_or(Ok(()), |contents| output::write(&result, &contents))
+    };
     let mut result = Ok(());
     for input in &invocation.inputs {
         match input {
             Input::Source(path, language) => {
-                let translated = compiler.translate(path, *language, &invocation.output_for(path));
-                result = result.and(invocation.settle(translated));
+                result = result.and(invocation.settle(translate(path, *language)));
             }
             Input::Object(path) => {
                 let message = format!("'{}' is unused, as nothing is linked", path.display());
@@ -121,34 +131,42 @@ fn translate_each(invocation: &Invocation) -> Result {
     result
 }
 
-/// Compiles the sources into a scratch directory, and links them with the other inputs.
+/// Compiles the sources, and links them with the other inputs.
 fn build_program(invocation: &Invocation) -> Result {
-    let program = invocation.output.as_deref().unwrap_or(Path::new("a.out"));
+    let program = invocation.program();
+    output::discard(program);
+    // Objects wait in memory, so that an interrupted compile leaves no scratch directory.
+    let compiler = Compiler::new(invocation);
+    let compile = |input: &Input| match input {
+        Input::Source(path, language) if !language.is_assembly() => {
+            invocation.settle(compiler.translate(path, *language))
+        }
+        _ => Ok(None),
+    };
+    let objects: Vec<_> = invocation.inputs.iter().map(compile).collect();
+
     let scratch = tempfile::TempDir::with_prefix("forkcc-")
         .map_err(|cause| Error::file("make a directory in", &std::env::temp_dir(), cause))?;
-    let compiler = Compiler::new(invocation);
     let mut inputs = Vec::new();
-    let mut result = Ok(());
-    for (index, input) in invocation.inputs.iter().enumerate() {
-        match input {
+    for (input, contents) in invocation.inputs.iter().zip(objects) {
+        inputs.push(match input {
             Input::Source(path, language) => {
                 // The linker names the object in its messages.
-                let mut name = OsString::from(format!("{index}-"));
+                let mut name = OsString::from(format!("{}-", inputs.len()));
                 name.push(invocation::renamed(path, "o"));
                 let object = scratch.path().join(name);
-                let translated = compiler.translate(path, *language, &object);
-                result = result.and(invocation.settle(translated));
-                inputs.push(link::operand(&object));
+                match contents? {
+                    Some(contents) => output::write(&object, &contents)?,
+                    None => link::assemble(invocation, path, *language, &object)?,
+                }
+                link::operand(&object)
             }
-            Input::Object(path) => inputs.push(link::operand(path)),
-            Input::LinkerOption(option) => inputs.push(option.clone()),
-        }
+            Input::Object(path) => link::operand(path),
+            Input::LinkerOption(option) => option.clone(),
+        });
     }
-    result = result.and_then(|()| Linker::new(invocation, inputs, scratch.path())?.link(program));
-    if result.is_err() {
-        output::discard(program);
-    }
-    result
+    let linked = Linker::new(invocation, inputs, scratch.path())?.link(program);
+    linked.inspect_err(|_| output::discard(program))
 }
 
 impl Invocation {
@@ -159,7 +177,7 @@ impl Invocation {
     }
 
     /// Shows the error of `result`, if it has one that has not been shown.
-    fn settle(&self, result: Result) -> Result {
+    fn settle<T>(&self, result: Result<T>) -> Result<T> {
         if let Err(Error::Message(message)) = &result {
             self.say(Level::Error, message);
         }
@@ -188,22 +206,22 @@ impl Invocation {
                 return Err(Error::file("compile", path, reason));
             }
         }
-        let paths = self.inputs.iter().filter_map(|input| match input {
-            Input::Source(path, _) | Input::Object(path) => Some(path),
-            Input::LinkerOption(_) => None,
-        });
-        paths
-            .filter(|path| !output::is_standard_stream(path))
-            .try_for_each(|path: &PathBuf| {
-                path.metadata()
-                    .map_err(|cause| Error::file("read", path, cause))?;
-                match &self.output {
-                    Some(output) if output::is_same_file(path, output) => {
-                        Err(Error::file("write", output, "it is also an input"))
-                    }
-                    _ => Ok(()),
-                }
-            })
+        self.inputs.iter().try_for_each(|input| match input {
+            Input::Source(path, _) if needs_source => check_input(path, &self.output_for(path)),
+            Input::Source(path, _) | Input::Object(path) => check_input(path, self.program()),
+            Input::LinkerOption(_) => Ok(()),
+        })
+    }
+}
+
+fn check_input(path: &Path, result: &Path) -> Result {
+    if output::is_standard_stream(path) {
+        return Ok(());
+    }
+    (path.metadata()).map_err(|cause| Error::file("read", path, cause))?;
+    match output::is_same_file(path, result) {
+        true => Err(Error::file("write", result, "it is also an input")),
+        false => Ok(()),
     }
 }
 

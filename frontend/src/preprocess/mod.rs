@@ -246,12 +246,18 @@ impl Preprocessor<'_> {
     #[cold]
     fn report_stray(&mut self, token: Token) {
         let spelling = self.interner.bytes(token.symbol);
-        let message = match spelling.iter().find(|byte| b"\"'".contains(byte)) {
-            Some(&quote) => format!("missing terminating {} character", char::from(quote)),
-            None => match std::str::from_utf8(spelling) {
-                Ok(text) => format!("stray '{}' in the program", text.escape_debug()),
-                Err(_) => format!("stray '{}' in the program", spelling.escape_ascii()),
-            },
+        let quote = spelling.iter().find(|byte| b"\"'".contains(byte));
+        let message = match (quote, std::str::from_utf8(spelling)) {
+            (Some(&quote), _) => format!("missing terminating {} character", char::from(quote)),
+            (None, Ok(text)) if text != "\0" => {
+                format!("stray '{}' in the program", text.escape_debug())
+            }
+            // The rest of such a file would only give more of the same.
+            _ => {
+                let message = format!("stray '{}' in the program", spelling.escape_ascii());
+                let error = Diagnostic::error(token.loc, message);
+                return self.stop(error.with_help("code must be text in UTF-8"));
+            }
         };
         self.report(Diagnostic::error(token.loc, message));
     }

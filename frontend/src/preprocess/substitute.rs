@@ -28,6 +28,18 @@ impl Substitution<'_> {
 struct Placemarkers {
     first: bool,
     last: bool,
+    /// The spacing of the pieces at the end that gave no token.
+    spacing: TokenFlags,
+}
+
+impl Placemarkers {
+    fn both(is_empty: bool) -> Self {
+        Self {
+            first: is_empty,
+            last: is_empty,
+            spacing: TokenFlags::empty(),
+        }
+    }
 }
 
 impl Preprocessor<'_> {
@@ -57,10 +69,7 @@ impl Preprocessor<'_> {
     /// Appends the tokens of `pieces` to the pending ones, in reading order.
     fn append_pieces(&mut self, mut pieces: &[Piece], substitution: &Substitution) -> Placemarkers {
         let origin = self.pending.len();
-        let mut ends = Placemarkers {
-            first: true,
-            last: true,
-        };
+        let mut ends = Placemarkers::both(true);
         // The spacing of pieces that gave no token goes to the next that does.
         let mut spacing = TokenFlags::empty();
         let mut is_in_first_chain = true;
@@ -104,10 +113,9 @@ impl Preprocessor<'_> {
             }
 
             let is_empty = self.pending.len() == start;
-            let own = inner.filter(|_| !is_empty).unwrap_or(Placemarkers {
-                first: is_empty,
-                last: is_empty,
-            });
+            let own = inner
+                .filter(|_| !is_empty)
+                .unwrap_or(Placemarkers::both(is_empty));
             if !piece.pastes_left {
                 spacing |= piece.token.flags & TokenFlags::SPACE_BEFORE;
             }
@@ -120,13 +128,14 @@ impl Preprocessor<'_> {
                 }
                 token.flags |= std::mem::take(&mut spacing);
             }
+            spacing |= own.spacing;
             if is_in_first_chain && start == origin {
                 ends.first = own.first;
             }
             is_in_first_chain &= piece.pastes_right;
             ends.last = own.last && !(is_empty && piece.pastes_left && !ends.last);
         }
-        ends
+        Placemarkers { spacing, ..ends }
     }
 
     /// Whether this is `, ## __VA_ARGS__`, which pastes nothing but may drop the comma.
