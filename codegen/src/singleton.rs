@@ -8,6 +8,10 @@ use cranelift_module::{Linkage, Module};
 /// A name that a module declares, and never uses, to say that it imports them.
 pub(crate) const IMPORTED: &str = "__forklift_singletons_are_imported";
 
+/// How the name of a thread-private variable's cache starts, in a module that imports singletons.
+/// libomp clears the cache when the process ends, so it must outlive the module.
+pub(crate) const CACHE_PREFIX: &str = "__forklift_cache.";
+
 /// How `module` declares such a symbol. It must define it if that linkage allows.
 pub(crate) fn linkage<M: Module + ?Sized>(module: &M) -> Linkage {
     match module.get_name(IMPORTED) {

@@ -91,6 +91,10 @@ impl Emitter<'_, '_> {
         if let Some(&cache) = self.omp.caches.get(&data) {
             return Ok(cache);
         }
+        if crate::singleton::linkage(self.module) == Linkage::Import {
+            let symbol = format!("{}{}", crate::singleton::CACHE_PREFIX, data.as_u32());
+            return Ok((self.module).declare_data(&symbol, Linkage::Import, true, false)?);
+        }
         let declaration = self.module.declarations().get_data_decl(data);
         let symbol = (declaration.name.as_ref())
             .filter(|_| declaration.linkage != Linkage::Local)

@@ -15,6 +15,10 @@
 //! Any number of modules may be built and run at once, from any threads. Each host thread that
 //! starts a parallel region leads a team of its own. Critical sections of one name exclude each
 //! other across modules, as they do across linked objects.
+//!
+//! Keep a module for as long as its code or its tasks may run. libomp knows a thread-private
+//! variable by its address and never forgets one, so keep a module that has any until the last
+//! such module is made: a later variable at the same address would inherit its copies.
 
 mod library;
 mod singletons;

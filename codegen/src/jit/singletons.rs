@@ -9,11 +9,16 @@ use cranelift_module::default_libcall_names;
 use forklift_abi::record::Lock;
 
 use crate::scratch::Routine;
+use crate::singleton::CACHE_PREFIX;
 
 /// The address of the singleton called `name`, if there is such a one. It is never freed.
 pub(super) fn address(name: &str) -> Option<*const u8> {
     if name.starts_with(Lock::PREFIX) {
         return Some(lock(name));
+    }
+    if name.starts_with(CACHE_PREFIX) {
+        // A module asks once for each name, and the name means nothing to other modules.
+        return Some(Box::into_raw(Box::new(0usize)).cast());
     }
     let position = Routine::CALLED.iter().position(|one| one.name() == name)?;
     static ROUTINES: OnceLock<Option<[usize; 2]>> = OnceLock::new();
@@ -37,5 +42,8 @@ fn compile_scratch_routines() -> Option<[usize; 2]> {
     let [allocate, release] = Routine::CALLED.map(|routine| routine.declare(&mut module).ok());
     let ids = [allocate?, release?];
     module.finalize_definitions().ok()?;
-    Some(ids.map(|id| module.get_finalized_function(id) as usize))
+    let addresses = ids.map(|id| module.get_finalized_function(id) as usize);
+    // Dropping a module would unmap its writable data.
+    std::mem::forget(module);
+    Some(addresses)
 }
