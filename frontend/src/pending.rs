@@ -28,25 +28,3 @@ pub mod parse {
         panic!("there is no parser yet")
     }
 }
-
-pub mod lower {
-    use crate::{
-        ast::Unit, debug::Records, diagnostic::Diagnostics, options::Options, source::Sources,
-        symbol::Interner,
-    };
-    #[derive(Clone, Copy)]
-    pub struct Input<'u> {
-        pub unit: &'u Unit,
-        pub names: &'u Interner,
-        pub sources: &'u Sources,
-        pub options: &'u Options,
-    }
-    pub fn lower(
-        _: Input,
-        _: u8,
-        _: &mut forklift_codegen::object::ObjectFile,
-        _: &mut Diagnostics,
-    ) -> Records {
-        panic!("there is no lowering yet")
-    }
-}

@@ -29,10 +29,22 @@ pub struct Shape {
 impl Shape {
     /// No convention passes a larger value in registers.
     pub const LARGEST_IN_REGISTERS: u64 = 64;
+
+    /// Adds the scalars of a member that lies at `offset`.
+    pub fn include(&mut self, member: &Self, offset: u64) {
+        for leaf in &member.leaves {
+            let offset = offset + leaf.offset;
+            let leaf = Leaf { offset, ..*leaf };
+            // The members of nested unions would otherwise multiply.
+            if !self.leaves.contains(&leaf) {
+                self.leaves.push(leaf);
+            }
+        }
+    }
 }
 
 /// A scalar, a vector or the bytes of a bit-field, somewhere in a value.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Leaf {
     pub offset: u64,
     pub size: u64,

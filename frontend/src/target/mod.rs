@@ -7,11 +7,13 @@
 mod aarch64;
 pub mod abi;
 mod stub;
+mod variadic;
 mod x86_64;
 
 use target_lexicon::{Architecture, Environment, OperatingSystem, Triple};
 
 pub use stub::{Stub, VARIADIC_THUNK, VARIADIC_THUNK_DISPLACEMENT};
+pub use variadic::SavedRegisters;
 
 /// A machine that forkcc generates code for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -120,6 +122,11 @@ impl Target {
 
     /// Whether the type of an unnamed bit-field, even of width zero, aligns its structure.
     pub fn unnamed_bit_fields_align(self) -> bool {
+        self == Self::Aarch64
+    }
+
+    /// Whether acquiring and releasing take a fence, or hold for all loads and stores.
+    pub fn reorders_memory(self) -> bool {
         self == Self::Aarch64
     }
 

@@ -120,6 +120,14 @@ impl Stub {
         format!("forkcc.{name}")
     }
 
+    /// Whether it does nothing but compute its result from its arguments.
+    pub fn is_pure(self) -> bool {
+        !matches!(
+            self,
+            Self::X87Push | Self::X87Pop | Self::Pause | Self::VariadicIndirect(_)
+        )
+    }
+
     pub fn signature(self) -> Signature {
         let (parameters, result): (&[Type], _) = match self {
             Self::X87Add | Self::X87Subtract | Self::X87Multiply | Self::X87Divide => {

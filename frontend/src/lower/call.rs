@@ -1,0 +1,194 @@
+//! Calls: of the program's functions, of library routines, and of stubs.
+
+use cranelift_codegen::entity::packed_option::ReservedValue;
+use cranelift_codegen::ir::{FuncRef, Inst, InstBuilder, Signature, Value, types::I64};
+use cranelift_module::{FuncId, Module};
+use smallvec::{SmallVec, smallvec};
+
+use super::{FunctionLowerer, Operand};
+use crate::ast::{ExprId, FunctionFlags, FunctionId};
+use crate::target::Stub;
+use crate::target::abi::{Extra, Returning};
+use crate::types::TypeId;
+
+/// An evaluated argument, and the type that it is passed as.
+#[derive(Clone, Copy)]
+pub(super) struct Argument {
+    pub value: Operand,
+    pub ty: TypeId,
+}
+
+impl Argument {
+    pub fn scalar(value: Value, ty: TypeId) -> Self {
+        let value = Operand::Scalar(value);
+        Self { value, ty }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Callee<'a> {
+    Direct(FuncId),
+    /// A routine of libgcc, libatomic or libc, by name.
+    Library(&'a str),
+    Pointer(Value),
+    /// A pointer to a function that may want to know how many vector registers are in use.
+    VariadicPointer(Value),
+}
+
+impl FunctionLowerer<'_, '_> {
+    pub fn call(&mut self, call: ExprId, callee: ExprId, arguments: &[ExprId]) -> Operand {
+        let unit = self.unit;
+        let result = unit[call].ty;
+        let Some(function) = unit.direct_callee(callee) else {
+            let pointer = self.scalar(callee);
+            let callee = if self.needs_vector_count(unit[callee].ty) {
+                Callee::VariadicPointer(pointer)
+            } else {
+                Callee::Pointer(pointer)
+            };
+            let arguments = self.arguments(call, arguments);
+            return self.emit_call(callee, result, &arguments);
+        };
+        let function = self.chosen_callee(call, function);
+        let arguments = self.arguments(call, arguments);
+        let replaced = self.replaced_call(function, &arguments);
+        let known = self.check(replaced).flatten();
+        known
+            .or_else(|| self.expand_library_call(function, result, &arguments))
+            .unwrap_or_else(|| self.call_as(function, result, &arguments))
+    }
+
+    fn arguments(&mut self, call: ExprId, arguments: &[ExprId]) -> SmallVec<[Argument; 6]> {
+        let evaluate = |&argument: &ExprId| Argument {
+            value: self.value(argument),
+            ty: self.unit[argument].ty,
+        };
+        let arguments = arguments.iter().map(evaluate).collect();
+        self.set_loc(self.unit[call].loc);
+        arguments
+    }
+
+    /// Without a prototype, any function may turn out to be variadic.
+    fn needs_vector_count(&self, function: TypeId) -> bool {
+        let signature = self.types.signature(function);
+        self.parent.target.counts_vector_arguments()
+            && signature.is_none_or(|it| it.is_variadic || !it.has_prototype)
+    }
+
+    pub fn call_function(&mut self, function: FunctionId, arguments: &[Argument]) -> Operand {
+        let result = self.parent.result_type(self.unit[function].ty);
+        self.call_as(function, result, arguments)
+    }
+
+    /// The call has its own idea of the result, if it came before the function's declaration.
+    fn call_as(&mut self, id: FunctionId, result: TypeId, arguments: &[Argument]) -> Operand {
+        let function = &self.unit[id];
+        let mut callee = self.parent.callee_id(id, self.source);
+        if self.needs_vector_count(function.ty) {
+            callee = self.parent.variadic_entry(callee, self.loc);
+        }
+        let returns_twice = function.flags.contains(FunctionFlags::RETURNS_TWICE);
+        let scope = self.alloca_scope.filter(|_| returns_twice);
+        let checkpoint = scope.map(|scope| (scope, scope.checkpoint(&mut self.builder)));
+        let value = self.emit_call(Callee::Direct(callee), result, arguments);
+        if let Some((scope, checkpoint)) = checkpoint {
+            let outcome = scope.rewind(&mut self.builder, self.parent.object, checkpoint);
+            self.check(outcome);
+        }
+        if function.flags.contains(FunctionFlags::NO_RETURN) {
+            self.trap();
+        }
+        value
+    }
+
+    pub fn call_library(&mut self, name: &str, result: TypeId, arguments: &[Argument]) -> Operand {
+        self.emit_call(Callee::Library(name), result, arguments)
+    }
+
+    pub fn emit_call(&mut self, callee: Callee, result: TypeId, arguments: &[Argument]) -> Operand {
+        let extra = match callee {
+            Callee::VariadicPointer(_) => Extra::StackWord,
+            _ => Extra::Nothing,
+        };
+        let types = arguments.iter().map(|argument| argument.ty);
+        let convention = self.parent.convention(result, types, extra);
+        let signature = convention.signature;
+        let mut values: SmallVec<[_; 8]> =
+            smallvec![Value::reserved_value(); signature.params.len()];
+        let destination = matches!(convention.result, Returning::Memory).then(|| {
+            let address = self.new_temporary(result);
+            values[0] = self.pointer(address);
+            address
+        });
+        for (passing, &argument) in convention.arguments.iter().zip(arguments) {
+            self.pass_argument(passing, argument, &mut values);
+        }
+        if let (Callee::VariadicPointer(pointer), Some(last)) = (callee, values.last_mut()) {
+            *last = pointer;
+        }
+        for (value, parameter) in values.iter_mut().zip(&signature.params) {
+            if value.is_reserved_value() {
+                *value = self.zero(parameter.value_type);
+            }
+        }
+        let inst = match callee {
+            Callee::Pointer(pointer) => {
+                let signature = self.builder.import_signature(signature);
+                let ins = self.builder.ins();
+                ins.call_indirect(signature, pointer, &values)
+            }
+            Callee::Direct(id) => self.call_id(id, signature, &values),
+            Callee::Library(name) => {
+                let id = self.parent.library_id(name, &signature, self.loc);
+                self.call_id(id, signature, &values)
+            }
+            Callee::VariadicPointer(_) => {
+                let stub = Stub::VariadicIndirect(convention.used.stack as u32);
+                let id = self.parent.stub_id(stub, self.loc);
+                self.call_id(id, signature, &values)
+            }
+        };
+        let results = SmallVec::<[_; 4]>::from_slice(self.builder.inst_results(inst));
+        match destination {
+            Some(address) => self.operand_at(address, result),
+            None => self.receive_result(&convention.result, result, &results),
+        }
+    }
+
+    /// A module knows one signature for each function, but C may call one in several ways.
+    fn call_id(&mut self, id: FuncId, signature: Signature, arguments: &[Value]) -> Inst {
+        let callee = if *self.parent.declared_signature(id) == signature {
+            self.function_ref(id)
+        } else {
+            let function = &mut *self.builder.func;
+            let callee = self.parent.object.declare_func_in_func(id, function);
+            let declared = function.dfg.ext_funcs[callee].signature;
+            function.dfg.signatures[declared] = signature;
+            callee
+        };
+        self.builder.ins().call(callee, arguments)
+    }
+
+    fn function_ref(&mut self, id: FuncId) -> FuncRef {
+        let (object, function) = (&mut *self.parent.object, &mut *self.builder.func);
+        let declare = || object.declare_func_in_func(id, function);
+        *self.function_refs.entry(id).or_insert_with(declare)
+    }
+
+    pub fn function_address(&mut self, function: FunctionId) -> Value {
+        let id = self.parent.function_id(function);
+        let function = self.function_ref(id);
+        self.builder.ins().func_addr(I64, function)
+    }
+
+    pub fn call_stub(&mut self, stub: Stub, arguments: &[Value]) -> Inst {
+        let id = self.parent.stub_id(stub, self.loc);
+        let callee = self.function_ref(id);
+        self.builder.ins().call(callee, arguments)
+    }
+
+    pub fn stub_value(&mut self, stub: Stub, arguments: &[Value]) -> Value {
+        let call = self.call_stub(stub, arguments);
+        self.builder.inst_results(call)[0]
+    }
+}

@@ -1,0 +1,204 @@
+//! Storage for automatic variables and temporaries, and their initialisation.
+
+use cranelift_codegen::ir::{StackSlot, StackSlotData, StackSlotKind, Value};
+use forklift_codegen::scratch;
+
+use super::place::{Base, Site};
+use super::scope::Cleanup;
+use super::{Address, FunctionLowerer, Operand, Place, Repr};
+use crate::ast::{Initializer, Part, StaticData, Storage, VarId};
+use crate::target::Target;
+use crate::types::{Qualifiers, TypeId};
+
+/// Cranelift's limit on a whole frame.
+const MAX_SLOT_SIZE: u64 = 1 << 30;
+
+impl FunctionLowerer<'_, '_> {
+    /// Lowers the declaration of a variable.
+    pub fn declare(&mut self, var: VarId) {
+        let variable = &self.unit[var];
+        if variable.storage != Storage::Automatic {
+            return;
+        }
+        let allocated = self.allocated_local(var);
+        let allocated = self.check(allocated).flatten();
+        let place = allocated.unwrap_or_else(|| self.new_local(var));
+        if self.types.has_variable_size(variable.ty) {
+            self.mark_guard(var);
+        }
+        self.bind(var, place);
+        if let Some(initializer) = &variable.initializer {
+            self.initialise(place, initializer);
+        }
+        if let Some(call) = variable.cleanup {
+            self.push_cleanup(Cleanup::Call(call));
+            self.mark_guard(var);
+        }
+    }
+
+    /// Declares a parameter. If `value` is in memory, that memory is the callee's own.
+    pub fn declare_parameter(&mut self, var: VarId, value: Operand) {
+        let ty = self.unit[var].ty;
+        let place = match value {
+            Operand::Memory(address)
+                if self.unit.align_of(var) <= 8 || matches!(address.base, Base::Slot(_)) =>
+            {
+                Place::in_memory(address, ty)
+            }
+            _ => {
+                let place = self.new_local(var);
+                self.store(as_initialised(place), value);
+                place
+            }
+        };
+        self.bind(var, place);
+    }
+
+    /// Makes uninitialised storage that suits a variable, even a global, without binding it.
+    /// Storage of variable size lasts until the current scope closes.
+    pub fn new_local(&mut self, var: VarId) -> Place {
+        let variable = &self.unit[var];
+        if variable.is_address_taken {
+            return self.new_local_in_memory(var);
+        }
+        let place = self.try_variable(variable.ty);
+        place.unwrap_or_else(|| self.new_local_in_memory(var))
+    }
+
+    /// As [`Self::new_local`], but never an SSA variable.
+    pub fn new_local_in_memory(&mut self, var: VarId) -> Place {
+        let (ty, align) = (self.unit[var].ty, self.parent.variable_align(var));
+        let address = match self.types.size_of(ty) {
+            Some(size) => self.new_storage(size, align),
+            None => {
+                let size = self.size_of(ty);
+                let pointer = self.new_scratch(size, align);
+                self.lasting_address(pointer)
+            }
+        };
+        Place::in_memory(address, ty)
+    }
+
+    /// A place for a value of fixed size whose address is not needed.
+    pub fn new_register(&mut self, ty: TypeId) -> Place {
+        let place = self.try_variable(ty);
+        place.unwrap_or_else(|| Place::in_memory(self.new_temporary(ty), ty))
+    }
+
+    fn try_variable(&mut self, ty: TypeId) -> Option<Place> {
+        let Repr::Scalar(scalar) = self.repr(ty) else {
+            return None;
+        };
+        if ty.is_volatile() || ty.is_atomic() {
+            return None;
+        }
+        self.variable_budget = self.variable_budget.checked_sub(1)?;
+        let site = Site::Variable(self.builder.declare_var(scalar));
+        Some(Place { ty, site })
+    }
+
+    /// Memory in the frame for a value of fixed size.
+    pub fn new_temporary(&mut self, ty: TypeId) -> Address {
+        self.new_storage(self.fixed_size(ty), self.types.align_of(ty))
+    }
+
+    /// Memory in the frame. Its size is rounded up to whole words.
+    pub fn new_storage(&mut self, size: u64, align: u64) -> Address {
+        Address::new(if align <= Target::MAX_ALIGN {
+            Base::Slot(self.new_slot(size, align))
+        } else {
+            let slot = self.new_slot(size.saturating_add(align), Target::MAX_ALIGN);
+            Base::AlignedSlot(slot, align as u32)
+        })
+    }
+
+    pub fn new_slot(&mut self, mut size: u64, align: u64) -> StackSlot {
+        if size >= MAX_SLOT_SIZE {
+            self.error("an object on the stack must be smaller than 1 GiB");
+            size = 0;
+        }
+        let size = size.max(1).next_multiple_of(8) as u32;
+        let data = StackSlotData::new(StackSlotKind::ExplicitSlot, size, align.ilog2() as u8);
+        self.builder.create_sized_stack_slot(data)
+    }
+
+    /// Memory of a size known at run time, which lasts until the current scope closes.
+    pub fn new_scratch(&mut self, size: Value, align: u64) -> Value {
+        let scope = scratch::Scope::open(&mut self.builder, self.parent.object);
+        self.push_cleanup(Cleanup::Scratch(scope));
+        self.allocate_in(scope, size, align)
+    }
+
+    pub fn allocate_in(&mut self, scope: scratch::Scope, size: Value, align: u64) -> Value {
+        let pointer = scope.allocate(&mut self.builder, self.parent.object, size, align);
+        self.check(pointer).unwrap_or(size)
+    }
+
+    /// Tells the debugger where a variable is.
+    pub fn describe_variable(&mut self, var: VarId, place: Place) {
+        let (Some(debug), Some(address)) = (&mut self.debug, place.address()) else {
+            return;
+        };
+        if let Base::Slot(slot) = address.base {
+            debug.in_slot(var, slot, address.offset as i32);
+        } else if !self.parent.is_optimising() {
+            let pointer = self.pointer(address);
+            if let Some(debug) = &mut self.debug {
+                debug.at_address(&mut self.builder, var, pointer);
+            }
+        }
+    }
+
+    fn initialise(&mut self, place: Place, initializer: &Initializer) {
+        let place = as_initialised(place);
+        let address = match (initializer, place.address()) {
+            (&Initializer::Value(value), _) => {
+                let value = self.value(value);
+                self.store(place, value);
+                return;
+            }
+            (_, Some(address)) => address,
+            (_, None) => self.new_temporary(place.ty),
+        };
+        match initializer {
+            Initializer::Parts(parts) => self.initialise_parts(address, place.ty, parts),
+            Initializer::Data(image) => self.initialise_from(address, place.ty, image),
+            Initializer::Value(_) => {}
+        }
+        if place.address().is_none() {
+            self.assign(place, Place::in_memory(address, place.ty));
+        }
+    }
+
+    fn initialise_parts(&mut self, address: Address, ty: TypeId, parts: &[Part]) {
+        let extend = |end: u64, part: &Part| {
+            let adjoins = part.offset == end && part.bits.is_none();
+            adjoins.then(|| end + self.fixed_size(self.unit[part.value].ty))
+        };
+        if parts.iter().try_fold(0, extend) != self.types.size_of(ty) {
+            self.clear(address, ty);
+        }
+        // A part does not say whether a union lies around it.
+        let address = address.punned_if(self.parent.contains_union(ty));
+        for part in parts {
+            let value = self.value(part.value);
+            let ty = self.unit[part.value].ty;
+            self.store(Place::within(address, part.offset, part.bits, ty), value);
+        }
+    }
+
+    fn initialise_from(&mut self, address: Address, ty: TypeId, image: &StaticData) {
+        if image.chunks.is_empty() && image.relocations.is_empty() {
+            return self.clear(address, ty);
+        }
+        let data = self.parent.anonymous_image(image, self.loc);
+        self.copy(address, Address::new(Base::Data(data)), ty);
+    }
+}
+
+/// Initialising an `_Atomic` object is no atomic operation.
+fn as_initialised(place: Place) -> Place {
+    let qualifiers = place.ty.qualifiers() - Qualifiers::ATOMIC;
+    let ty = place.ty.unqualified().with(qualifiers);
+    Place { ty, ..place }
+}
