@@ -107,6 +107,9 @@ impl Preprocessor<'_> {
             first = self.lex();
         }
         self.parse_pieces(first, None, &mut definition, &parameters)?;
+        definition.has_operators = definition.body.iter().any(|piece| {
+            piece.takes_raw_argument() || matches!(piece.operand, Operand::Optional(_))
+        });
         Ok(definition)
     }
 

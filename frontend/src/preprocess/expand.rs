@@ -41,17 +41,23 @@ impl Preprocessor<'_> {
     }
 
     /// The next token that is no part of a directive, with its macro not replaced.
-    #[inline]
+    #[inline(always)]
     pub(super) fn next_raw(&mut self) -> Token {
+        self.retire_macros();
+        self.pending.pop().unwrap_or_else(|| self.next_in_files())
+    }
+
+    #[inline(never)]
+    fn next_in_files(&mut self) -> Token {
         loop {
-            self.retire_macros();
-            if let Some(token) = self.pending.pop() {
-                return token;
-            }
             let token = self.lex();
             match token.kind {
                 TokenKind::Hash if token.flags.contains(TokenFlags::LINE_START) => {
                     self.directive(token);
+                    self.retire_macros();
+                    if let Some(pragma) = self.pending.pop() {
+                        return pragma;
+                    }
                 }
                 TokenKind::Eof if self.file.lexer.in_directive || self.is_collecting => {
                     return token;

@@ -35,6 +35,8 @@ pub struct Definition {
     /// Whether the last parameter takes all remaining arguments.
     pub is_variadic: bool,
     pub body: Vec<Piece>,
+    /// Whether the body has `#`, `##` or `__VA_OPT__`.
+    pub has_operators: bool,
 }
 
 /// One step in building a macro's replacement.

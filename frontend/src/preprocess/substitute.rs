@@ -17,9 +17,12 @@ struct Substitution<'a> {
 }
 
 impl Substitution<'_> {
-    fn locate(&self, token: Token) -> Loc {
+    /// A token of the body, at its place in this expansion.
+    #[inline]
+    fn relocate(&self, token: Token) -> Token {
         let offset = (token.loc.bits() - self.body.bits()) as usize;
-        (self.expansion).map_or(self.call.name.loc, |start| start.offset(offset))
+        let loc = (self.expansion).map_or(self.call.name.loc, |start| start.offset(offset));
+        Token { loc, ..token }
     }
 }
 
@@ -59,10 +62,37 @@ impl Preprocessor<'_> {
             body,
             expansion: (self.sources).add_expansion(call.name.symbol, body, length, call.name.loc),
         };
+        if !definition.has_operators {
+            return self.push_plain_pieces(&definition.body, &substitution);
+        }
         let start = self.pending.len();
         self.append_pieces(&definition.body, &substitution);
         if let Some(replacement) = self.pending.get_mut(start..) {
             replacement.reverse();
+        }
+    }
+
+    /// The quick way for a body without `#`, `##` or `__VA_OPT__`, which can be built from its end.
+    fn push_plain_pieces(&mut self, pieces: &[Piece], substitution: &Substitution) {
+        let origin = self.pending.len();
+        for piece in pieces.iter().rev() {
+            let Operand::Parameter(index) = piece.operand else {
+                self.pending.push(substitution.relocate(piece.token));
+                continue;
+            };
+            let argument = &substitution.call.arguments[index as usize];
+            let range = argument.expanded.as_ref().unwrap_or(&argument.raw);
+            if !self.spend(range.len(), substitution.call.name.loc) {
+                return;
+            }
+            let tokens = &self.arguments[range.clone()];
+            self.pending.extend(tokens.iter().rev().copied());
+            if let Some(first) = self.pending[origin..].last_mut() {
+                if !tokens.is_empty() {
+                    first.flags.remove(TokenFlags::SPACE_BEFORE);
+                }
+                first.flags |= piece.token.flags & TokenFlags::SPACE_BEFORE;
+            }
         }
     }
 
@@ -79,10 +109,7 @@ impl Preprocessor<'_> {
             let mut inner = None;
             let mut joins = piece.pastes_left && !ends.last;
             match piece.operand {
-                Operand::Token => self.pending.push(Token {
-                    loc: substitution.locate(piece.token),
-                    ..piece.token
-                }),
+                Operand::Token => self.pending.push(substitution.relocate(piece.token)),
                 Operand::Parameter(index) => {
                     if joins && self.is_gnu_comma(piece, index as usize, substitution) {
                         if substitution.call.omits_variable_arguments {
@@ -105,7 +132,7 @@ impl Preprocessor<'_> {
                 }
             }
             if piece.is_stringized {
-                self.stringize(start, substitution.locate(piece.token));
+                self.stringize(start, substitution.relocate(piece.token).loc);
                 inner = None;
             }
             if self.output.is_truncated {
