@@ -100,14 +100,16 @@ impl Emitter<'_, '_> {
     /// ```
     pub fn begin_distribute(&mut self, distribute: Distribute) -> Result<Loop> {
         self.admit(Construct::Distribute)?;
+        self.expect_reductions(&distribute.reductions, false)?;
         let space = self.space(&distribute.nest)?;
+        let reductions = self.begin_reductions(distribute.reductions, false)?;
         let size = self.chunk_size(distribute.chunk, &space)?;
         let chunks = self.static_chunks(&space, size)?;
         let walk = match distribute.is_by_chunk {
             true => self.first_of(&space, &chunks.current),
             false => self.open_walk(&space, &chunks.current),
         };
-        Ok(self.open_loop(space, chunks, walk, Reductions::default()))
+        Ok(self.open_loop(space, chunks, walk, reductions))
     }
 
     /// Starts a loop that this thread runs alone: `simd`, or a task's share of a taskloop.

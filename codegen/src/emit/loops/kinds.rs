@@ -123,6 +123,7 @@ pub struct Distribute {
     pub(super) nest: Nest,
     pub(super) chunk: Option<Value>,
     pub(super) is_by_chunk: bool,
+    pub(super) reductions: Vec<Reduction>,
 }
 
 impl Distribute {
@@ -132,6 +133,7 @@ impl Distribute {
             nest: nest.into(),
             chunk: None,
             is_by_chunk: false,
+            reductions: Vec::new(),
         }
     }
 
@@ -141,6 +143,13 @@ impl Distribute {
         /// Runs the body once for each [chunk](crate::Loop::chunk), with the indices of its first
         /// iteration. In `distribute parallel for` that body forks a team to share the chunk.
         by_chunk() => is_by_chunk = true;
+    }
+
+    /// Adds a reduction over this team's iterations alone, as in `distribute simd`.
+    #[must_use]
+    pub fn reduce(mut self, reduction: Reduction) -> Self {
+        self.reductions.push(reduction);
+        self
     }
 }
 

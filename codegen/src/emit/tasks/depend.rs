@@ -125,6 +125,12 @@ impl Emitter<'_, '_> {
         Ok(())
     }
 
+    /// The number of dependences in a depend object, as an `i64`.
+    pub fn depobj_len(&mut self, handle: Value) -> Result<Value> {
+        self.admit_depobj(handle)?;
+        Ok(self.depobj_count(handle))
+    }
+
     /// Changes the kind of all the dependences in a depend object.
     pub fn update_depobj(&mut self, handle: Value, kind: DependenceKind) -> Result<()> {
         self.admit_depobj(handle)?;
