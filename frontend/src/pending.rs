@@ -28,3 +28,25 @@ pub mod parse {
         panic!("there is no parser yet")
     }
 }
+pub struct Blk {
+    pub items: Vec<crate::ast::StmtId>,
+}
+impl crate::openmp::LoopNest {
+    pub fn blocks(&self) -> Vec<Blk> {
+        vec![]
+    }
+}
+impl crate::openmp::Construct {
+    pub fn depend_clauses(&self) -> &[crate::openmp::DependClause] {
+        &[]
+    }
+}
+impl crate::ast::Unit {
+    pub fn search<T>(
+        &self,
+        _: impl Into<crate::ast::Node>,
+        _: impl FnMut(crate::ast::Node) -> Option<T>,
+    ) -> Option<T> {
+        None
+    }
+}

@@ -33,3 +33,18 @@ impl FunctionLowerer<'_, '_> {
         match cleanup {}
     }
 }
+impl State {
+    pub(super) fn on_device(&self) -> bool {
+        false
+    }
+}
+impl FunctionLowerer<'_, '_> {
+    pub(super) fn device_construct(
+        &mut self,
+        _: crate::openmp::DirectiveId,
+        _: &crate::openmp::offload::Construct,
+    ) -> Result<(), Error> {
+        self.error("device constructs are not supported");
+        Ok(())
+    }
+}

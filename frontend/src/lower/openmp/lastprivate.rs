@@ -1,0 +1,97 @@
+//! What a loop or `sections` copies out at its end.
+
+use cranelift_codegen::ir::{InstBuilder, types::I64};
+use cranelift_frontend::Variable;
+use forklift_codegen::Loop;
+
+use super::Result;
+use super::range::Range;
+use super::sharing::{Item, Originals};
+use crate::ast::VarId;
+use crate::lower::{FunctionLowerer, Place};
+use crate::openmp::Sharing;
+
+/// An item of `lastprivate(conditional:)`.
+pub(super) struct Conditional {
+    output: Item<Place>,
+    /// The flag that assignments set.
+    assigned: Place,
+    /// The last iteration that did.
+    latest: Variable,
+}
+
+pub(super) fn has_conditional(sharing: &Sharing) -> bool {
+    (sharing.lastprivate.iter()).any(|last| last.assigned.is_some())
+}
+
+impl FunctionLowerer<'_, '_> {
+    /// Only one team, or one thread, can find out which assignment came last.
+    pub(super) fn refuse_conditional(&mut self, sharing: &Sharing, directive: &str) {
+        if has_conditional(sharing) {
+            self.error(format!(
+                "'lastprivate(conditional:)' is not supported on '{directive}'"
+            ));
+        }
+    }
+
+    /// Readies the conditional items, before the construct begins.
+    pub(super) fn conditionals(&mut self, sharing: &Sharing, from: &Originals) -> Vec<Conditional> {
+        let mut conditionals = Vec::new();
+        for (last, &output) in sharing.lastprivate.iter().zip(&from.outputs) {
+            let Some(flag) = last.assigned else { continue };
+            let (assigned, latest) = (self.new_local(flag), self.builder.declare_var(I64));
+            self.rebind(flag, assigned);
+            let (never, no) = (self.word(u64::MAX), self.zero_of(assigned.ty));
+            self.builder.def_var(latest, never);
+            self.store(assigned, no);
+            conditionals.push(Conditional {
+                output,
+                assigned,
+                latest,
+            });
+        }
+        conditionals
+    }
+
+    /// Ends an iteration by noting which conditional items it has assigned.
+    pub(super) fn note_assignments(&mut self, each: &Loop, conditionals: &[Conditional]) {
+        for item in conditionals {
+            let (has_assigned, no) = (self.load(item.assigned), self.zero_of(item.assigned.ty));
+            let before = self.builder.use_var(item.latest);
+            let latest =
+                (self.builder.ins()).select(has_assigned.scalar(), each.iteration(), before);
+            self.builder.def_var(item.latest, latest);
+            self.store(item.assigned, no);
+        }
+    }
+
+    /// Copies out, and ends the construct. `counters` are the variables of its own loops.
+    pub(super) fn finish_loop(
+        &mut self,
+        mut each: Loop,
+        originals: &Originals,
+        conditionals: &[Conditional],
+        counters: &[(VarId, Range)],
+    ) -> Result {
+        let is_plain =
+            |output: &&Item<Place>| conditionals.iter().all(|it| it.output.var != output.var);
+        let plain: Vec<_> = originals.outputs.iter().filter(is_plain).collect();
+        if !plain.is_empty() {
+            self.omp().begin_last(&mut each)?;
+        }
+        for &output in plain {
+            match counters.iter().find(|&&(var, _)| var == output.var) {
+                Some(&(var, range)) => self.scoped(|this| {
+                    this.rebind(var, output.what);
+                    this.set_stepped(var, range.start, range.step, range.count);
+                }),
+                None => self.copy_out(output),
+            }
+        }
+        for item in conditionals {
+            self.cancellable(|omp| omp.begin_latest(&mut each, item.latest))?;
+            self.copy_out(item.output);
+        }
+        self.cancellable(|omp| omp.end_loop(each))
+    }
+}

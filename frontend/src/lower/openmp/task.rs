@@ -1,0 +1,242 @@
+//! `task`, `taskloop`, and waiting for tasks.
+
+use forklift_codegen::{self as omp, Body, Serial};
+
+use super::loops::Evaluated;
+use super::outline::Loans;
+use super::sharing::{Item, Originals, Reach};
+use super::{Clauses, Result};
+use crate::ast::{ExprKind, Node, StmtId, StmtKind, VarId};
+use crate::lower::{FunctionLowerer, Operand, Place};
+use crate::openmp::{Construct, DependClause, LoopNest, Sharing, Task, Taskloop, TaskloopSplit};
+
+/// What a task takes from the code that makes it.
+struct Inheritance {
+    clauses: omp::Task,
+    originals: Originals,
+    /// The firstprivate variables that the emitter copies into the task.
+    objects: Vec<VarId>,
+    loans: Loans,
+}
+
+impl<'u> FunctionLowerer<'_, 'u> {
+    pub(super) fn task(&mut self, task: &Task, body: StmtId, sharing: &Sharing) -> Result {
+        let condition = self.condition_clause(task.condition);
+        if self.openmp.is_serial {
+            return self.task_as_block(task, body, sharing);
+        }
+        match condition {
+            Some(condition) if self.is_unobservable(task, body, sharing) => self.either(
+                condition,
+                |this| this.real_task(task, omp::Task::new(), body, sharing),
+                |this| this.task_as_block(task, body, sharing),
+            ),
+            _ => {
+                let clauses = omp::Task::new().given(condition, omp::Task::condition);
+                self.real_task(task, clauses, body, sharing)
+            }
+        }
+    }
+
+    fn task_as_block(&mut self, task: &Task, body: StmtId, sharing: &Sharing) -> Result {
+        for clause in task.final_if.into_iter().chain(task.priority) {
+            self.discard(clause);
+        }
+        self.scoped(|this| {
+            this.privatise_here(sharing)?;
+            this.with_own_labels(|this| this.statement(body));
+            Ok(())
+        })
+    }
+
+    fn real_task(
+        &mut self,
+        task: &Task,
+        clauses: omp::Task,
+        body: StmtId,
+        sharing: &Sharing,
+    ) -> Result {
+        let can_go_serial = task.final_if.is_some() && self.has_serial_form(body);
+        let dependences = self.dependences(&task.dependences)?;
+        let Inheritance {
+            clauses,
+            originals,
+            objects,
+            loans,
+        } = self.inheritance(task, clauses, sharing);
+        let clauses = clauses.given(dependences.items(), omp::Task::depend);
+        let parcel = self.pack(originals);
+        let outlined = self.omp().task(clauses, &parcel.captures)?;
+        self.release_dependences(dependences)?;
+        self.repay(loans);
+        self.outline(outlined, parcel, |this, originals, given| {
+            this.enter_task(sharing, &originals, &objects, given)?;
+            if !can_go_serial {
+                this.statement(body);
+                return Ok(());
+            }
+            let version = |is_serial| {
+                move |this: &mut FunctionLowerer| {
+                    this.openmp.is_serial = is_serial;
+                    this.with_own_labels(|this| this.statement(body));
+                    Ok(())
+                }
+            };
+            let is_final = this.omp().in_final()?;
+            this.either(is_final, version(true), version(false))
+        });
+        Ok(())
+    }
+
+    fn inheritance(&mut self, task: &Task, clauses: omp::Task, sharing: &Sharing) -> Inheritance {
+        let mut clauses = clauses
+            .given(self.condition_clause(task.final_if), omp::Task::final_if)
+            .given(self.scalar_clause(task.priority), omp::Task::priority)
+            .flagged(task.untied, omp::Task::untied);
+        let (mut originals, mut loans) = self.captured_originals(sharing);
+        // An event is only known once the task exists, so it is copied from memory too.
+        let is_object = |item: &mut Item<Operand>| {
+            matches!(item.what, Operand::Memory(_)) || task.detach == Some(item.var)
+        };
+        let objects = originals.firstprivate.extract_if(.., is_object);
+        let objects: Vec<_> = objects.map(|item| item.var).collect();
+        for &var in &objects {
+            let place = self.variable_place(var);
+            let place = self.lend(place, &mut loans);
+            clauses = clauses.firstprivate(self.object(var, place));
+            if task.detach == Some(var) {
+                clauses = clauses.detach(self.address_of(place));
+            }
+        }
+        Inheritance {
+            clauses,
+            originals,
+            objects,
+            loans,
+        }
+    }
+
+    fn enter_task(
+        &mut self,
+        sharing: &Sharing,
+        originals: &Originals,
+        objects: &[VarId],
+        given: &Body,
+    ) -> Result {
+        self.privatise(sharing, originals)?;
+        for (&var, &address) in objects.iter().zip(given.firstprivates()) {
+            let copy = Place::at(address, self.unit[var].ty);
+            if originals.allocator(var).is_some() {
+                let allocated = self.new_private(var, originals)?;
+                self.assign(allocated, copy);
+            } else {
+                self.rebind(var, copy);
+            }
+        }
+        (originals.in_reductions.iter()).try_for_each(|item| self.join_reduction(item).map(drop))
+    }
+
+    pub(super) fn taskloop(&mut self, taskloop: &'u Taskloop, sharing: &Sharing) -> Result {
+        let Taskloop { task, nest, .. } = taskloop;
+        self.refuse_conditional(sharing, "taskloop");
+        let condition = self.condition_clause(task.condition);
+        let clauses = omp::Task::new().given(condition, omp::Task::condition);
+        let lanes = self.lanes(taskloop.simd, false);
+        let space = self.space(nest);
+        let Inheritance {
+            clauses,
+            originals,
+            objects,
+            loans,
+        } = self.inheritance(task, clauses, sharing);
+        let mut clauses = omp::Taskloop::new(space.shared_nest(), clauses)
+            .flagged(taskloop.nogroup, omp::Taskloop::nogroup);
+        clauses = match taskloop.split {
+            None => clauses,
+            Some(TaskloopSplit::Grainsize { size, strict }) => {
+                (clauses.grainsize(self.scalar(size))).flagged(strict, omp::Taskloop::strict)
+            }
+            Some(TaskloopSplit::NumTasks { count, strict }) => {
+                (clauses.num_tasks(self.scalar(count))).flagged(strict, omp::Taskloop::strict)
+            }
+        };
+        for item in &originals.reductions {
+            let (reducer, address) = self.task_reduction(item)?;
+            clauses = clauses.reduce(reducer, address);
+        }
+        let parcel = self.pack((originals, space));
+        let outlined = self.omp().taskloop(clauses, &parcel.captures)?;
+        self.repay(loans);
+        self.outline(outlined, parcel, |this, (originals, space), given| {
+            let depth = this.depth();
+            this.enter_task(sharing, &originals, &objects, given)?;
+            let mut serial = Serial::new(given.nest().expect("a taskloop's body has a nest"));
+            let mut is_in_frame = originals.in_reductions.is_empty() && this.depth() == depth;
+            for item in &originals.reductions {
+                let item = this.join_reduction(item)?;
+                if item.is_scalar() && this.stays_in_loop(item.clause.var, nest) {
+                    serial = serial.reduce(this.private_reduction(&item, &originals)?);
+                } else {
+                    is_in_frame = false;
+                }
+            }
+            let evaluated = Evaluated {
+                nest,
+                space,
+                sharing,
+                originals: &originals,
+                lanes: if is_in_frame { lanes } else { 0 },
+            };
+            this.run_loop(&evaluated, |this| this.omp().begin_serial(serial))
+        });
+        Ok(())
+    }
+
+    /// Whether no other task can ask the runtime for a variable by the address that it has in a loop.
+    fn stays_in_loop(&self, var: VarId, nest: &LoopNest) -> bool {
+        let unit = self.unit;
+        let lets_out = |node| match node {
+            Node::Stmt(stmt) => matches!(unit[stmt].kind, StmtKind::Directive(id)
+                if !matches!(unit.directives[id].construct, Construct::Atomic(_))),
+            Node::Expr(expr) => matches!(unit[expr].kind, ExprKind::AddressOf(place)
+                if unit.root_variable(place) == Some(var)),
+        };
+        let mut statements = nest.blocks().into_iter().flat_map(|block| block.items);
+        statements.all(|stmt| {
+            unit.search(stmt, |node| lets_out(node).then_some(()))
+                .is_none()
+        })
+    }
+
+    pub(super) fn taskgroup(&mut self, body: StmtId, sharing: &Sharing) -> Result {
+        if self.openmp.is_serial {
+            self.statement(body);
+            return Ok(());
+        }
+        let (originals, loans) = self.originals(sharing, Reach::Team);
+        let mut clauses = omp::Taskgroup::new();
+        for item in &originals.reductions {
+            let (reducer, address) = self.task_reduction(item)?;
+            clauses = clauses.reduce(reducer, address);
+        }
+        let region = self.omp().begin_taskgroup(clauses)?;
+        self.finish_region(region, body)?;
+        self.repay(loans);
+        Ok(())
+    }
+
+    pub(super) fn taskwait(&mut self, clauses: &[DependClause], nowait: bool) -> Result {
+        if self.openmp.is_serial {
+            return Ok(());
+        }
+        if clauses.is_empty() {
+            return self.omp().taskwait();
+        }
+        let dependences = self.dependences(clauses)?;
+        let taskwait = omp::Taskwait::new()
+            .given(dependences.items(), omp::Taskwait::depend)
+            .flagged(nowait, omp::Taskwait::nowait);
+        self.omp().taskwait_for(taskwait)?;
+        self.release_dependences(dependences)
+    }
+}
