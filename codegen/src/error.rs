@@ -145,4 +145,5 @@ constructs! {
     Query = "query",
     Target = "target",
     TargetData = "target data",
+    Mapper = "mapper",
 }

@@ -73,6 +73,8 @@ pub mod host {
         GET_MAX_ACTIVE_LEVELS = omp_get_max_active_levels() -> I32, since 14;
         /// Sets that, for the current task.
         SET_MAX_ACTIVE_LEVELS = omp_set_max_active_levels(levels: I32), since 14;
+        /// Limits the teams that the current task starts.
+        SET_THREAD_LIMIT = __kmpc_set_thread_limit(ident: Pointer, gtid: I32, limit: I32), since 19;
     }
 }
 

@@ -110,7 +110,7 @@ impl Emitter<'_, '_> {
     }
 
     /// Checks that `function`, if there is one, takes `count` addresses and nothing else.
-    pub(super) fn expect_callback(
+    pub(crate) fn expect_callback(
         &self,
         function: Option<FuncId>,
         count: usize,
@@ -132,7 +132,7 @@ impl Emitter<'_, '_> {
         Err(self.bad_operand(operand, expected))
     }
 
-    pub(super) fn expect_data(&self, data: DataId, operand: &'static str) -> Result<()> {
+    pub(crate) fn expect_data(&self, data: DataId, operand: &'static str) -> Result<()> {
         let declarations = self.module.declarations();
         let is_declared = data.as_u32() < declarations.get_data_objects().size_hint().0 as u32;
         if !is_declared || declarations.get_data_decl(data).tls {

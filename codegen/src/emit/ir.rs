@@ -51,7 +51,7 @@ impl<'f> Emitter<'_, 'f> {
         }
     }
 
-    pub(super) fn at_least(&mut self, value: Value, floor: i64) -> Value {
+    pub(crate) fn at_least(&mut self, value: Value, floor: i64) -> Value {
         if self.constant(value).is_some_and(|known| known >= floor) {
             return value;
         }
@@ -72,12 +72,12 @@ impl<'f> Emitter<'_, 'f> {
     }
 
     /// The address of element `index` of an array.
-    pub(super) fn element(&mut self, base: Value, index: Value, stride: usize) -> Value {
+    pub(crate) fn element(&mut self, base: Value, index: Value, stride: usize) -> Value {
         let offset = self.ins().imul_imm_s(index, stride as i64);
         self.ins().iadd(base, offset)
     }
 
-    pub(super) fn variable(&mut self, ty: Type, initial: Value) -> Variable {
+    pub(crate) fn variable(&mut self, ty: Type, initial: Value) -> Variable {
         let variable = self.builder.declare_var(ty);
         self.builder.def_var(variable, initial);
         variable
@@ -136,7 +136,7 @@ impl<'f> Emitter<'_, 'f> {
     }
 
     /// Defines a zeroed, writable data object.
-    pub(super) fn define_zeroed(&mut self, data: DataId, size: usize) -> Result<DataId> {
+    pub(crate) fn define_zeroed(&mut self, data: DataId, size: usize) -> Result<DataId> {
         let mut description = DataDescription::new();
         description.define_zeroinit(size);
         description.set_align(WORD as u64);
@@ -230,7 +230,7 @@ impl<'f> Emitter<'_, 'f> {
     }
 
     /// Starts a loop over `start..end`.
-    pub(super) fn open_counted(&mut self, start: Value, end: Value) -> Counted {
+    pub(crate) fn open_counted(&mut self, start: Value, end: Value) -> Counted {
         let [header, exit] = [(); 2].map(|()| self.builder.create_block());
         let index = self.builder.append_block_param(header, I64);
         self.ins().jump(header, &[start.into()]);
@@ -244,7 +244,7 @@ impl<'f> Emitter<'_, 'f> {
         }
     }
 
-    pub(super) fn close_counted(&mut self, counted: Counted) {
+    pub(crate) fn close_counted(&mut self, counted: Counted) {
         let next = self.ins().iadd_imm_s(counted.index, 1);
         self.hint(|hints| hints.no_signed_wrap(next));
         self.ins().jump(counted.header, &[next.into()]);
@@ -341,7 +341,7 @@ impl<'f> Emitter<'_, 'f> {
     }
 
     /// Makes the entry block, and returns the parameters.
-    pub(super) fn open_entry(&mut self) -> Vec<Value> {
+    pub(crate) fn open_entry(&mut self) -> Vec<Value> {
         let entry = self.builder.create_block();
         self.builder.append_block_params_for_function_params(entry);
         self.proceed_in(entry);

@@ -44,6 +44,10 @@ pub use runtime::Severity;
 pub use structured::{Scope, Single};
 pub use tasks::{Dependence, DependenceKind, Task, Taskgroup, Taskloop, Taskwait};
 
+pub(crate) use ir::{Counted, POINTER, WORD};
+pub(crate) use region::Token;
+pub(crate) use runtime::Argument;
+
 use crate::{Construct, Hints};
 
 /// Emits OpenMP constructs at a `FunctionBuilder`'s current position.

@@ -6,13 +6,13 @@
 use cranelift_codegen::ir::{Block, Signature, Type, Value};
 use cranelift_module::FuncId;
 
-use super::ir::WORD;
+use super::ir::{POINTER, WORD};
 use super::parallel::{Team, TeamShape};
 use super::region::{State, Token};
 use super::tasks::TaskShape;
-use super::{Emitter, Nest};
-use crate::Error;
+use super::{Emitter, Location, Nest, OpenMp};
 use crate::error::Result;
+use crate::{Construct, Error, offload};
 
 /// A body that has been declared and is yet to be built.
 #[derive(Debug)]
@@ -41,6 +41,7 @@ impl Outlined {
 pub(super) enum Shape {
     Team(TeamShape),
     Task(TaskShape),
+    Offload(offload::Shape),
 }
 
 /// What the construct gave to the body that is being built.
@@ -92,6 +93,8 @@ pub(super) struct BodyState {
     pub team: Option<Team>,
     /// Where cancellation leads, once something can cancel.
     pub exit: Option<Block>,
+    /// Present in a target region or a mapper.
+    offload: Option<offload::BodyState>,
 }
 
 /// Values that lie one after another in memory.
@@ -125,6 +128,23 @@ impl Packing {
     pub fn load(&self, emitter: &mut Emitter<'_, '_>, base: Value) -> Vec<Value> {
         let load = |&(ty, offset)| emitter.load(ty, base, offset);
         self.fields.iter().map(load).collect()
+    }
+}
+
+impl OpenMp {
+    /// The ticket for a kernel, which no construct of this module starts.
+    pub(crate) fn expect_kernel(
+        &mut self,
+        id: FuncId,
+        signature: Signature,
+        location: &Location,
+    ) -> Outlined {
+        Outlined {
+            token: self.promise(Construct::Target, location, true),
+            id,
+            signature,
+            shape: Shape::Offload(offload::Shape::Kernel),
+        }
     }
 }
 
@@ -179,11 +199,23 @@ impl Emitter<'_, '_> {
         let parameters = self.entry_parameters(&outlined.signature)?;
         self.state.location = self.omp.redeem(&outlined.token)?.location;
         self.resume(self.construct)?;
+        let mut offload = None;
         let (inputs, team) = match &outlined.shape {
             Shape::Team(shape) => self.enter_team(shape, &parameters)?,
             Shape::Task(shape) => (self.enter_task(shape, &parameters), None),
+            &Shape::Offload(shape) => {
+                let mut inputs = Inputs::default();
+                let state;
+                (inputs.captures, state) = self.enter_offload(shape, &parameters)?;
+                offload = Some(state);
+                (inputs, None)
+            }
         };
-        let token = self.push(State::Body(BodyState { team, exit: None }));
+        let token = self.push(State::Body(BodyState {
+            team,
+            exit: None,
+            offload,
+        }));
         Ok(Body { token, inputs })
     }
 
@@ -216,6 +248,9 @@ impl Emitter<'_, '_> {
         if let Some(exit) = state.exit {
             self.fall_into(exit);
         }
+        if let Some(offload) = state.offload {
+            self.leave_offload(offload)?;
+        }
         self.return_zeroes();
         if let Some(team) = state.team {
             self.tidy_team(team);
@@ -229,6 +264,19 @@ impl Emitter<'_, '_> {
             ty => Ok(ty),
         };
         captures.iter().map(capture_type).collect()
+    }
+
+    pub(crate) fn offload_body(&self) -> Option<offload::BodyState> {
+        self.body()?.offload
+    }
+
+    pub(crate) fn declare_offload_body(
+        &mut self,
+        parameters: usize,
+        shape: offload::Shape,
+    ) -> Result<Outlined> {
+        let signature = self.signature(&vec![POINTER; parameters], &[]);
+        self.declare_body(signature, Shape::Offload(shape))
     }
 
     pub(super) fn declare_body(&mut self, signature: Signature, shape: Shape) -> Result<Outlined> {

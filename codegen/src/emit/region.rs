@@ -49,7 +49,7 @@ pub struct Region(pub(super) Token);
 /// The identity of one use of a construct. Its address tells it from all others, in any module,
 /// without a global counter.
 #[derive(Clone, Debug)]
-pub(super) struct Token(Arc<Construct>);
+pub(crate) struct Token(Arc<Construct>);
 
 impl Token {
     pub fn new(construct: Construct) -> Self {
@@ -181,6 +181,15 @@ impl Emitter<'_, '_> {
             state,
         });
         token
+    }
+
+    /// Opens a construct whose token holds all that it takes to end it.
+    pub(crate) fn push_token(&mut self) -> Token {
+        self.push(State::InToken)
+    }
+
+    pub(crate) fn close_token(&mut self, token: &Token) -> Result<()> {
+        self.close(token).map(drop)
     }
 
     /// Where the construct of `token` is on the stack.

@@ -1,6 +1,7 @@
 //! The flags that say how data is mapped, and what a program needs of its devices.
 
 use bitflags::bitflags;
+use forklift_abi::offload::{MapType, Requires};
 
 bitflags! {
     /// What mapping does to some storage, besides counting a reference to it.
@@ -37,5 +38,35 @@ bitflags! {
         const UNIFIED_ADDRESS = 1;
         /// Devices reach the host's memory, so mapping copies nothing.
         const UNIFIED_SHARED_MEMORY = 1 << 1;
+    }
+}
+
+impl MapKind {
+    pub(super) fn map_type(self) -> MapType {
+        let pairs = [
+            (Self::TO, MapType::TO),
+            (Self::FROM, MapType::FROM),
+            (Self::ALWAYS, MapType::ALWAYS),
+            (Self::DELETE, MapType::DELETE),
+            (Self::PRESENT, MapType::PRESENT),
+            (Self::CLOSE, MapType::CLOSE),
+            (Self::HOLD, MapType::HOLD),
+            (Self::IMPLICIT, MapType::IMPLICIT),
+        ];
+        let given = pairs.into_iter().filter(|&(kind, _)| self.contains(kind));
+        given.map(|(_, map_type)| map_type).collect()
+    }
+}
+
+impl Requirements {
+    pub(super) fn requires(self) -> Requires {
+        let mut requires = Requires::empty();
+        let is_shared = self.contains(Self::UNIFIED_SHARED_MEMORY);
+        requires.set(Requires::UNIFIED_SHARED_MEMORY, is_shared);
+        requires.set(
+            Requires::UNIFIED_ADDRESS,
+            self.contains(Self::UNIFIED_ADDRESS),
+        );
+        requires
     }
 }
