@@ -13,7 +13,6 @@ mod openacc;
 mod openmp;
 mod options;
 mod parse;
-mod pending;
 mod preprocess;
 mod sema;
 mod source;

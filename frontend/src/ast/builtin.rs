@@ -50,6 +50,25 @@ pub enum Builtin {
     SpinHint,
 }
 
+impl Builtin {
+    /// Whether it only computes a value from its operands.
+    pub fn is_pure(self) -> bool {
+        use Builtin::*;
+        matches!(
+            self,
+            Expect
+                | CountLeadingZeros
+                | CountTrailingZeros
+                | CountOnes
+                | SwapBytes
+                | FloatAbs
+                | CopySign
+                | SignBit
+                | Complex
+        )
+    }
+}
+
 /// An atomic operation on `*pointer`, whose type may be any complete object type unless noted.
 /// Each `value` has that type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -159,6 +159,12 @@ bitflags::bitflags! {
         const REFERENCED = 1 << 11;
         /// An expression uses it other than by calling it.
         const ADDRESS_TAKEN = 1 << 12;
+        /// Discarding its result deserves a warning.
+        const MUST_USE = 1 << 13;
+        /// So far only a call has declared it.
+        const IMPLICIT = 1 << 14;
+        /// Some declaration at file scope says `extern`, or does not say `inline`.
+        const DECLARED_EXTERNAL = 1 << 15;
     }
 }
 
@@ -181,6 +187,23 @@ pub struct Body {
     pub has_variable_length_arrays: bool,
     /// It contains an [`super::ExprKind::Unsupported`].
     pub has_unsupported: bool,
+}
+
+impl Body {
+    /// A body without parameters or locals.
+    pub fn new(block: StmtId) -> Self {
+        Self {
+            parameters: Box::default(),
+            block,
+            locals: Vec::new(),
+            computed_targets: Vec::new(),
+            calls_setjmp: false,
+            calls_alloca: false,
+            calls_va_start: false,
+            has_variable_length_arrays: false,
+            has_unsupported: false,
+        }
+    }
 }
 
 #[derive(Clone, Debug)]

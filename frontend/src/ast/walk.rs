@@ -35,6 +35,31 @@ impl Unit {
         }
     }
 
+    /// Whether evaluating an expression may do anything besides yielding its value.
+    pub fn has_side_effects(&self, expr: ExprId) -> bool {
+        let mut found = false;
+        self.walk(expr, |node| {
+            found |= match node {
+                Node::Stmt(_) => true,
+                Node::Expr(expr) => match self[expr].kind {
+                    ExprKind::Load(place) => {
+                        self[place].ty.is_volatile() || self[place].ty.is_atomic()
+                    }
+                    ExprKind::Builtin(builtin, _) => !builtin.is_pure(),
+                    ExprKind::Assign { .. }
+                    | ExprKind::Update { .. }
+                    | ExprKind::Call { .. }
+                    | ExprKind::Atomic { .. }
+                    | ExprKind::Bind { .. }
+                    | ExprKind::Unsupported(_) => true,
+                    _ => false,
+                },
+            };
+            !found
+        });
+        found
+    }
+
     /// Visits the direct children of a node. Those of a node that declares a variable include its
     /// initialiser and its cleanup. A directive has none: its parts are in [`Unit::directives`].
     pub fn for_each_child(&self, node: Node, mut visit: impl FnMut(Node)) {

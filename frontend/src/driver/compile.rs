@@ -14,7 +14,7 @@ use super::{Error, Result, depfile, output, write_error_stream};
 use crate::debug::{self, Records};
 use crate::diagnostic::{Diagnostic, Diagnostics, Level, Renderer, WarningPragmas};
 use crate::lower;
-use crate::pending::parse;
+use crate::parse;
 use crate::preprocess::print::Printer;
 use crate::preprocess::{self, MacroListing, Purpose, read_source};
 use crate::source::{Loc, Sources};
@@ -148,14 +148,13 @@ impl Translation<'_> {
         let options = &invocation.options;
         let (names, sources) = (&mut self.names, &self.sources);
         let unit = parse::parse(
-            &tokens,
+            tokens,
             names,
             sources,
             options,
             options.target(),
             &mut self.diagnostics,
         );
-        drop(tokens);
         self.show_diagnostics()?;
         if invocation.goal == Goal::Check {
             return Ok(None);

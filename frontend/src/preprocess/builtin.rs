@@ -5,7 +5,7 @@ use jiff::tz::TimeZone;
 
 use super::{Preprocessor, Result, quote};
 use crate::diagnostic::Diagnostic;
-use crate::pending::sema;
+use crate::sema;
 use crate::source::Loc;
 use crate::token::{Token, TokenKind};
 

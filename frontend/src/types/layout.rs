@@ -18,6 +18,20 @@ pub struct Member {
     pub is_packed: bool,
 }
 
+impl Member {
+    /// An ordinary member, without attributes.
+    pub fn new(name: Option<Symbol>, ty: TypeId, loc: Loc) -> Self {
+        Self {
+            name,
+            loc,
+            ty,
+            width: None,
+            align: None,
+            is_packed: false,
+        }
+    }
+}
+
 /// What applies to all the members of a record.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct RecordRules {

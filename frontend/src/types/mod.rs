@@ -60,6 +60,8 @@ impl TypeId {
     pub const LONG: Self = Self::int(IntKind::Long);
     /// Also `size_t`.
     pub const ULONG: Self = Self::int(IntKind::ULong);
+    pub const INT128: Self = Self::int(IntKind::Int128);
+    pub const UINT128: Self = Self::int(IntKind::UInt128);
     pub const FLOAT: Self = Self::float(FloatKind::Float);
     pub const DOUBLE: Self = Self::float(FloatKind::Double);
     pub const LONG_DOUBLE: Self = Self::float(FloatKind::LongDouble);
@@ -384,6 +386,30 @@ impl Types {
                 self.intern(TypeKind::Array { element, length }, self.entry(ty).variant)
             }
             _ => ty.unqualified(),
+        }
+    }
+
+    /// The same type with each variable length left unspecified.
+    pub fn without_lengths(&mut self, ty: TypeId) -> TypeId {
+        match self.kind(ty) {
+            _ if !self.is_variably_modified(ty) => ty,
+            TypeKind::Pointer(pointee) => {
+                let pointee = self.without_lengths(pointee);
+                self.pointer_to(pointee).with(ty.qualifiers())
+            }
+            TypeKind::Array { element, length } => {
+                let element = self.without_lengths(element);
+                let is_variable = matches!(length, Length::Variable(_));
+                self.array_of(
+                    element,
+                    if is_variable {
+                        Length::Unspecified
+                    } else {
+                        length
+                    },
+                )
+            }
+            _ => ty,
         }
     }
 

@@ -4,6 +4,7 @@ use super::{
     Field, FloatFormat, FloatKind, IntKind, Length, Record, Signature, TypeId, TypeKind, Types,
 };
 use crate::ast::VarId;
+use crate::symbol::Symbol;
 use crate::target::{LongDouble, Target};
 
 impl Types {
@@ -182,8 +183,25 @@ impl Types {
         layout.map_or(&[], |layout| &layout.fields)
     }
 
+    /// The field that has this name, or the anonymous member that holds it.
+    pub fn member_index(&self, ty: TypeId, name: Symbol) -> Option<u32> {
+        self.record(ty)?.layout.as_ref()?.names.get(&name).copied()
+    }
+
     /// The hidden variables that hold the variable lengths in a type, outermost first.
     pub fn length_variables(&self, ty: TypeId) -> impl Iterator<Item = VarId> {
+        self.lengths(ty).filter_map(|length| match length {
+            Length::Variable(var) => Some(var),
+            _ => None,
+        })
+    }
+
+    pub fn has_unspecified_length(&self, ty: TypeId) -> bool {
+        self.lengths(ty).any(|length| length == Length::Unspecified)
+    }
+
+    /// The lengths in a type, as far as the last variable one.
+    fn lengths(&self, ty: TypeId) -> impl Iterator<Item = Length> {
         let inner = |&ty: &TypeId| match self.kind(ty) {
             TypeKind::Pointer(inner) | TypeKind::Array { element: inner, .. } => Some(inner),
             TypeKind::Function(id) => Some(self[id].result),
@@ -192,10 +210,7 @@ impl Types {
         std::iter::successors(Some(ty), inner)
             .take_while(|&ty| self.is_variably_modified(ty))
             .filter_map(|ty| match self.kind(ty) {
-                TypeKind::Array {
-                    length: Length::Variable(var),
-                    ..
-                } => Some(var),
+                TypeKind::Array { length, .. } => Some(length),
                 _ => None,
             })
     }

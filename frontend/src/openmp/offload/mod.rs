@@ -1,5 +1,6 @@
 //! The device constructs: their clauses, what they map, and what is compiled for a device.
 
+mod parts;
 mod tree;
 
 pub use tree::*;

@@ -57,6 +57,13 @@ pub enum Capture {
     Address(VarId),
 }
 
+impl Capture {
+    pub fn var(self) -> VarId {
+        let (Self::Value(var) | Self::Copy(var) | Self::Address(var)) = self;
+        var
+    }
+}
+
 /// An allocator that `uses_allocators` makes for the length of a region.
 #[derive(Debug)]
 pub struct Allocator {
@@ -71,14 +78,27 @@ pub struct Allocator {
 pub struct MapGroup {
     /// The variable that the list items start from.
     pub root: VarId,
+    pub reach: Reach,
     /// The object's address: that of a variable, or the value of the last pointer on the way.
     pub base: ExprId,
     pub attachment: Option<Attachment>,
+    /// Empty only for OpenACC's dynamic `attach` and `detach`.
     pub items: Vec<MapItem>,
     /// The group is mapped once for every combination of these.
     pub iterators: Vec<IteratorRange>,
     /// What the device's counterpart of `base` becomes inside the region.
     pub binds: Option<Binding>,
+}
+
+/// Where an object lies, seen from the variable that a list item starts from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reach {
+    /// It is the variable.
+    Root,
+    /// The variable points to it.
+    Pointee,
+    /// A pointer that is a member or an element points to it.
+    Deeper,
 }
 
 /// What happens to the device's copy of the pointer whose value is a group's base.
@@ -162,6 +182,13 @@ pub struct Declarations {
     pub functions: FxHashMap<FunctionId, DeviceType>,
     pub requirements: Requirements,
     pub(super) mappers: Vec<Mapper>,
+}
+
+impl Declarations {
+    /// Whether device code reaches the variable by its own name, so that it is never a parameter.
+    pub fn is_resident(&self, var: VarId) -> bool {
+        self.variables.contains_key(&var)
+    }
 }
 
 impl std::ops::Index<MapperId> for Declarations {

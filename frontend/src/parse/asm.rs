@@ -1,0 +1,73 @@
+//! The three uses of `asm`: statements, names for the linker, and assembly at file scope.
+
+use super::{PResult, Parser};
+use crate::ast::StmtKind;
+use crate::sema::{AsmOperand, Attributes};
+use crate::source::Loc;
+use crate::symbol::Keyword;
+use crate::token::TokenKind;
+
+impl Parser<'_> {
+    /// `qualifier* ( template : outputs : inputs : clobbers : labels )`
+    pub(super) fn asm_statement(&mut self, loc: Loc) -> PResult<StmtKind> {
+        while [Keyword::Volatile, Keyword::Inline, Keyword::Goto]
+            .iter()
+            .any(|&it| self.eat_keyword(it))
+        {}
+        self.parenthesized(|parser| {
+            let template = parser.string_literal()?;
+            let outputs = parser.asm_section(Self::asm_operand)?;
+            let inputs = parser.asm_section(Self::asm_operand)?;
+            parser.asm_section(Self::string_literal)?;
+            parser.asm_section(Self::identifier)?;
+            Ok(parser.sema.asm_statement(&template, &outputs, &inputs, loc))
+        })
+    }
+
+    /// `(: (item (, item)*)?)?`
+    fn asm_section<T>(&mut self, item: fn(&mut Self) -> PResult<T>) -> PResult<Vec<T>> {
+        let mut items = Vec::new();
+        if self.eat(TokenKind::Colon) && !self.at(TokenKind::Colon) && !self.at(TokenKind::RParen) {
+            items.push(item(self)?);
+            while self.eat(TokenKind::Comma) {
+                items.push(item(self)?);
+            }
+        }
+        Ok(items)
+    }
+
+    /// `([ name ])? constraint ( expression )`
+    fn asm_operand(&mut self) -> PResult<AsmOperand> {
+        let mut name = None;
+        if self.eat(TokenKind::LBracket) {
+            name = Some(self.identifier()?.symbol);
+            self.expect(TokenKind::RBracket)?;
+        }
+        Ok(AsmOperand {
+            name,
+            constraint: self.string_literal()?,
+            expr: self.parenthesized(Self::expression)?,
+        })
+    }
+
+    /// `asm ( name )` after a declarator, if there is one.
+    pub(super) fn asm_label(&mut self, attributes: &mut Attributes) -> PResult<()> {
+        if self.eat_keyword(Keyword::Asm) {
+            attributes.symbol.asm_name = Some(self.parenthesized(Self::linker_name)?);
+        }
+        Ok(())
+    }
+
+    /// `asm ( text ) ;`
+    pub(super) fn file_scope_asm(&mut self) -> PResult<()> {
+        let loc = self.bump().loc;
+        if !self
+            .parenthesized(Self::string_literal)?
+            .trim_ascii()
+            .is_empty()
+        {
+            self.fail(loc, "assembly at file scope is not supported");
+        }
+        self.semicolon()
+    }
+}
