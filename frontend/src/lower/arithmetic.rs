@@ -125,11 +125,8 @@ impl FunctionLowerer<'_, '_> {
             let bytes = self.builder.ins().isub(pointer, other);
             return match size {
                 Some(0 | 1) => bytes,
-                Some(size) if size.is_power_of_two() => {
-                    let shift = i64::from(size.ilog2());
-                    self.builder.ins().sshr_imm_u(bytes, shift)
-                }
-                _ => {
+                Some(size) => self.divide_exactly(bytes, size),
+                None => {
                     let size = self.size_of(element);
                     self.builder.ins().sdiv(bytes, size)
                 }
@@ -137,6 +134,10 @@ impl FunctionLowerer<'_, '_> {
         }
         let bytes = match size {
             Some(1) => other,
+            Some(size) if size.is_power_of_two() => {
+                let bytes = self.shift_left(other, size.ilog2());
+                self.promise_no_overflow(bytes)
+            }
             _ => {
                 let size = self.size_of(element);
                 let bytes = self.builder.ins().imul(other, size);
@@ -147,6 +148,19 @@ impl FunctionLowerer<'_, '_> {
             BinaryOp::PointerSubtract => self.builder.ins().isub(pointer, bytes),
             _ => self.builder.ins().iadd(pointer, bytes),
         }
+    }
+
+    /// Divides a signed multiple of `divisor`, by the inverse of its odd part modulo 2^64.
+    fn divide_exactly(&mut self, multiple: Value, divisor: u64) -> Value {
+        let odd = divisor >> divisor.trailing_zeros();
+        let shifted = self.shift_right(multiple, divisor.trailing_zeros(), true);
+        if odd == 1 {
+            return shifted;
+        }
+        // An odd number is its own inverse in the low three bits, and each step doubles that.
+        let refine = |x: u64, _| x.wrapping_mul(2u64.wrapping_sub(odd.wrapping_mul(x)));
+        let inverse = self.word((0..5).fold(odd, refine));
+        self.builder.ins().imul(shifted, inverse)
     }
 
     fn promise_if_signed(&mut self, ty: TypeId, result: Value) -> Value {

@@ -108,7 +108,7 @@ impl FunctionLowerer<'_, '_> {
         self.resize(field, self.scalar_type(ty), is_signed)
     }
 
-    fn shift_left(&mut self, value: Value, count: u32) -> Value {
+    pub fn shift_left(&mut self, value: Value, count: u32) -> Value {
         if count == 0 {
             return value;
         }

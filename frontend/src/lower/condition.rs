@@ -1,10 +1,10 @@
 //! Conditions, as branches and as truth values. A truth value is an `i8` that is 0 or 1.
 
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
-use cranelift_codegen::ir::types::{F128, I8};
+use cranelift_codegen::ir::types::{F128, I8, I128};
 use cranelift_codegen::ir::{Block, InstBuilder, Value};
 
-use super::{FunctionLowerer, Operand};
+use super::{FunctionLowerer, Operand, Repr};
 use crate::ast::{BinaryOp, Builtin, ExprId, ExprKind, UnaryOp};
 use crate::types::TypeId;
 
@@ -53,11 +53,26 @@ impl FunctionLowerer<'_, '_> {
             {
                 self.branch_expecting(operands[0], then, otherwise, Some(expected != 0));
             }
+            ExprKind::Binary(BinaryOp::Equal, left, right) if unit.int_value(right) == Some(0) => {
+                self.branch_expecting(left, otherwise, then, likely.map(|it| !it));
+            }
             _ => {
                 self.set_loc(unit[condition].loc);
-                let truth = self.truth(condition);
+                let truth = self.nonzero_if(condition);
                 self.branch_with_odds(truth, then, otherwise, likely);
             }
+        }
+    }
+
+    /// An integer that can be branched on.
+    fn nonzero_if(&mut self, condition: ExprId) -> Value {
+        let expr = &self.unit[condition];
+        let is_comparison = matches!(expr.kind, ExprKind::Binary(op, ..) if op.is_comparison());
+        match self.repr(expr.ty) {
+            Repr::Scalar(ty) if ty.is_int() && ty != I128 && !is_comparison => {
+                self.scalar(condition)
+            }
+            _ => self.truth(condition),
         }
     }
 

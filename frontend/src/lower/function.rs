@@ -13,6 +13,7 @@ use forklift_codegen::{Definition, Emitter, Hints, Inlining, Pointer, scratch};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::recycle::Spare;
 use super::scope::{Cleanup, Scopes};
 use super::statement::Jumps;
 use super::{Address, Operand, Place, UnitLowerer, openmp};
@@ -40,6 +41,7 @@ pub(super) struct FunctionLowerer<'f, 'u> {
     pub loc: Loc,
     pub scopes: Scopes,
     pub jumps: Jumps,
+    pub spare: Spare,
     pub debug: Option<FunctionRecord>,
     /// How many more locals may become SSA variables.
     pub variable_budget: u32,
@@ -139,6 +141,7 @@ impl<'f, 'u> FunctionLowerer<'f, 'u> {
             loc,
             scopes: Scopes::default(),
             jumps: Jumps::default(),
+            spare: Spare::default(),
             debug: debug.map(|function| FunctionRecord::new(id, function, loc, shows_variables)),
             variable_budget: if all_in_slots { 0 } else { MAX_VARIABLES },
             alloca_scope: None,

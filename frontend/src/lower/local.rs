@@ -22,13 +22,18 @@ impl FunctionLowerer<'_, '_> {
         }
         let allocated = self.allocated_local(var);
         let allocated = self.check(allocated).flatten();
-        let place = allocated.unwrap_or_else(|| self.new_local(var));
+        let place = allocated.or_else(|| self.recycled_local(var));
+        let place = place.unwrap_or_else(|| self.new_local(var));
         if self.types.has_variable_size(variable.ty) {
             self.mark_guard(var);
         }
         self.bind(var, place);
         if let Some(initializer) = &variable.initializer {
             self.initialise(place, initializer);
+        } else if let Site::Variable(_) = place.site {
+            // Otherwise whatever it held before would have to be kept alive up to here.
+            let zero = self.zero_of(place.ty);
+            self.store(place, zero);
         }
         if let Some(call) = variable.cleanup {
             self.push_cleanup(Cleanup::Call(call));

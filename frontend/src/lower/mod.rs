@@ -25,6 +25,7 @@ pub mod offload;
 mod openmp;
 mod passing;
 mod place;
+mod recycle;
 mod representation;
 mod scope;
 mod statement;

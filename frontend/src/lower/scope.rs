@@ -41,6 +41,8 @@ pub(super) struct Scopes {
     cleanups: Vec<Registered>,
     /// The innermost block statement.
     pub block: Option<StmtId>,
+    /// How many labels had been placed when that block began.
+    pub labels_before_block: usize,
 }
 
 /// An open scope.
@@ -94,6 +96,10 @@ impl FunctionLowerer<'_, '_> {
     pub fn bind(&mut self, var: VarId, place: Place) {
         self.scopes.places.insert(var, place);
         self.describe_variable(var, place);
+    }
+
+    pub fn unbind(&mut self, var: VarId) {
+        self.scopes.places.remove(&var);
     }
 
     /// The place that this function has bound a variable to, if it has.

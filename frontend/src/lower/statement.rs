@@ -12,6 +12,7 @@ use crate::ast::{Arm, ExprId, LabelId, Node, StmtId, StmtKind};
 struct Destination {
     block: Block,
     depth: Depth,
+    is_used: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -31,6 +32,9 @@ pub(super) struct Jumps {
     /// The block that all computed gotos share. It takes the number of the label.
     dispatch: Option<Block>,
 }
+
+/// Selects the destination of `break` or that of `continue`.
+type JumpKind = fn(&mut Jumps) -> &mut Option<Destination>;
 
 impl Jumps {
     pub fn labels_placed(&self) -> usize {
@@ -53,8 +57,7 @@ impl FunctionLowerer<'_, '_> {
             StmtKind::Empty => {}
             &StmtKind::Expr(expr) => self.discard(expr),
             &StmtKind::Declare(var) => self.declare(var),
-            StmtKind::Block { items, end } => self.in_block(stmt, |this| {
-                this.statements(items);
+            StmtKind::Block { items, end } => self.in_block(stmt, items, |this| {
                 this.set_loc(*end);
             }),
             StmtKind::If { arms, otherwise } => self.if_statement(arms, *otherwise),
@@ -65,8 +68,7 @@ impl FunctionLowerer<'_, '_> {
                 condition,
                 step,
                 body,
-            } => self.in_block(stmt, |this| {
-                this.statements(init);
+            } => self.in_block(stmt, init, |this| {
                 this.set_loc(unit[stmt].loc);
                 this.for_loop(condition, step, body);
             }),
@@ -79,11 +81,11 @@ impl FunctionLowerer<'_, '_> {
             &StmtKind::Label(label) => self.place_label(label),
             &StmtKind::Goto(label) => {
                 let (block, depth) = (self.label_block(label), self.depth_at(label));
-                self.go_to(Some(Destination { block, depth }));
+                self.go_to(block, depth);
             }
             &StmtKind::ComputedGoto(target) => self.computed_goto(target),
-            StmtKind::Break => self.go_to(self.jumps.on_break),
-            StmtKind::Continue => self.go_to(self.jumps.on_continue),
+            StmtKind::Break => self.leave(|jumps| &mut jumps.on_break),
+            StmtKind::Continue => self.leave(|jumps| &mut jumps.on_continue),
             &StmtKind::Return(value) => {
                 let value = value.map(|value| self.value(value));
                 self.return_from_function(value);
@@ -117,27 +119,52 @@ impl FunctionLowerer<'_, '_> {
 
     /// Runs `lower` on the body of a loop. Both its end and a `continue` lead to what follows.
     pub fn continuable<T>(&mut self, lower: impl FnOnce(&mut Self) -> T) -> T {
-        let (block, depth) = (self.builder.create_block(), self.depth());
-        let outer = self.jumps.on_continue.replace(Destination { block, depth });
-        let result = lower(self);
-        self.jumps.on_continue = outer;
-        self.fall_into(block);
+        self.skippable(|jumps| &mut jumps.on_continue, lower)
+    }
+
+    /// Runs `lower`, in which the jump of one kind leads to what follows.
+    fn skippable<T>(&mut self, kind: JumpKind, lower: impl FnOnce(&mut Self) -> T) -> T {
+        let block = self.builder.create_block();
+        let (result, is_used) = self.with_destination(kind, block, lower);
+        if is_used {
+            self.fall_into(block);
+        }
         result
     }
 
-    fn breakable(&mut self, block: Block, lower: impl FnOnce(&mut Self)) {
-        let depth = self.depth();
-        let outer = self.jumps.on_break.replace(Destination { block, depth });
-        lower(self);
-        self.jumps.on_break = outer;
+    fn breakable(&mut self, exit: Block, lower: impl FnOnce(&mut Self)) {
+        self.with_destination(|jumps| &mut jumps.on_break, exit, lower);
     }
 
-    fn in_block(&mut self, block: StmtId, lower: impl FnOnce(&mut Self)) {
+    /// Also gives whether any jump went to `block`.
+    fn with_destination<T>(
+        &mut self,
+        kind: JumpKind,
+        block: Block,
+        lower: impl FnOnce(&mut Self) -> T,
+    ) -> (T, bool) {
+        let destination = Destination {
+            block,
+            depth: self.depth(),
+            is_used: false,
+        };
+        let outer = kind(&mut self.jumps).replace(destination);
+        let result = lower(self);
+        let inner = std::mem::replace(kind(&mut self.jumps), outer);
+        (result, inner.is_some_and(|it| it.is_used))
+    }
+
+    /// Lowers the `items` of a block and then its `rest`, in a scope of their own.
+    fn in_block(&mut self, block: StmtId, items: &[StmtId], rest: impl FnOnce(&mut Self)) {
         let scope = self.open_scope();
-        let outer = self.scopes.block.replace(block);
-        lower(self);
-        self.scopes.block = outer;
+        let outer = (self.scopes.block, self.scopes.labels_before_block);
+        self.scopes.block = Some(block);
+        self.scopes.labels_before_block = self.jumps.labels_placed;
+        self.statements(items);
+        rest(self);
+        (self.scopes.block, self.scopes.labels_before_block) = outer;
         self.close_scope(scope);
+        self.recycle(items);
     }
 
     /// Whether a jump from outside could reach a label in `stmt` that `is_wanted`.
@@ -197,6 +224,7 @@ impl FunctionLowerer<'_, '_> {
         }
         self.loop_body(body, exit);
         if let Some(step) = step.filter(|_| !self.is_dead()) {
+            self.set_loc(self.unit[step].loc);
             self.discard(step);
         }
         self.jump(header, &[]);
@@ -205,23 +233,28 @@ impl FunctionLowerer<'_, '_> {
     }
 
     fn do_loop(&mut self, body: StmtId, condition: ExprId) {
-        let exit = self.builder.create_block();
         // Macros are full of `do { } while (0)`, which is no loop at all.
         if self.unit.int_value(condition) == Some(0) {
-            self.loop_body(body, exit);
-            return self.fall_into(exit);
+            let once = |this: &mut Self| this.continuable(|this| this.statement(body));
+            return self.skippable(|jumps| &mut jumps.on_break, once);
         }
-        let header = self.start_loop();
+        let (header, exit) = (self.start_loop(), self.builder.create_block());
         self.loop_body(body, exit);
         self.branch(condition, header, exit);
         self.builder.seal_block(header);
         self.start_block(exit);
     }
 
-    fn go_to(&mut self, destination: Option<Destination>) {
-        let Some(Destination { block, depth }) = destination else {
+    fn leave(&mut self, kind: JumpKind) {
+        let Some(destination) = kind(&mut self.jumps) else {
             return self.error("this statement cannot leave its region");
         };
+        destination.is_used = true;
+        let Destination { block, depth, .. } = *destination;
+        self.go_to(block, depth);
+    }
+
+    fn go_to(&mut self, block: Block, depth: Depth) {
         self.unwind_to(depth);
         self.jump(block, &[]);
         self.start_dead_block();
@@ -235,13 +268,34 @@ impl FunctionLowerer<'_, '_> {
         self.jumps.labels.entry(label).or_insert_with(new).block
     }
 
+    /// Gives one block to each run of `case` labels directly in the body of a switch.
+    pub fn merge_adjacent_cases(&mut self, body: StmtId) {
+        let unit = self.unit;
+        let StmtKind::Block { items, .. } = &unit[body].kind else {
+            return;
+        };
+        let case = |item: StmtId| match unit[item].kind {
+            StmtKind::Label(label) if unit[label].name.is_none() => Some(label),
+            _ => None,
+        };
+        for pair in items.windows(2) {
+            if let (Some(first), Some(second)) = (case(pair[0]), case(pair[1])) {
+                let (block, position) = (self.label_block(first), None);
+                self.jumps.labels.insert(second, Label { block, position });
+            }
+        }
+    }
+
     fn place_label(&mut self, label: LabelId) {
         let block = self.label_block(label);
-        self.jump(block, &[]);
         if self.unit[label].name.is_none() {
             self.jumps.labels.remove(&label);
-            return self.start_block(block);
+            if self.builder.current_block() != Some(block) {
+                self.fall_into(block);
+            }
+            return;
         }
+        self.jump(block, &[]);
         let position = Some(self.jumps.labels_placed);
         self.jumps.labels.insert(label, Label { block, position });
         self.jumps.labels_placed += 1;

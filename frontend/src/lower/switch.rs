@@ -6,19 +6,27 @@ use cranelift_codegen::ir::{Block, InstBuilder, JumpTableData, Value};
 
 use super::FunctionLowerer;
 use super::condition::int_condition;
-use crate::ast::{BinaryOp, Case, Switch};
+use crate::ast::{BinaryOp, Switch};
 
 /// Up to this many cases are tested one after another.
 const MAX_TESTS: usize = 3;
 
 /// A jump table may have this many entries for each case.
-const ENTRIES_PER_CASE: u128 = 10;
+const ENTRIES_PER_CASE: u128 = 16;
 
 #[derive(Clone, Copy)]
 struct Dispatch {
     value: Value,
     is_signed: bool,
     default: Block,
+}
+
+/// The values from `low` to `high` inclusive, which lead to one block.
+#[derive(Clone, Copy)]
+struct Case {
+    low: i128,
+    high: i128,
+    target: Block,
 }
 
 /// How far `high` lies above `low`, whether they are signed or not.
@@ -32,22 +40,38 @@ impl FunctionLowerer<'_, '_> {
         if self.is_dead() {
             return;
         }
+        self.merge_adjacent_cases(switch.body);
         let default = switch.default.map_or(exit, |label| self.label_block(label));
+        let cases = self.fewest_cases(switch, default);
         if let Some(constant) = self.unit.int_value(switch.value) {
             let holds =
                 |case: &&Case| distance(case.low, constant) <= distance(case.low, case.high);
-            let case = switch.cases.iter().find(holds);
-            let target = case.map_or(default, |case| self.label_block(case.label));
-            self.jump(target, &[]);
+            let case = cases.iter().find(holds);
+            self.jump(case.map_or(default, |case| case.target), &[]);
         } else {
             let dispatch = Dispatch {
                 value: self.scalar(switch.value),
                 is_signed: self.types.is_signed(self.unit[switch.value].ty),
                 default,
             };
-            self.search_cases(dispatch, &switch.cases);
+            self.search_cases(dispatch, &cases);
         }
         self.start_dead_block();
+    }
+
+    fn fewest_cases(&mut self, switch: &Switch, default: Block) -> Vec<Case> {
+        let mut cases: Vec<Case> = Vec::with_capacity(switch.cases.len());
+        for case in &switch.cases {
+            let (low, high, target) = (case.low, case.high, self.label_block(case.label));
+            match cases.last_mut() {
+                _ if target == default => {}
+                Some(last) if last.target == target && distance(last.high, low) == 1 => {
+                    last.high = high;
+                }
+                _ => cases.push(Case { low, high, target }),
+            }
+        }
+        cases
     }
 
     fn search_cases(&mut self, dispatch: Dispatch, cases: &[Case]) {
@@ -74,7 +98,7 @@ impl FunctionLowerer<'_, '_> {
     }
 
     fn test_cases(&mut self, dispatch: Dispatch, cases: &[Case]) {
-        for case in cases {
+        for (index, case) in cases.iter().enumerate() {
             let matches = if case.low == case.high {
                 let constant = self.constant(self.type_of(dispatch.value), case.low as u128);
                 let ins = self.builder.ins();
@@ -83,8 +107,11 @@ impl FunctionLowerer<'_, '_> {
                 let offset = self.offset_from(dispatch.value, case.low);
                 self.is_at_most(offset, distance(case.low, case.high))
             };
-            let (target, next) = (self.label_block(case.label), self.builder.create_block());
-            self.branch_on(matches, target, next);
+            if index + 1 == cases.len() {
+                return self.branch_on(matches, case.target, dispatch.default);
+            }
+            let next = self.builder.create_block();
+            self.branch_on(matches, case.target, next);
             self.start_block(next);
         }
         self.jump(dispatch.default, &[]);
@@ -94,9 +121,8 @@ impl FunctionLowerer<'_, '_> {
         let first = cases[0].low;
         let mut targets = Vec::new();
         for case in cases {
-            let target = self.label_block(case.label);
             targets.resize(distance(first, case.low) as usize, dispatch.default);
-            targets.resize(distance(first, case.high) as usize + 1, target);
+            targets.resize(distance(first, case.high) as usize + 1, case.target);
         }
         let mut index = self.offset_from(dispatch.value, first);
         if self.type_of(index) != I32 {
