@@ -1,0 +1,222 @@
+//! Settles how each variable that a target region uses gets there.
+
+use forklift_codegen::offload::MapKind;
+
+use super::item::Path;
+use super::mapper::Declared;
+use super::tree::{Binding, Capture, Construct, MapGroup, Reach, Residence, Target};
+use crate::ast::{Storage, VarId};
+use crate::diagnostic::Diagnostic;
+use crate::openmp::Sharing;
+use crate::parse::Parser;
+use crate::source::Loc;
+
+/// What becomes of a variable that no clause names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Treatment {
+    /// That of its category: see [`Category`].
+    Default,
+    Map(MapKind),
+    Firstprivate,
+    /// It is an error.
+    None,
+}
+
+impl Treatment {
+    pub const TO_FROM: Self = Self::Map(MapKind::TO.union(MapKind::FROM));
+
+    pub(super) const WORDS: &[(&str, Self)] = &[
+        ("default", Self::Default),
+        ("alloc", Self::Map(MapKind::empty())),
+        ("storage", Self::Map(MapKind::empty())),
+        ("to", Self::Map(MapKind::TO)),
+        ("from", Self::Map(MapKind::FROM)),
+        ("tofrom", Self::TO_FROM),
+        ("present", Self::Map(MapKind::PRESENT)),
+        ("firstprivate", Self::Firstprivate),
+        ("none", Self::None),
+    ];
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Category {
+    /// First-private by default.
+    Scalar,
+    /// Mapped `tofrom` by default.
+    Aggregate,
+    /// By default first-private, and pointing to the device's copy of what it points to, if any.
+    Pointer,
+}
+
+impl Category {
+    pub(super) const WORDS: &[(&str, Option<Self>)] = &[
+        ("scalar", Some(Self::Scalar)),
+        ("aggregate", Some(Self::Aggregate)),
+        ("pointer", Some(Self::Pointer)),
+        ("all", None),
+    ];
+}
+
+#[derive(Debug, Default)]
+pub struct ImplicitRules {
+    by_category: [Option<Treatment>; 3],
+    /// These take precedence, the last one for a variable first.
+    pub by_variable: Vec<(VarId, Treatment)>,
+    /// The clause that [`Treatment::None`] comes from, if it is not `defaultmap(none)`.
+    pub refusing_clause: Option<&'static str>,
+    pub(super) mappers: Vec<Declared>,
+}
+
+impl ImplicitRules {
+    /// Sets the treatment of one category or of all. False if one of them had been set.
+    pub fn set_default(&mut self, treatment: Treatment, category: Option<Category>) -> bool {
+        let all = &mut self.by_category;
+        let slots = match category {
+            Some(category) => std::slice::from_mut(&mut all[category as usize]),
+            None => all,
+        };
+        let were_unset = slots.iter().all(Option::is_none);
+        slots.fill(Some(treatment));
+        were_unset
+    }
+
+    fn treatment(&self, var: VarId, category: Category) -> Treatment {
+        let own = self.by_variable.iter().rfind(|(it, _)| *it == var);
+        let stated = own.map(|&(_, it)| it).or(self.by_category[category as usize]);
+        stated.unwrap_or(Treatment::Default)
+    }
+}
+
+impl Parser<'_> {
+    /// Maps or captures `used`, the outer variables that a target region mentions.
+    pub(crate) fn offload_settle(
+        &mut self,
+        loc: Loc,
+        construct: &mut Construct,
+        sharing: &mut Sharing,
+        used: &[VarId],
+    ) {
+        let Construct::Target(target) = construct else {
+            return;
+        };
+        // A private copy needs its original's value and lengths even if nothing mentions it.
+        let copied = sharing.firstprivate.iter().copied();
+        let mut needed: Vec<VarId> = used.iter().copied().chain(copied).collect();
+        for &var in needed.clone().iter().chain(&sharing.private) {
+            needed.extend(self.sema.unit.types.length_variables(self.sema.unit[var].ty));
+        }
+        for var in needed {
+            let is_passed = target.clauses.bindings().any(|(it, _)| it == var)
+                || target.captures.iter().any(|it| it.var() == var);
+            let is_made_inside =
+                sharing.private.contains(&var) || target.allocators.iter().any(|it| it.var == var);
+            if !is_passed && !is_made_inside {
+                self.settle_variable(var, target, sharing, loc);
+            }
+        }
+    }
+
+    fn settle_variable(&mut self, var: VarId, target: &mut Target, sharing: &mut Sharing, loc: Loc) {
+        let unit = &self.sema.unit;
+        let find = |reach| {
+            let is_it = |it: &MapGroup| it.root == var && it.reach == reach;
+            (target.clauses.maps.iter()).position(|it| is_it(it) && it.iterators.is_empty())
+        };
+        let (itself, pointee) = (find(Reach::Root), find(Reach::Pointee));
+        let is_firstprivate = sharing.firstprivate.contains(&var);
+        let residence = unit.directives.offload.variables.get(&var);
+        match (itself, pointee, residence) {
+            _ if unit[var].storage == Storage::Thread => {
+                let name = self.variable_name(var);
+                let message = format!("a target region cannot use the thread-local '{name}'");
+                self.sema.error(loc, message);
+            }
+            // A static compound literal or `__func__`, of which the device has its own.
+            _ if unit[var].name.is_none() && unit[var].storage == Storage::Static => {}
+            _ if unit[var].name.is_none() => self.capture_copy(var, target, sharing),
+            (None, None, _) if is_firstprivate => self.capture_copy(var, target, sharing),
+            (None, _, Some(Residence::Link)) if !is_firstprivate => {
+                if !target.clauses.maps.iter().any(|it| it.root == var && it.reach == Reach::Root) {
+                    self.map_implicitly(var, MapKind::TO | MapKind::FROM, target, loc);
+                }
+            }
+            (_, _, Some(_)) if !is_firstprivate => {}
+            (Some(group), _, _) => target.clauses.maps[group].binds = Some(Binding::Address),
+            (_, Some(group), _) => target.clauses.maps[group].binds = Some(Binding::Pointer),
+            (None, None, _) => self.settle_unlisted(var, target, sharing, loc),
+        }
+    }
+
+    fn settle_unlisted(&mut self, var: VarId, target: &mut Target, sharing: &mut Sharing, loc: Loc) {
+        let types = &self.sema.unit.types;
+        let ty = self.sema.unit[var].ty;
+        let category = match () {
+            () if types.is_pointer(ty) => Category::Pointer,
+            () if types.is_scalar(ty) => Category::Scalar,
+            () => Category::Aggregate,
+        };
+        let is_listed = target.clauses.maps.iter().any(|group| group.root == var);
+        let treatment = match target.rules.treatment(var, category) {
+            Treatment::None | Treatment::Firstprivate if is_listed => Treatment::Default,
+            treatment => treatment,
+        };
+        match (treatment, category) {
+            (Treatment::None, _) => {
+                let clause = target.rules.refusing_clause.unwrap_or("defaultmap(none)");
+                let name = self.variable_name(var);
+                let message = format!("'{name}' must be named in a clause, because of '{clause}'");
+                self.sema.error(loc, message);
+            }
+            (Treatment::Default, Category::Pointer) => self.translate_pointer(var, target, loc),
+            (Treatment::Firstprivate, _) | (Treatment::Default, Category::Scalar) => {
+                self.capture_copy(var, target, sharing);
+            }
+            (Treatment::Map(kind), _) => self.map_implicitly(var, kind, target, loc),
+            (Treatment::Default, Category::Aggregate) => {
+                self.map_implicitly(var, MapKind::TO | MapKind::FROM, target, loc);
+            }
+        }
+    }
+
+    fn capture_copy(&mut self, var: VarId, target: &mut Target, sharing: &mut Sharing) {
+        let unit = &mut self.sema.unit;
+        let ty = unit[var].ty;
+        let is_word = unit.types.is_real(ty) || unit.types.is_pointer(ty);
+        if is_word && unit.types.size_of(ty) <= Some(8) {
+            return target.captures.push(Capture::Value(var));
+        }
+        unit[var].is_address_taken = true;
+        target.captures.push(Capture::Copy(var));
+        if !sharing.firstprivate.contains(&var) {
+            sharing.firstprivate.push(var);
+        }
+    }
+
+    /// This comes last, so that it finds whatever the construct maps.
+    fn translate_pointer(&mut self, var: VarId, target: &mut Target, loc: Loc) {
+        let pointer = self.sema.variable(var, loc);
+        let mut listed = self.listed_pointee(Path::of_variable(var), pointer, loc);
+        listed.item.kind = MapKind::IMPLICIT;
+        let mut group = self.lone_group(listed);
+        group.binds = Some(Binding::Pointer);
+        target.clauses.maps.push(group);
+    }
+
+    /// This comes first, for the variable may hold pointers that the construct attaches.
+    fn map_implicitly(&mut self, var: VarId, kind: MapKind, target: &mut Target, loc: Loc) {
+        let unit = &self.sema.unit;
+        let ty = unit[var].ty;
+        if !unit.types.is_complete(ty) {
+            let name = self.variable_name(var);
+            let error = Diagnostic::error(loc, format!("'{name}' has no known size to be mapped with"));
+            let help = format!("map a section of it, as in 'map({name}[0:length])'");
+            return self.sema.diagnostics.push(error.with_help(help));
+        }
+        let is_resident = unit.directives.offload.is_resident(var);
+        let mut listed = self.listed_variable(var, kind | MapKind::IMPLICIT, loc);
+        listed.item.mapper = self.mapper_among(&target.rules.mappers, ty, loc);
+        let mut group = self.lone_group(listed);
+        group.binds = (!is_resident).then_some(Binding::Address);
+        target.clauses.maps.insert(0, group);
+    }
+}

@@ -1,0 +1,68 @@
+//! List items under an `iterator` modifier.
+
+use super::item::Listed;
+use crate::ast::{BinaryOp, ExprId, ExprKind, Node, Unit, VarId};
+use crate::openmp::{Extent, IteratorRange, ListItem};
+use crate::parse::Parser;
+use crate::types::TypeId;
+
+fn mentions(unit: &Unit, expr: ExprId, var: VarId) -> bool {
+    let mut found = false;
+    unit.walk(expr, |node: Node| {
+        unit.for_each_used_variable(node, |used| found |= used == var);
+        !found
+    });
+    found
+}
+
+impl Parser<'_> {
+    /// Gives an item the iterators that it uses.
+    pub(super) fn iterate_item(
+        &mut self,
+        listed: &mut Listed,
+        item: &ListItem,
+        iterators: &[IteratorRange],
+    ) {
+        let unit = &self.sema.unit;
+        let lengths = item.sections.iter().flat_map(|it| [Some(it.length), it.stride]);
+        let parts: Vec<ExprId> = lengths.flatten().chain([item.place]).collect();
+        let is_used = |range: &&IteratorRange| parts.iter().any(|&it| mentions(unit, it, range.var));
+        listed.iterators = iterators.iter().filter(is_used).cloned().collect();
+        if let [range] = &listed.iterators[..]
+            && item.sections.is_empty()
+            && let Some(extent) = self.adjacent_elements(item.place, range)
+        {
+            listed.item.extent = extent;
+            listed.iterators.clear();
+        }
+    }
+
+    /// The section that `array[i]` covers as `i` counts up by one. Mapped one by one, its elements
+    /// would not be adjacent on the device.
+    fn adjacent_elements(&mut self, place: ExprId, range: &IteratorRange) -> Option<Extent> {
+        let unit = &self.sema.unit;
+        let (ty, loc) = (unit[place].ty, unit[place].loc);
+        let ExprKind::Deref(address) = unit[place].kind else {
+            return None;
+        };
+        let ExprKind::Binary(BinaryOp::PointerAdd, array, index) = unit[address].kind else {
+            return None;
+        };
+        let is_iterator = matches!(unit[unit.without_conversions(index)].kind, ExprKind::Load(it)
+            if matches!(unit[it].kind, ExprKind::Var(var) if var == range.var));
+        let is_unit_step = unit.int_value(range.step) == Some(1);
+        let has_effects = [range.begin, range.end].iter().any(|&it| unit.has_side_effects(it));
+        if !is_iterator || !is_unit_step || has_effects || mentions(unit, array, range.var) {
+            return None;
+        }
+        let sema = &mut self.sema;
+        let is_empty = sema.binary(BinaryOp::LessEqual, range.end, range.begin, loc);
+        let count = sema.binary(BinaryOp::Subtract, range.end, range.begin, loc);
+        let (size, zero) = (sema.size_of(ty, loc), sema.int(0, TypeId::ULONG, loc));
+        let bytes = sema.binary(BinaryOp::Multiply, size, count, loc);
+        Some(Extent {
+            begin: sema.binary(BinaryOp::Add, array, range.begin, loc),
+            bytes: sema.conditional(is_empty, zero, bytes, loc),
+        })
+    }
+}

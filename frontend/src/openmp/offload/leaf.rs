@@ -1,0 +1,194 @@
+//! Makes a device construct from its clauses.
+
+use forklift_codegen::offload::MapKind;
+
+use super::clause::Clause;
+use super::group::Lifetime;
+use super::implicit::ImplicitRules;
+use super::item::{Listed, Path, Selection};
+use super::tree::{Capture, Construct, DataClauses, MapGroup, Target};
+use crate::ast::{ExprId, StmtId, VarId};
+use crate::openmp::{DirectiveName, Extent, Sharing};
+use crate::parse::{PResult, Parser};
+use crate::source::Loc;
+use crate::symbol::Symbol;
+
+/// A device leaf, with its share of the directive's clauses.
+pub struct Leaf<'a> {
+    pub name: DirectiveName,
+    pub loc: Loc,
+    pub clauses: Vec<Clause>,
+    pub condition: Option<ExprId>,
+    /// Only if no `teams` leaf takes it.
+    pub thread_limit: Option<ExprId>,
+    pub body: Option<StmtId>,
+    /// The explicit `private` and `firstprivate` variables.
+    pub sharing: &'a Sharing,
+    /// What other leaves of the directive write back, and which is therefore mapped `tofrom`.
+    pub implied: Vec<(VarId, Option<Extent>)>,
+    /// If a task is around the leaf: the statements that run before it is deferred.
+    pub hoisted: Option<&'a mut Vec<StmtId>>,
+}
+
+impl Parser<'_> {
+    pub(crate) fn offload_leaf(&mut self, leaf: Leaf) -> PResult<Construct> {
+        self.device_construct(leaf, ImplicitRules::default())
+    }
+
+    /// As `offload_leaf`, with rules that `defaultmap` clauses add to.
+    pub(crate) fn device_construct(
+        &mut self,
+        leaf: Leaf,
+        mut rules: ImplicitRules,
+    ) -> PResult<Construct> {
+        self.omp.offload.first_construct.get_or_insert(leaf.loc);
+        let mut clauses = DataClauses {
+            condition: leaf.condition,
+            ..DataClauses::default()
+        };
+        let (mut listed, mut found, mut captures, mut allocators) = (vec![], vec![], vec![], vec![]);
+        for clause in leaf.clauses {
+            match clause {
+                Clause::Map(items) => listed.extend(items),
+                Clause::Device(device) => clauses.device = Some(device),
+                Clause::Defaultmap(loc, treatment, category) => {
+                    if !rules.set_default(treatment, category) {
+                        return Err(self.fail(loc, "two 'defaultmap' clauses cover one category"));
+                    }
+                }
+                Clause::OnDevice(more) => captures.extend(more),
+                Clause::UseDevice(groups) => found.extend(groups),
+                Clause::UsesAllocators(made, traits) => {
+                    allocators.extend(made);
+                    captures.extend(traits.into_iter().map(|it| (Capture::Copy(it), leaf.loc)));
+                }
+            }
+        }
+        self.check_attributes(&listed, &captures, leaf.sharing)?;
+        for (var, section) in leaf.implied {
+            if !listed.iter().any(|it| it.path.root == var) {
+                listed.push(self.implied_item(var, section, leaf.loc));
+            }
+        }
+
+        clauses.maps = match leaf.name {
+            DirectiveName::Target => self.map_groups(listed, Lifetime::Kernel),
+            DirectiveName::TargetUpdate => {
+                (listed.into_iter().map(|it| self.lone_group(it))).collect()
+            }
+            _ => self.map_groups(listed, Lifetime::Lasting),
+        };
+        clauses.maps.extend(found);
+        let mut thread_limit = leaf.thread_limit;
+        if let Some(hoisted) = leaf.hoisted {
+            self.hoist_clauses(&mut clauses, hoisted);
+            thread_limit = thread_limit.map(|limit| self.hoist(limit, hoisted));
+        }
+
+        Ok(match (leaf.name, leaf.body) {
+            (DirectiveName::Target, Some(body)) => {
+                rules.mappers = self.visible_mappers();
+                let mut captures: Vec<_> = captures.into_iter().map(|(it, _)| it).collect();
+                captures.dedup();
+                Construct::Target(Box::new(Target {
+                    clauses,
+                    captures,
+                    thread_limit,
+                    allocators,
+                    body,
+                    rules,
+                }))
+            }
+            (_, Some(body)) => Construct::Data(clauses, body),
+            (DirectiveName::TargetEnterData, None) => Construct::Enter(clauses),
+            (DirectiveName::TargetExitData, None) => Construct::Exit(clauses),
+            (DirectiveName::TargetUpdate, None) => Construct::Update(clauses),
+            (_, None) => Construct::Declare(clauses),
+        })
+    }
+
+    /// A variable is mapped, or private, or on the device already, but only one of these.
+    fn check_attributes(
+        &mut self,
+        listed: &[Listed],
+        on_device: &[(Capture, Loc)],
+        sharing: &Sharing,
+    ) -> PResult<()> {
+        let is_on_device = |var| {
+            let is_named = |(it, _): &(Capture, Loc)| it.var() == var && *it != Capture::Copy(var);
+            on_device.iter().any(is_named)
+        };
+        let mapped = listed.iter().find_map(|it| {
+            let (var, is_itself) = (it.path.root, it.path.pointers.is_empty());
+            let other = match () {
+                () if sharing.private.contains(&var) => "private",
+                () if is_itself && sharing.firstprivate.contains(&var) => "firstprivate",
+                () if is_on_device(var) => "a device address",
+                () => return None,
+            };
+            Some((var, it.item.loc, "mapped", other))
+        });
+        let privatised = on_device.iter().find_map(|&(capture, loc)| {
+            let var = capture.var();
+            let is_private = sharing.private.contains(&var) || sharing.firstprivate.contains(&var);
+            (is_private && is_on_device(var)).then_some((var, loc, "a device address", "private"))
+        });
+        match mapped.or(privatised) {
+            Some((var, loc, one, other)) => {
+                let name = self.variable_name(var);
+                Err(self.fail(loc, format!("'{name}' cannot be both {one} and {other}")))
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn implied_item(&mut self, var: VarId, section: Option<Extent>, loc: Loc) -> Listed {
+        let kind = MapKind::TO | MapKind::FROM;
+        let Some(extent) = section else {
+            let mut listed = self.listed_variable(var, kind, loc);
+            listed.item.mapper = self.default_mapper(self.sema.unit[var].ty, loc);
+            return listed;
+        };
+        let mut path = Path::of_variable(var);
+        path.selection = Selection::Elements;
+        if self.sema.unit.types.is_pointer(self.sema.unit[var].ty) {
+            path.pointers.push(self.sema.variable(var, loc));
+        }
+        let text = self.sema.unit[var].name.unwrap_or(Symbol::EMPTY);
+        self.listed_extent(path, extent, (text, loc), kind, None)
+    }
+
+    /// Evaluates the clauses into hidden variables, which a deferred task takes copies of.
+    fn hoist_clauses(&mut self, clauses: &mut DataClauses, hoisted: &mut Vec<StmtId>) {
+        clauses.condition = clauses.condition.map(|it| self.hoist(it, hoisted));
+        let condition = clauses.condition;
+        let mut hoist = |parser: &mut Self, expr: &mut ExprId| {
+            let (ty, loc) = (parser.sema.unit[*expr].ty, parser.sema.unit[*expr].loc);
+            // The condition may be what makes a list item safe to evaluate.
+            if let Some(condition) = condition {
+                let zero = parser.sema.int(0, ty, loc);
+                *expr = parser.sema.conditional(condition, *expr, zero, loc);
+            }
+            *expr = parser.hoist(*expr, hoisted);
+        };
+        let exprs = clauses.maps.iter_mut().flat_map(hoistable_expressions);
+        for expr in clauses.device.iter_mut().chain(exprs) {
+            hoist(self, expr);
+        }
+    }
+}
+
+/// What depends on an iterator has to be evaluated in the task.
+fn hoistable_expressions(group: &mut MapGroup) -> Vec<&mut ExprId> {
+    if !group.iterators.is_empty() {
+        let ranges = group.iterators.iter_mut();
+        return (ranges.flat_map(|it| [&mut it.begin, &mut it.end, &mut it.step])).collect();
+    }
+    let mut found = vec![&mut group.base];
+    found.extend(group.attachment.as_mut().map(|it| &mut it.pointer));
+    for item in &mut group.items {
+        found.extend([&mut item.extent.begin, &mut item.extent.bytes]);
+        found.extend((item.repeats.iter_mut()).flat_map(|it| [&mut it.count, &mut it.stride_bytes]));
+    }
+    found
+}
