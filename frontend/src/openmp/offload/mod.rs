@@ -20,7 +20,7 @@ mod tree;
 pub use clause::Clause;
 pub use group::Lifetime;
 pub use implicit::{Category, ImplicitRules, Treatment};
-pub use item::Listed;
+pub use item::{Listed, Selection};
 pub use leaf::Leaf;
 pub use tree::*;
 
@@ -35,4 +35,5 @@ pub struct ParseState {
     mappers: Vec<mapper::Declared>,
     /// The first device construct, which `requires` must precede.
     first_construct: Option<Loc>,
+    pub acc: crate::openacc::ParseState,
 }

@@ -1,6 +1,6 @@
 //! The statements, expressions and variables of a device construct, for passes that walk the tree.
 
-use super::tree::{Binding, Construct, DataClauses, MapGroup, Target};
+use super::tree::{Binding, Capture, Construct, DataClauses, MapGroup, Reach, Target};
 use crate::ast::{ExprId, StmtId, VarId};
 
 impl Construct {
@@ -68,9 +68,13 @@ impl Construct {
     /// Whether a task around the construct must share the variable rather than copy it.
     pub fn needs_original(&self, var: VarId) -> bool {
         let maps = &self.clauses().maps;
-        let is_mapped = |it: &MapGroup| it.root == var && it.reach == super::Reach::Root;
-        let by_address = super::Capture::Address(var);
-        maps.iter().any(is_mapped)
+        let reaches_into = |it: &MapGroup| match it.reach {
+            Reach::Root => true,
+            Reach::Pointee => false,
+            Reach::Deeper => !it.iterators.is_empty(),
+        };
+        let by_address = Capture::Address(var);
+        maps.iter().any(|it| it.root == var && reaches_into(it))
             || (self.target()).is_some_and(|target| target.captures.contains(&by_address))
     }
 }
