@@ -23,7 +23,7 @@ impl UnitLowerer<'_> {
         if let (false, Some(&Entity::Variable(other))) = (is_defined, definition) {
             return self.data_id(other);
         }
-        let exported_name = self.offload.exported_name(var);
+        let exported_name = self.exported_name(var);
         let is_forced_out = exported_name.is_some() && is_defined;
         let linkage = match linkage(is_defined, variable.linkage, &variable.symbol) {
             Linkage::Local if is_forced_out => Linkage::Export,

@@ -1,0 +1,225 @@
+//! Evaluates groups of list items into the emitter's maps, and builds mappers.
+
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::{InstBuilder, Value};
+use forklift_codegen::Serial;
+use cranelift_module::FuncId;
+use forklift_codegen::offload::{Device, Map, MapKind, Section};
+
+use super::Result;
+use crate::ast::ExprId;
+use crate::lower::openmp::Clauses;
+use crate::lower::{FunctionLowerer, Place};
+use crate::openmp::offload::{AttachAction, DataClauses, MapGroup, MapperId, Reach};
+
+/// The `device` and `if` clauses.
+#[derive(Clone, Copy)]
+pub(super) struct Destination {
+    pub number: Option<Value>,
+    pub condition: Option<Value>,
+}
+
+impl Destination {
+    /// For code that runs only if the condition holds.
+    pub fn unconditional(self) -> Device {
+        Device::new().given(self.number, Device::number)
+    }
+
+    pub fn device(self) -> Device {
+        self.unconditional().given(self.condition, Device::condition)
+    }
+}
+
+/// A group's addresses and sizes.
+pub(super) struct Evaluated {
+    pub base: Value,
+    /// The address of the pointer to attach.
+    pub pointer: Option<Value>,
+    /// The address and the size of each item.
+    pub extents: Vec<[Value; 2]>,
+}
+
+impl Evaluated {
+    /// What it takes to unmap the group, which attaches nothing.
+    pub fn words(&self) -> impl Iterator<Item = Value> {
+        (self.extents.iter().flatten().copied()).chain([self.base])
+    }
+
+    pub fn words_in(group: &MapGroup) -> usize {
+        2 * group.items.len() + 1
+    }
+
+    pub fn from_words(words: &[Value]) -> Self {
+        let (extents, base) = words.as_chunks();
+        Self {
+            base: base[0],
+            pointer: None,
+            extents: extents.to_vec(),
+        }
+    }
+}
+
+impl FunctionLowerer<'_, '_> {
+    pub(super) fn destination(&mut self, clauses: &DataClauses) -> Destination {
+        let condition = self.condition_clause(clauses.condition);
+        let number = clauses.device.map(|it| self.value_if(condition, it));
+        Destination { number, condition }
+    }
+
+    /// An integer or a pointer, or zero if the condition is false: that may be what makes the
+    /// expression safe to evaluate.
+    fn value_if(&mut self, condition: Option<Value>, expr: ExprId) -> Value {
+        let Some(condition) = condition.filter(|_| self.unit.int_value(expr).is_none()) else {
+            return self.scalar(expr);
+        };
+        let ty = self.scalar_type(self.unit[expr].ty);
+        let (result, zero) = (self.builder.declare_var(ty), self.zero(ty));
+        self.builder.def_var(result, zero);
+        let evaluated = self.when(condition, |this| {
+            let value = this.scalar(expr);
+            this.builder.def_var(result, value);
+            Ok(())
+        });
+        self.check(evaluated);
+        self.builder.use_var(result)
+    }
+
+    pub(super) fn evaluate_group(&mut self, group: &MapGroup, condition: Option<Value>) -> Evaluated {
+        // A region that stays on the host needs these bases too.
+        let base = self.value_if(condition.filter(|_| group.reach == Reach::Deeper), group.base);
+        let pointer = group.attachment.map(|it| self.value_if(condition, it.pointer));
+        let extents = group.items.iter().map(|item| [item.extent.begin, item.extent.bytes]);
+        let extents = extents.map(|extent| extent.map(|it| self.value_if(condition, it)));
+        Evaluated {
+            base,
+            pointer,
+            extents: extents.collect(),
+        }
+    }
+
+    pub(super) fn group_maps(&mut self, groups: &[MapGroup], condition: Option<Value>) -> Result<Vec<Map>> {
+        let map = |group| {
+            let values = self.evaluate_group(group, condition);
+            self.group_map(group, &values, MapKind::empty())
+        };
+        groups.iter().map(map).collect()
+    }
+
+    /// The map of a group that has items, without the `dropped` kinds.
+    pub(super) fn group_map(
+        &mut self,
+        group: &MapGroup,
+        values: &Evaluated,
+        dropped: MapKind,
+    ) -> Result<Map> {
+        let mut sections = Vec::new();
+        for (item, &[begin, size]) in group.items.iter().zip(&values.extents) {
+            let mapper = item.mapper.map(|id| self.mapper_function(id)).transpose()?;
+            let section = Section::new(begin, size, item.kind - dropped);
+            let section = section.name(&self.parent.names.name(item.text));
+            sections.push(section.given(mapper, Section::mapper));
+        }
+        let map = Map::new(values.base, sections.remove(0)).given(sections, Map::member);
+        let map = match group.attachment.map(|it| it.action) {
+            Some(AttachAction::Attach) => map.given(values.pointer, Map::attach),
+            Some(_) => map.given(values.pointer, Map::attach_if_present),
+            None if group.reach == Reach::Root && self.binding(group.root).is_none() => {
+                map.given(self.link_attachment(group.root)?, Map::attach)
+            }
+            None => map,
+        };
+        Ok(map.flagged(group.binds.is_some(), Map::parameter))
+    }
+
+    /// Hands `emit` the maps of `groups`: in one piece, but for those that iterators or gaps repeat.
+    pub(super) fn for_each_batch<'g>(
+        &mut self,
+        groups: impl IntoIterator<Item = &'g [MapGroup]>,
+        emit: &impl Fn(&mut Self, &[Map]) -> Result,
+    ) -> Result {
+        for batch in groups {
+            self.for_each_iteration(&batch[0].iterators, |this| match batch {
+                [only] if has_gaps(only) => this.for_each_piece(only, emit),
+                _ => {
+                    let maps = this.group_maps(batch, None)?;
+                    emit(this, &maps)
+                }
+            })?;
+        }
+        Ok(())
+    }
+
+    /// Splits a section with gaps into contiguous pieces, each as long as it can be.
+    fn for_each_piece(
+        &mut self,
+        group: &MapGroup,
+        emit: &impl Fn(&mut Self, &[Map]) -> Result,
+    ) -> Result {
+        let mut values = self.evaluate_group(group, None);
+        let (mut dimensions, mut pieces) = (Vec::new(), self.word(1));
+        let [first, mut size] = values.extents[0];
+        for repeat in group.items[0].repeats.iter().rev() {
+            let (count, stride) = (self.scalar(repeat.count), self.scalar(repeat.stride_bytes));
+            let one = self.word(1);
+            let is_dense = self.builder.ins().icmp(IntCC::Equal, stride, size);
+            let joined = self.builder.ins().select(is_dense, count, one);
+            let apart = self.builder.ins().select(is_dense, one, count);
+            size = self.builder.ins().imul(size, joined);
+            pieces = self.builder.ins().imul(pieces, apart);
+            dimensions.push((apart, stride));
+        }
+        self.repeat(pieces, |this, mut rest| {
+            let mut begin = first;
+            for &(count, stride) in &dimensions {
+                let index = this.builder.ins().urem(rest, count);
+                let offset = this.builder.ins().imul(index, stride);
+                begin = this.builder.ins().iadd(begin, offset);
+                rest = this.builder.ins().udiv(rest, count);
+            }
+            values.extents[0] = [begin, size];
+            let map = this.group_map(group, &values, MapKind::empty())?;
+            emit(this, &[map])
+        })
+    }
+
+    /// Runs the code of `lower` for each index below `count`.
+    pub(super) fn repeat(&mut self, count: Value, lower: impl FnOnce(&mut Self, Value) -> Result) -> Result {
+        let each = self.omp().begin_serial(Serial::new(count))?;
+        lower(self, each.index())?;
+        self.omp().end_loop(each)
+    }
+
+    fn mapper_function(&mut self, id: MapperId) -> Result<FuncId> {
+        if let Some(&known) = self.parent.offload.mappers.get(&id) {
+            return Ok(known);
+        }
+        let mapper = &self.unit.directives.offload[id];
+        let ty = self.unit[mapper.var].ty;
+        let size = self.fixed_size(ty) as usize;
+        let outlined = self.omp().mapper(size)?;
+        let (function, location) = (outlined.id(), self.location(mapper.loc));
+        // It may map a structure of its own type.
+        self.parent.offload.mappers.insert(id, function);
+        self.parent.build_function(function, None, mapper.loc, |this| {
+            let body = this.omp().enter(outlined)?;
+            this.omp().set_location(location);
+            let [element] = body.capture_array()?;
+            this.bind(mapper.var, Place::at(element, ty));
+            let emit = |this: &mut FunctionLowerer, maps: &[Map]| this.omp().map_members(maps);
+            this.for_each_batch(batches(&mapper.maps), &emit)?;
+            this.omp().leave(body)
+        });
+        Ok(function)
+    }
+}
+
+fn has_gaps(group: &MapGroup) -> bool {
+    group.items.iter().any(|item| !item.repeats.is_empty())
+}
+
+/// Splits groups into the runs that one call can map.
+pub(super) fn batches(groups: &[MapGroup]) -> impl DoubleEndedIterator<Item = &[MapGroup]> {
+    let is_single = |it: &MapGroup| it.iterators.is_empty() && !has_gaps(it) && !it.items.is_empty();
+    let runs = groups.chunk_by(move |a, b| is_single(a) && is_single(b));
+    runs.filter(|run| !run[0].items.is_empty())
+}
