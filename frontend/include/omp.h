@@ -293,6 +293,8 @@ typedef enum omp_control_tool_result_t {
 int omp_control_tool(int, int, void *);
 void omp_display_env(int);
 
+#include <omp_device_memory.h>
+
 /* libomp's own additions */
 
 typedef void *kmp_affinity_mask_t;

@@ -10,6 +10,7 @@ use forklift_codegen::optimise::Remark;
 use jobserver::{Client, FromEnvErrorKind};
 
 use super::invocation::{Goal, Invocation, Language};
+use super::offload::container;
 use super::{Error, Result, depfile, output, write_error_stream};
 use crate::debug::{self, Records};
 use crate::diagnostic::{Diagnostic, Diagnostics, Level, Renderer, WarningPragmas};
@@ -69,6 +70,11 @@ impl<'a> Compiler<'a> {
             has_failed: false,
         };
         translation.run(source, language)
+    }
+
+    fn new_object(&self, input: lower::Input) -> Result<ObjectFile> {
+        let object = ObjectFile::new(input.sources.main_file(), self.settings());
+        Ok(object.map_err(|error| error.to_string())?)
     }
 
     fn settings(&self) -> Settings {
@@ -166,32 +172,31 @@ impl Translation<'_> {
             sources: &self.sources,
             options,
         };
-        let mut object = ObjectFile::new(self.sources.main_file(), self.compiler.settings())
-            .map_err(|error| error.to_string())?;
-        let records = lower::lower(
-            input,
-            Default::default(),
-            &mut object,
-            &mut self.diagnostics,
-        );
-        if self.diagnostics.has_errors() {
+        let (compiler, diagnostics) = (self.compiler, &mut self.diagnostics);
+        let mut object = compiler.new_object(input)?;
+        let (records, regions) = lower::lower(input, &mut object, diagnostics);
+        let mut device = None;
+        if options.offload_target.is_some() && !diagnostics.has_errors() {
+            let mut object = compiler.new_object(input)?;
+            let records = lower::offload::lower_for_device(input, &regions, &mut object, diagnostics);
+            device = finish(object, input, &records, diagnostics);
+        }
+        if let Some(device) = &device {
+            object.add_metadata(container::SECTION, container::pack(&device.bytes));
+        }
+        let Some(host) = finish(object, input, &records, diagnostics) else {
             return Ok(None);
+        };
+        if options.opt_info {
+            self.report_remarks(&host.remarks);
         }
-        match finish(object, input, &records) {
-            Ok(finished) => {
-                if options.opt_info {
-                    self.report_remarks(&finished.remarks);
-                }
-                Ok(Some(match invocation.goal {
-                    Goal::Clif => finished.listing.into_bytes(),
-                    _ => finished.bytes,
-                }))
+        Ok(Some(match (invocation.goal, device) {
+            (Goal::Clif, Some(device)) => {
+                format!("{}\n; For the device:\n\n{}", host.listing, device.listing).into_bytes()
             }
-            Err(error) => {
-                self.diagnostics.push(locate(&error, &records));
-                Ok(None)
-            }
-        }
+            (Goal::Clif, None) => host.listing.into_bytes(),
+            _ => host.bytes,
+        }))
     }
 
     /// Reports what became of each loop, in the order of the source, once for all its copies.
@@ -246,8 +251,21 @@ impl Translation<'_> {
     }
 }
 
-/// Compiles the functions of a lowered unit and writes its object.
+/// Compiles the functions of a lowered unit and writes its object, unless there are errors.
 fn finish(
+    object: ObjectFile,
+    input: lower::Input,
+    records: &Records,
+    diagnostics: &mut Diagnostics,
+) -> Option<Finished> {
+    if diagnostics.has_errors() {
+        return None;
+    }
+    let written = write_object(object, input, records);
+    written.map_err(|error| diagnostics.push(locate(&error, records))).ok()
+}
+
+fn write_object(
     object: ObjectFile,
     input: lower::Input,
     records: &Records,

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use super::invocation::{Goal, Invocation, Language};
-use super::{Error, Result, output, write_error_stream};
+use super::{Error, Result, offload, output, write_error_stream};
 use crate::options::MacroOption;
 use crate::target::Target;
 
@@ -25,8 +25,9 @@ pub struct Linker<'a> {
     pub invocation: &'a Invocation,
     pub scratch: &'a Path,
     inputs: Vec<OsString>,
-    /// The arguments that link libomp, if it is needed.
+    /// The arguments that link libomp and libomptarget, if they are needed.
     pub runtime: Vec<OsString>,
+    has_image: bool,
 }
 
 impl<'a> Linker<'a> {
@@ -40,15 +41,21 @@ impl<'a> Linker<'a> {
             scratch,
             inputs,
             runtime: Vec::new(),
+            has_image: false,
         };
         let omits_libraries = ["-r", "-nostdlib", "-nodefaultlibs"];
         if !omits_libraries
             .iter()
             .any(|option| invocation.has_link_option(option))
         {
-            if invocation.options.openmp || invocation.options.openacc {
+            linker.has_image = offload::is_needed(invocation);
+            let libomptarget = linker.has_image.then(|| linker.find_libomptarget()).transpose()?;
+            if invocation.options.openmp || invocation.options.openacc || linker.has_image {
                 linker.runtime = linker.library_arguments(&linker.find_libomp()?)?;
                 linker.runtime.push("-pthread".into());
+            }
+            if let Some(library) = libomptarget {
+                linker.runtime.extend(linker.library_arguments(&library)?);
             }
             linker.link_atomics_if_needed();
         }
@@ -56,6 +63,9 @@ impl<'a> Linker<'a> {
     }
 
     pub fn link(&self, program: &Path) -> Result {
+        if self.has_image {
+            return self.link_with_image(program);
+        }
         run(self.command(&[], program)?, self.invocation)
     }
 
@@ -71,19 +81,26 @@ impl<'a> Linker<'a> {
         Ok(command)
     }
 
-    fn is_static(&self) -> bool {
+    pub fn is_static(&self) -> bool {
         self.invocation.has_link_option("-static") || self.invocation.has_link_option("-static-pie")
     }
 
+    /// The library that an environment variable names, if it is set.
+    pub fn library_from_environment(&self, variable: &str) -> Result<Option<Library>> {
+        match env::var_os(variable).map(PathBuf::from) {
+            Some(path) if !path.is_file() => {
+                Err(Error::file("link", &path, format!("{variable} names no file")))
+            }
+            path => Ok(path.map(|path| Library {
+                path,
+                needs_run_path: !self.is_static(),
+            })),
+        }
+    }
+
     fn find_libomp(&self) -> Result<Library> {
-        if let Some(path) = env::var_os("FORKCC_LIBOMP").map(PathBuf::from) {
-            return match path.is_file() {
-                true => Ok(Library {
-                    path,
-                    needs_run_path: !self.is_static(),
-                }),
-                false => Err(Error::file("link", &path, "FORKCC_LIBOMP names no file")),
-            };
+        if let Some(library) = self.library_from_environment("FORKCC_LIBOMP")? {
+            return Ok(library);
         }
         let (names, advice): (&[&str], _) = match self.is_static() {
             true => (

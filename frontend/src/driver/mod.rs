@@ -5,6 +5,7 @@ mod compile;
 mod depfile;
 mod invocation;
 mod link;
+mod offload;
 mod output;
 mod query;
 

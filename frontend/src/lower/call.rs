@@ -50,6 +50,7 @@ impl FunctionLowerer<'_, '_> {
             return self.emit_call(callee, result, &arguments);
         };
         let function = self.chosen_callee(call, function);
+        self.check_device_type(function);
         let arguments = self.arguments(call, arguments);
         let replaced = self.replaced_call(function, &arguments);
         let known = self.check(replaced).flatten();

@@ -89,7 +89,7 @@ pub struct UnitLowerer<'u> {
 }
 
 impl<'u> UnitLowerer<'u> {
-    pub fn new(
+    fn new(
         input: Input<'u>,
         offload: offload::State,
         object: &'u mut ObjectFile,
@@ -184,15 +184,15 @@ impl<'u> UnitLowerer<'u> {
     }
 }
 
-/// Lowers a unit for the host.
+/// Lowers a unit for the host. The regions are those that a device must have too.
 pub fn lower<'u>(
     input: Input<'u>,
-    offload: offload::State,
     object: &'u mut ObjectFile,
     diagnostics: &'u mut Diagnostics,
-) -> Records {
+) -> (Records, Vec<offload::Region>) {
+    let offload = offload::State::for_host(input);
     let mut lowerer = UnitLowerer::new(input, offload, object, diagnostics);
     lowerer.lower_roots();
-    lowerer.finish_offload();
-    lowerer.finish()
+    let regions = lowerer.finish_offload();
+    (lowerer.finish(), regions)
 }

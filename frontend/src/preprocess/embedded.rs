@@ -15,6 +15,8 @@ const HEADERS: &[(&str, &[u8])] = headers![
     "limits.h",
     "mm_malloc.h",
     "omp.h",
+    "omp_device_memory.h",
+    "openacc.h",
     "stdalign.h",
     "stdarg.h",
     "stdatomic.h",

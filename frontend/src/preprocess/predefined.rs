@@ -198,6 +198,9 @@ fn standard_macros(header: &mut Header, options: &Options) {
     if options.openacc {
         header.define("_OPENACC", 201811);
     }
+    if options.offload_target.is_some() {
+        header.define("__FORKCC_OFFLOAD__", 1);
+    }
 }
 
 fn identity_macros(header: &mut Header, options: &Options) {

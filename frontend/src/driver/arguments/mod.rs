@@ -334,9 +334,15 @@ impl Parser<'_> {
                     .to_owned()
                     .into());
             }
-            let target =
-                Target::from_name(&name).ok_or_else(|| refused(&name, "no such device"))?;
-            options.offload_target = Some(target.triple());
+            let device = Target::X86_64;
+            if Target::from_name(&name) != Some(device) || options.target() != device {
+                return Err(format!(
+                    "cannot offload to '{name}': the one device is x86_64-unknown-linux-gnu, from \
+                     an x86-64 host; without -fopenmp-targets, target regions run on the host"
+                )
+                .into());
+            }
+            options.offload_target = Some(device.triple());
         }
 
         let settings = &mut options.preprocessor;

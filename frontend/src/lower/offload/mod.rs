@@ -127,6 +127,7 @@ impl UnitLowerer<'_> {
     pub(super) fn finish_offload(&mut self) -> Vec<Region> {
         if self.offload.offloads() {
             self.define_residents();
+            self.lower_pending();
             let mut entries = std::mem::take(&mut self.offload.entries);
             entries.require(self.unit.directives.offload.requirements);
             let table = entries.define(self.object);

@@ -8,6 +8,7 @@ use cranelift_module::{DataDescription, DataId, FuncOrDataId, Linkage, Module};
 use forklift_codegen::offload::Requirements;
 
 use super::Result;
+use crate::ast::arena::Id;
 use crate::ast::{self, Storage, VarId};
 use crate::lower::symbol::{defines_variable, variable_link_name};
 use crate::lower::{FunctionLowerer, Place, UnitLowerer};

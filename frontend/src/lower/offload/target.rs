@@ -110,13 +110,15 @@ impl<'u> FunctionLowerer<'_, 'u> {
     }
 
     fn kernel(&mut self, directive: DirectiveId) -> Result<Kernel> {
-        let location = self.location(self.unit.directives[directive].loc);
+        let loc = self.unit.directives[directive].loc;
+        let (location, line) = (self.location(loc), self.parent.sources.position(loc).line);
+        let names = self.parent.names;
+        let function = self.source.map(|it| names.name(self.unit[it].name)).unwrap_or_default();
         let UnitLowerer { offload, object, .. } = self.parent;
         if let Some(&known) = offload.kernels.get(&directive) {
             return Ok(known);
         }
         let (number, tag) = (offload.regions.len(), offload.unit_tag);
-        let (function, line) = (location.function(), location.line);
         let kernel_name = format!("{function}.kernel.{line}.{number}.{tag:x}");
         let kernel = offload.entries.kernel(*object, &kernel_name)?;
         offload.kernels.insert(directive, kernel);

@@ -105,7 +105,7 @@ impl FunctionLowerer<'_, '_> {
         self.iterate(iterators, &ranges, lower)
     }
 
-    fn iterate(
+    pub(in crate::lower) fn iterate(
         &mut self,
         iterators: &[IteratorRange],
         ranges: &[Range],

@@ -14,7 +14,7 @@ use crate::types::TypeId;
 
 /// The values `start + index * step`, for each index below `count`.
 #[derive(Clone, Copy)]
-pub(super) struct Range {
+pub(in crate::lower) struct Range {
     /// Of the variable's type.
     pub start: Value,
     /// An `i64`, in bytes for a pointer.
@@ -108,7 +108,7 @@ impl FunctionLowerer<'_, '_> {
         self.trips(count, count, size, true)
     }
 
-    pub(super) fn iterator_ranges(&mut self, iterators: &[IteratorRange]) -> Vec<Range> {
+    pub(in crate::lower) fn iterator_ranges(&mut self, iterators: &[IteratorRange]) -> Vec<Range> {
         iterators.iter().map(|it| self.iterator_range(it)).collect()
     }
 
