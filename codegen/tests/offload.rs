@@ -50,7 +50,11 @@ fn define(
     build: impl FnOnce(&mut Emitter) -> Emitted,
 ) -> Emitted {
     let mut context = object.make_context();
-    context.func.signature = object.declarations().get_function_decl(id).signature.clone();
+    context.func.signature = object
+        .declarations()
+        .get_function_decl(id)
+        .signature
+        .clone();
     let (mut variables, mut state) = (FunctionBuilderContext::new(), FunctionState::default());
     let mut builder = FunctionBuilder::new(&mut context.func, &mut variables);
     let entry = builder.create_block();
@@ -140,9 +144,17 @@ fn host_object(
         let write = module.declare_func_in_func(write, builder.func);
         let words = module.declare_data_in_func(words, builder.func);
         let words = builder.ins().symbol_value(I64, words);
-        let program = Program { words, kernel, is_indirect };
+        let program = Program {
+            words,
+            kernel,
+            is_indirect,
+        };
         main(omp, &program)?;
-        let arguments = [number(omp, 1), words, number(omp, size_of_val(&WORDS) as i64)];
+        let arguments = [
+            number(omp, 1),
+            words,
+            number(omp, size_of_val(&WORDS) as i64),
+        ];
         omp.builder().ins().call(write, &arguments);
         let success = omp.builder().ins().iconst(I32, 0);
         omp.builder().ins().return_(&[success]);
@@ -158,7 +170,10 @@ fn check(
 ) -> Result {
     let folder = tempfile::tempdir()?;
     let cc = |arguments: &[&str]| -> Result {
-        let status = Command::new("cc").args(arguments).current_dir(&folder).status()?;
+        let status = Command::new("cc")
+            .args(arguments)
+            .current_dir(&folder)
+            .status()?;
         assert!(status.success());
         Ok(())
     };
@@ -171,7 +186,12 @@ fn check(
     fs::write(folder.path().join("host.o"), object.finish(None)?.bytes)?;
 
     for (directory, runtime) in runtimes() {
-        cc(&["host.o", "-l:libomp.so.5", &runtime, "-Wl,--allow-shlib-undefined"])?;
+        cc(&[
+            "host.o",
+            "-l:libomp.so.5",
+            &runtime,
+            "-Wl,--allow-shlib-undefined",
+        ])?;
         let mut program = Command::new(folder.path().join("a.out"));
         let output = program.env("LD_LIBRARY_PATH", directory).output()?;
         assert!(output.status.success(), "{runtime}: {output:?}");
@@ -251,15 +271,39 @@ fn misuse_is_a_typed_error() -> Result {
         Ok(host_object(&mut new_object()?, false, main).unwrap_err())
     };
     let value_as_data = error(|omp, it| omp.enter_data(Device::new(), &[Map::value(it.words)]))?;
-    assert!(matches!(value_as_data, Error::Clauses { construct: Construct::TargetData, .. }));
+    assert!(matches!(
+        value_as_data,
+        Error::Clauses {
+            construct: Construct::TargetData,
+            ..
+        }
+    ));
     let outside_mapper = error(|omp, _| omp.map_members(&[]))?;
-    assert!(matches!(outside_mapper, Error::Misplaced { construct: Construct::Mapper, .. }));
+    assert!(matches!(
+        outside_mapper,
+        Error::Misplaced {
+            construct: Construct::Mapper,
+            ..
+        }
+    ));
     let unclosed = error(|omp, _| omp.begin_data(Device::new(), &[]).map(drop))?;
-    assert!(matches!(unclosed, Error::Unclosed { construct: Construct::TargetData, .. }));
+    assert!(matches!(
+        unclosed,
+        Error::Unclosed {
+            construct: Construct::TargetData,
+            ..
+        }
+    ));
     let narrow = error(|omp, program| {
         let value = omp.builder().ins().iconst(I32, 1);
         program.scale(omp, Device::new(), Map::value(value), 2)
     })?;
-    assert!(matches!(narrow, Error::Operand { construct: Construct::Target, .. }));
+    assert!(matches!(
+        narrow,
+        Error::Operand {
+            construct: Construct::Target,
+            ..
+        }
+    ));
     Ok(())
 }

@@ -6,7 +6,6 @@
 
 pub mod container;
 
-use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
@@ -131,15 +130,20 @@ fn read(path: &Path) -> Result<Vec<u8>> {
 }
 
 fn parse(linked: &[u8]) -> Result<object::File<'_>> {
-    object::File::parse(linked).map_err(|it| format!("cannot read the linker's output: {it}").into())
+    object::File::parse(linked)
+        .map_err(|it| format!("cannot read the linker's output: {it}").into())
 }
 
 /// The image may use shared libraries, but none of the host's own functions and variables. It
 /// would fail to load, or work on the host's data.
 fn check_references(image: &object::File, host: &object::File) -> Result {
-    let imports = image.dynamic_symbols().filter(|it| it.is_undefined() && !it.is_weak());
+    let imports = image
+        .dynamic_symbols()
+        .filter(|it| it.is_undefined() && !it.is_weak());
     let imports: FxHashSet<&str> = imports.filter_map(|it| it.name().ok()).collect();
-    let own = host.symbols().filter(|it| it.is_global() && !it.is_undefined());
+    let own = host
+        .symbols()
+        .filter(|it| it.is_global() && !it.is_undefined());
     let own = own.filter_map(|it| it.name().ok());
     let mut missing: Vec<&str> = own.filter(|it| imports.contains(it)).collect();
     if missing.is_empty() {

@@ -177,7 +177,8 @@ impl FunctionLowerer<'_, '_> {
                 // Data that had to be there at the start may have been deleted since.
                 maps.push(this.group_map(group, &values, MapKind::PRESENT)?);
             }
-            this.omp().exit_data(held.destination.unconditional(), &maps)
+            this.omp()
+                .exit_data(held.destination.unconditional(), &maps)
         })
     }
 }

@@ -2,8 +2,8 @@
 
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{InstBuilder, Value};
-use forklift_codegen::Serial;
 use cranelift_module::FuncId;
+use forklift_codegen::Serial;
 use forklift_codegen::offload::{Device, Map, MapKind, Section};
 
 use super::Result;
@@ -26,7 +26,8 @@ impl Destination {
     }
 
     pub fn device(self) -> Device {
-        self.unconditional().given(self.condition, Device::condition)
+        self.unconditional()
+            .given(self.condition, Device::condition)
     }
 }
 
@@ -84,11 +85,23 @@ impl FunctionLowerer<'_, '_> {
         self.builder.use_var(result)
     }
 
-    pub(super) fn evaluate_group(&mut self, group: &MapGroup, condition: Option<Value>) -> Evaluated {
+    pub(super) fn evaluate_group(
+        &mut self,
+        group: &MapGroup,
+        condition: Option<Value>,
+    ) -> Evaluated {
         // A region that stays on the host needs these bases too.
-        let base = self.value_if(condition.filter(|_| group.reach == Reach::Deeper), group.base);
-        let pointer = group.attachment.map(|it| self.value_if(condition, it.pointer));
-        let extents = group.items.iter().map(|item| [item.extent.begin, item.extent.bytes]);
+        let base = self.value_if(
+            condition.filter(|_| group.reach == Reach::Deeper),
+            group.base,
+        );
+        let pointer = group
+            .attachment
+            .map(|it| self.value_if(condition, it.pointer));
+        let extents = group
+            .items
+            .iter()
+            .map(|item| [item.extent.begin, item.extent.bytes]);
         let extents = extents.map(|extent| extent.map(|it| self.value_if(condition, it)));
         Evaluated {
             base,
@@ -97,7 +110,11 @@ impl FunctionLowerer<'_, '_> {
         }
     }
 
-    pub(super) fn group_maps(&mut self, groups: &[MapGroup], condition: Option<Value>) -> Result<Vec<Map>> {
+    pub(super) fn group_maps(
+        &mut self,
+        groups: &[MapGroup],
+        condition: Option<Value>,
+    ) -> Result<Vec<Map>> {
         let map = |group| {
             let values = self.evaluate_group(group, condition);
             self.group_map(group, &values, MapKind::empty())
@@ -183,7 +200,11 @@ impl FunctionLowerer<'_, '_> {
     }
 
     /// Runs the code of `lower` for each index below `count`.
-    pub(super) fn repeat(&mut self, count: Value, lower: impl FnOnce(&mut Self, Value) -> Result) -> Result {
+    pub(super) fn repeat(
+        &mut self,
+        count: Value,
+        lower: impl FnOnce(&mut Self, Value) -> Result,
+    ) -> Result {
         let each = self.omp().begin_serial(Serial::new(count))?;
         lower(self, each.index())?;
         self.omp().end_loop(each)
@@ -200,15 +221,16 @@ impl FunctionLowerer<'_, '_> {
         let (function, location) = (outlined.id(), self.location(mapper.loc));
         // It may map a structure of its own type.
         self.parent.offload.mappers.insert(id, function);
-        self.parent.build_function(function, None, mapper.loc, |this| {
-            let body = this.omp().enter(outlined)?;
-            this.omp().set_location(location);
-            let [element] = body.capture_array()?;
-            this.bind(mapper.var, Place::at(element, ty));
-            let emit = |this: &mut FunctionLowerer, maps: &[Map]| this.omp().map_members(maps);
-            this.for_each_batch(batches(&mapper.maps), &emit)?;
-            this.omp().leave(body)
-        });
+        self.parent
+            .build_function(function, None, mapper.loc, |this| {
+                let body = this.omp().enter(outlined)?;
+                this.omp().set_location(location);
+                let [element] = body.capture_array()?;
+                this.bind(mapper.var, Place::at(element, ty));
+                let emit = |this: &mut FunctionLowerer, maps: &[Map]| this.omp().map_members(maps);
+                this.for_each_batch(batches(&mapper.maps), &emit)?;
+                this.omp().leave(body)
+            });
         Ok(function)
     }
 }
@@ -219,7 +241,8 @@ fn has_gaps(group: &MapGroup) -> bool {
 
 /// Splits groups into the runs that one call can map.
 pub(super) fn batches(groups: &[MapGroup]) -> impl DoubleEndedIterator<Item = &[MapGroup]> {
-    let is_single = |it: &MapGroup| it.iterators.is_empty() && !has_gaps(it) && !it.items.is_empty();
+    let is_single =
+        |it: &MapGroup| it.iterators.is_empty() && !has_gaps(it) && !it.items.is_empty();
     let runs = groups.chunk_by(move |a, b| is_single(a) && is_single(b));
     runs.filter(|run| !run[0].items.is_empty())
 }

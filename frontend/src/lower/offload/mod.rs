@@ -13,9 +13,9 @@ mod target;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use cranelift_module::{FuncId, FuncOrDataId};
-use forklift_codegen::{Error, Location};
 use forklift_codegen::object::ObjectFile;
 use forklift_codegen::offload::{Entries, Kernel};
+use forklift_codegen::{Error, Location};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(super) use self::data::Cleanup;
@@ -160,7 +160,9 @@ impl FunctionLowerer<'_, '_> {
         let stated = self.unit.directives.offload.functions.get(&callee);
         if self.parent.offload.on_device() && stated == Some(&DeviceType::Host) {
             let name = self.parent.names.name(self.unit[callee].name);
-            self.error(format!("'{name}' has 'device_type(host)', so a device cannot call it"));
+            self.error(format!(
+                "'{name}' has 'device_type(host)', so a device cannot call it"
+            ));
         }
     }
 }

@@ -31,7 +31,9 @@ impl UnitLowerer<'_> {
     fn resident_name(&self, var: VarId) -> String {
         let variable = &self.unit[var];
         match variable_link_name(variable) {
-            Some(name) if variable.linkage == ast::Linkage::External => self.names.name(name).into(),
+            Some(name) if variable.linkage == ast::Linkage::External => {
+                self.names.name(name).into()
+            }
             _ => {
                 let name = variable.name.map(|name| self.names.name(name));
                 let (name, tag) = (name.unwrap_or_default(), self.offload.unit_tag);
@@ -49,7 +51,9 @@ impl UnitLowerer<'_> {
     /// Defines this side of each variable that the unit puts on the device.
     pub(super) fn define_residents(&mut self) {
         let variables = self.unit.directives.offload.variables.keys().copied();
-        let mut variables: Vec<_> = variables.filter(|&it| defines_variable(&self.unit[it])).collect();
+        let mut variables: Vec<_> = variables
+            .filter(|&it| defines_variable(&self.unit[it]))
+            .collect();
         variables.sort_unstable();
         for var in variables {
             let defined = self.define_resident(var);

@@ -97,7 +97,10 @@ impl<'u> FunctionLowerer<'_, 'u> {
         destination: &mut Destination,
     ) -> Result<Vec<Map>> {
         let is_zeroed = |it: &MapGroup| it.items.iter().any(|it| it.kind.contains(MapKind::ZERO));
-        if !groups.iter().any(|it| !it.iterators.is_empty() || is_zeroed(it)) {
+        if !groups
+            .iter()
+            .any(|it| !it.iterators.is_empty() || is_zeroed(it))
+        {
             return self.group_maps(groups, destination.condition);
         }
         self.hold(id, groups, destination)?;
@@ -106,15 +109,24 @@ impl<'u> FunctionLowerer<'_, 'u> {
             values.pointer = None;
             self.group_map(group, &values, MapKind::ZERO | MapKind::ALWAYS)
         };
-        groups.iter().filter(|it| it.binds.is_some()).map(find).collect()
+        groups
+            .iter()
+            .filter(|it| it.binds.is_some())
+            .map(find)
+            .collect()
     }
 
     fn kernel(&mut self, directive: DirectiveId) -> Result<Kernel> {
         let loc = self.unit.directives[directive].loc;
         let (location, line) = (self.location(loc), self.parent.sources.position(loc).line);
         let names = self.parent.names;
-        let function = self.source.map(|it| names.name(self.unit[it].name)).unwrap_or_default();
-        let UnitLowerer { offload, object, .. } = self.parent;
+        let function = self
+            .source
+            .map(|it| names.name(self.unit[it].name))
+            .unwrap_or_default();
+        let UnitLowerer {
+            offload, object, ..
+        } = self.parent;
         if let Some(&known) = offload.kernels.get(&directive) {
             return Ok(known);
         }
@@ -173,7 +185,8 @@ impl<'u> FunctionLowerer<'_, 'u> {
     /// Tells the device of the teams and the iterations that the region will have, as far as the
     /// host can know them.
     fn size_launch(&mut self, launch: Launch, target: &Target) -> Launch {
-        let Some(Construct::Teams(teams)) = self.only_directive(target.body).map(|it| &it.construct)
+        let Some(Construct::Teams(teams)) =
+            self.only_directive(target.body).map(|it| &it.construct)
         else {
             return launch;
         };
@@ -182,7 +195,10 @@ impl<'u> FunctionLowerer<'_, 'u> {
             self.scalar_clause(known)
         });
         let nest = self.distributed_nest(teams.body).filter(|nest| {
-            let mut headers = nest.loops.iter().flat_map(|it| [it.start, it.bound, it.step]);
+            let mut headers = nest
+                .loops
+                .iter()
+                .flat_map(|it| [it.start, it.bound, it.step]);
             nest.transformations.is_empty() && headers.all(|it| self.is_same_on_host(it, target))
         });
         (launch.teams().given(count, Launch::num_teams))
@@ -204,7 +220,8 @@ impl<'u> FunctionLowerer<'_, 'u> {
         let is_passed = |var: VarId| target.captures.contains(&Capture::Value(var));
         let mut is_same = !self.unit.has_side_effects(expr);
         self.unit.walk(expr, |node| {
-            self.unit.for_each_used_variable(node, |var| is_same &= is_passed(var));
+            self.unit
+                .for_each_used_variable(node, |var| is_same &= is_passed(var));
             is_same &= !matches!(node, Node::Expr(it)
                 if matches!(self.unit[it].kind, ExprKind::Deref(_) | ExprKind::Call { .. }));
             is_same
