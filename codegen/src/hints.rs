@@ -6,6 +6,9 @@
 //!
 //! Hints name the values, instructions and blocks that a `FunctionBuilder` has just returned, so
 //! they can be given while building; a value from `use_var` is fine too.
+//!
+//! One thing is assumed without a hint: where an `iadd` moves a pointer, the pointer is the first
+//! operand, and the sum stays within its object.
 
 // Only the optimiser reads hints.
 #![cfg_attr(not(feature = "optimise"), allow(dead_code))]
@@ -60,7 +63,8 @@ pub struct Hints {
 
 impl Hints {
     /// Promises that the `iadd`, `isub`, `imul`, `ineg` or `ishl` that made `result` does not
-    /// overflow as a signed operation. This is what lets a narrow index become a pointer.
+    /// overflow as a signed operation, or that its `ireduce` keeps the signed value. This is what
+    /// lets a narrow index become a pointer.
     pub fn no_signed_wrap(&mut self, result: Value) {
         self.values[result] |= ValueFlags::NO_SIGNED_WRAP;
     }
@@ -92,8 +96,6 @@ bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
     pub(crate) struct ValueFlags: u8 {
         const NO_SIGNED_WRAP = 1;
-        /// A step of an accumulator.
-        const REORDER = 2;
     }
 }
 
@@ -216,7 +218,7 @@ impl SymbolHints {
 }
 
 /// What a call does. Cranelift's own library calls, such as `call_memcpy`, are known already.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Callee {
     /// Anything, which includes waiting for other threads.

@@ -1,0 +1,236 @@
+//! Making floating nodes, and taking them apart.
+
+use cranelift_codegen::entity::packed_option::ReservedValue;
+use cranelift_codegen::ir::condcodes::{CondCode, IntCC};
+use cranelift_codegen::ir::types::{F32, F64, I8, I32, I64, I128};
+use cranelift_codegen::ir::{ConstantData, Opcode, Type};
+
+use super::bits::{is_word, sign_extend};
+use super::{Flags, Graph, Id, Op};
+
+/// What makes two floating nodes the same.
+#[derive(PartialEq, Eq, Hash)]
+pub(super) struct Key(Op, Type, Flags, [Id; 3]);
+
+impl Graph {
+    /// The simplest node that computes `op` of `args`.
+    pub fn make(&mut self, op: Op, ty: Type, args: &[Id], flags: Flags) -> Id {
+        if self.simplify
+            && let Some(simpler) = self.fold(op, ty, args, flags)
+        {
+            return simpler;
+        }
+        let mut operands = [Id::reserved_value(); 3];
+        operands[..args.len()].copy_from_slice(args);
+        let fresh = self.nodes.next_key();
+        let key = Key(op, ty, flags, operands);
+        let id = *self.interned.entry(key).or_insert(fresh);
+        if id == fresh {
+            self.pinned(op, ty, args);
+            self[id].flags = flags;
+        }
+        id
+    }
+
+    fn fold(&mut self, op: Op, ty: Type, args: &[Id], flags: Flags) -> Option<Id> {
+        let operand_type = self[*args.first()?].ty;
+        match (op, args) {
+            (Op::Icmp(cc), &[a, b]) if is_word(operand_type) => self.fold_icmp(cc, a, b),
+            (Op::Fcmp(cc), &[a, b]) => self.fold_fcmp(cc, a, b),
+            (Op::Pure(Opcode::Select), &[c, a, b]) => self.fold_select(c, a, b),
+            (Op::Pure(Opcode::Bitcast), &[a]) => self.fold_bitcast(ty, a),
+            (Op::Pure(opcode), _) if ty == F32 || ty == F64 => self.fold_float(opcode, ty, args),
+            (Op::Pure(opcode), &[a]) if is_word(ty) => self.fold_unary(opcode, ty, a, flags),
+            (Op::Pure(opcode), &[a, b]) if is_word(ty) => self.fold_binary(opcode, a, b, flags),
+            _ => None,
+        }
+    }
+
+    fn fold_bitcast(&mut self, ty: Type, a: Id) -> Option<Id> {
+        match self[a].op {
+            _ if self[a].ty == ty => Some(a),
+            Op::Pure(Opcode::Bitcast) => Some(self.bitcast(ty, self[a].args[0])),
+            Op::Const(bits) if ty.lane_count() == 1 => Some(self.constant(ty, bits)),
+            _ => None,
+        }
+    }
+
+    pub fn node(&mut self, op: Op, ty: Type, args: &[Id]) -> Id {
+        self.make(op, ty, args, Flags::empty())
+    }
+
+    /// The constant with these low bits, in every lane.
+    pub fn constant(&mut self, ty: Type, bits: i64) -> Id {
+        if ty.is_vector() {
+            let lane = self.constant(ty.lane_type(), bits);
+            self.unary(Opcode::Splat, ty, lane)
+        } else if ty.bits() == 128 {
+            let low = self.constant(I64, bits);
+            let wide = self.unary(Opcode::Sextend, I128, low);
+            self.bitcast(ty, wide)
+        } else {
+            self.node(Op::Const(sign_extend(ty, bits)), ty, &[])
+        }
+    }
+
+    pub fn float_constant(&mut self, ty: Type, value: f64) -> Id {
+        let bits = match ty.lane_type() {
+            F32 => u64::from((value as f32).to_bits()),
+            _ => value.to_bits(),
+        };
+        self.constant(ty, bits as i64)
+    }
+
+    pub fn unary(&mut self, opcode: Opcode, ty: Type, a: Id) -> Id {
+        self.node(Op::Pure(opcode), ty, &[a])
+    }
+
+    pub fn binary(&mut self, opcode: Opcode, a: Id, b: Id) -> Id {
+        self.flagged(opcode, a, b, Flags::empty())
+    }
+
+    pub fn flagged(&mut self, opcode: Opcode, a: Id, b: Id, flags: Flags) -> Id {
+        self.make(Op::Pure(opcode), self[a].ty, &[a, b], flags)
+    }
+
+    /// `a` combined with a constant.
+    pub fn binary_imm(&mut self, opcode: Opcode, a: Id, b: i64) -> Id {
+        self.flagged_imm(opcode, a, b, Flags::empty())
+    }
+
+    pub fn flagged_imm(&mut self, opcode: Opcode, a: Id, b: i64, flags: Flags) -> Id {
+        let ty = if is_shift(opcode) { I32 } else { self[a].ty };
+        let b = self.constant(ty, b);
+        self.flagged(opcode, a, b, flags)
+    }
+
+    pub fn add(&mut self, a: Id, b: Id) -> Id {
+        self.binary(Opcode::Iadd, a, b)
+    }
+
+    pub fn add_imm(&mut self, a: Id, b: i64) -> Id {
+        if b == 0 {
+            return a;
+        }
+        self.binary_imm(Opcode::Iadd, a, b)
+    }
+
+    pub fn icmp(&mut self, cc: IntCC, a: Id, b: Id) -> Id {
+        self.node(Op::Icmp(cc), I8, &[a, b])
+    }
+
+    pub fn icmp_imm(&mut self, cc: IntCC, a: Id, b: i64) -> Id {
+        let b = self.constant(self[a].ty, b);
+        self.icmp(cc, a, b)
+    }
+
+    pub fn select(&mut self, condition: Id, a: Id, b: Id) -> Id {
+        self.node(Op::Pure(Opcode::Select), self[a].ty, &[condition, a, b])
+    }
+
+    /// An `i8` that is 1 if `value` is not 0, and otherwise 0.
+    pub fn truth(&mut self, value: Id) -> Id {
+        match self[value].op {
+            Op::Icmp(_) | Op::Fcmp(_) => value,
+            _ => self.icmp_imm(IntCC::NotEqual, value, 0),
+        }
+    }
+
+    /// The opposite of a truth value.
+    pub fn not(&mut self, condition: Id) -> Id {
+        match (self[condition].op, &self[condition].args[..]) {
+            (Op::Icmp(cc), &[a, b]) => self.icmp(cc.complement(), a, b),
+            _ => self.binary_imm(Opcode::Bxor, condition, 1),
+        }
+    }
+
+    pub fn are_opposites(&self, a: Id, b: Id) -> bool {
+        let complements =
+            matches!((self[a].op, self[b].op), (Op::Icmp(x), Op::Icmp(y)) if x == y.complement());
+        complements && self[a].args == self[b].args
+    }
+
+    pub fn bitcast(&mut self, ty: Type, a: Id) -> Id {
+        if self[a].ty == ty {
+            return a;
+        }
+        self.unary(Opcode::Bitcast, ty, a)
+    }
+
+    /// The integer `a` cut down to `ty`, or widened to it by `extension`.
+    pub fn resize(&mut self, extension: Opcode, ty: Type, a: Id) -> Id {
+        match self[a].ty.bits().cmp(&ty.bits()) {
+            std::cmp::Ordering::Less => self.unary(extension, ty, a),
+            std::cmp::Ordering::Equal => a,
+            std::cmp::Ordering::Greater => self.unary(Opcode::Ireduce, ty, a),
+        }
+    }
+
+    /// Four 32-bit lanes, picked from the eight of `a` and `b`, as a vector of type `ty`.
+    pub fn shuffle_words(&mut self, ty: Type, a: Id, b: Id, words: [u8; 4]) -> Id {
+        let bytes = words.iter().flat_map(|word| word * 4..word * 4 + 4);
+        let mask = self.output.dfg.immediates.push(bytes.collect());
+        let byte_vector = I8.by(16).expect("i8x16 exists");
+        let args = [self.bitcast(byte_vector, a), self.bitcast(byte_vector, b)];
+        let shuffled = self.node(Op::Shuffle(mask), byte_vector, &args);
+        self.bitcast(ty, shuffled)
+    }
+
+    pub fn vector_constant(&mut self, ty: Type, bytes: ConstantData) -> Id {
+        let handle = self.output.dfg.constants.insert(bytes);
+        self.node(Op::Bytes(handle), ty, &[])
+    }
+
+    /// The value of an integer constant.
+    pub fn as_int(&self, id: Id) -> Option<i64> {
+        match self[id].op {
+            Op::Const(value) if self[id].ty.is_int() => Some(value),
+            _ => None,
+        }
+    }
+
+    pub fn as_float(&self, id: Id) -> Option<f64> {
+        match (self[id].op, self[id].ty) {
+            (Op::Const(bits), F32) => Some(f32::from_bits(bits as u32).into()),
+            (Op::Const(bits), F64) => Some(f64::from_bits(bits as u64)),
+            _ => None,
+        }
+    }
+
+    pub fn as_unary(&self, opcode: Opcode, id: Id) -> Option<Id> {
+        (self[id].op == Op::Pure(opcode)).then(|| self[id].args[0])
+    }
+
+    pub fn as_binary(&self, opcode: Opcode, id: Id) -> Option<(Id, Id)> {
+        (self[id].op == Op::Pure(opcode)).then(|| (self[id].args[0], self[id].args[1]))
+    }
+
+    pub fn as_binary_imm(&self, opcode: Opcode, id: Id) -> Option<(Id, i64)> {
+        let (a, b) = self.as_binary(opcode, id)?;
+        Some((a, self.as_int(b)?))
+    }
+
+    /// The kind of extension that `id` is, and what it extends.
+    pub fn as_extension(&self, id: Id) -> Option<(Opcode, Id)> {
+        match self[id].op {
+            Op::Pure(opcode @ (Opcode::Sextend | Opcode::Uextend)) => {
+                Some((opcode, self[id].args[0]))
+            }
+            _ => None,
+        }
+    }
+
+    /// `id` as something plus a constant, which may be 0.
+    pub fn split_offset(&self, id: Id) -> (Id, i64) {
+        self.as_binary_imm(Opcode::Iadd, id).unwrap_or((id, 0))
+    }
+
+    pub fn is_exact(&self, id: Id) -> bool {
+        self[id].flags.contains(Flags::NO_SIGNED_WRAP)
+    }
+}
+
+pub(super) fn is_shift(opcode: Opcode) -> bool {
+    use Opcode::{Ishl, Rotl, Rotr, Sshr, Ushr};
+    matches!(opcode, Ishl | Ushr | Sshr | Rotl | Rotr)
+}

@@ -1,0 +1,174 @@
+//! Identities of comparisons and selects.
+
+use cranelift_codegen::ir::condcodes::{CondCode, FloatCC, IntCC};
+use cranelift_codegen::ir::types::{F32, F64, I8};
+use cranelift_codegen::ir::{Opcode, Type};
+
+use super::bits::{all_ones, is_word, sign_extend, zero_extend};
+use super::{Graph, Id, Op};
+
+fn holds(cc: IntCC, ty: Type, a: i64, b: i64) -> bool {
+    let order = if cc.unsigned() == cc {
+        zero_extend(ty, a).cmp(&zero_extend(ty, b))
+    } else {
+        a.cmp(&b)
+    };
+    match cc {
+        IntCC::Equal => order.is_eq(),
+        IntCC::NotEqual => order.is_ne(),
+        IntCC::SignedLessThan | IntCC::UnsignedLessThan => order.is_lt(),
+        IntCC::SignedLessThanOrEqual | IntCC::UnsignedLessThanOrEqual => order.is_le(),
+        IntCC::SignedGreaterThan | IntCC::UnsignedGreaterThan => order.is_gt(),
+        IntCC::SignedGreaterThanOrEqual | IntCC::UnsignedGreaterThanOrEqual => order.is_ge(),
+    }
+}
+
+impl Graph {
+    pub(super) fn fold_icmp(&mut self, cc: IntCC, a: Id, b: Id) -> Option<Id> {
+        let ty = self[a].ty;
+        match (self.as_int(a), self.as_int(b)) {
+            (Some(a), Some(b)) => Some(self.constant(I8, holds(cc, ty, a, b).into())),
+            (Some(_), None) => Some(self.icmp(cc.swap_args(), b, a)),
+            (None, Some(b)) => self.fold_icmp_constant(cc, a, b),
+            _ if a == b => Some(self.constant(I8, holds(cc, ty, 0, 0).into())),
+            _ => {
+                let ((extension, a), (other, b)) = (self.as_extension(a)?, self.as_extension(b)?);
+                (extension == other && self[a].ty == self[b].ty)
+                    .then(|| self.icmp(before_extension(cc, extension), a, b))
+            }
+        }
+    }
+
+    fn fold_icmp_constant(&mut self, cc: IntCC, a: Id, b: i64) -> Option<Id> {
+        let ty = self[a].ty;
+        if let Some((extension, source)) = self.as_extension(a) {
+            let narrow = self[source].ty;
+            let fits = match extension {
+                Opcode::Sextend => sign_extend(narrow, b) == b,
+                _ => zero_extend(ty, b) <= all_ones(narrow),
+            };
+            return fits.then(|| self.icmp_imm(before_extension(cc, extension), source, b));
+        }
+        // A value with two possibilities is compared by asking which it is.
+        let (condition, if_true, if_false) = match (self[a].op, &self[a].args[..]) {
+            _ if ty == I8 && self.possible_bits(a) == 1 => (a, 1, 0),
+            (Op::Pure(Opcode::Select), &[c, x, y]) => (c, self.as_int(x)?, self.as_int(y)?),
+            (Op::Slot(_), _) if b == 0 && matches!(cc, IntCC::Equal | IntCC::NotEqual) => (a, 1, 1),
+            _ => return None,
+        };
+        Some(
+            match (holds(cc, ty, if_true, b), holds(cc, ty, if_false, b)) {
+                (true, false) => condition,
+                (false, true) => self.not(condition),
+                (always, _) => self.constant(I8, always.into()),
+            },
+        )
+    }
+
+    pub(super) fn fold_fcmp(&mut self, cc: FloatCC, a: Id, b: Id) -> Option<Id> {
+        let (a, b) = (self.as_float(a)?, self.as_float(b)?);
+        let result = match cc {
+            FloatCC::Equal => a == b,
+            FloatCC::NotEqual => a != b,
+            FloatCC::LessThan => a < b,
+            FloatCC::LessThanOrEqual => a <= b,
+            FloatCC::GreaterThan => a > b,
+            FloatCC::GreaterThanOrEqual => a >= b,
+            _ => return None,
+        };
+        Some(self.constant(I8, result.into()))
+    }
+
+    /// `condition` is a truth value.
+    pub(super) fn fold_select(&mut self, condition: Id, a: Id, b: Id) -> Option<Id> {
+        let ty = self[a].ty;
+        if let Some(known) = self.as_int(condition) {
+            return Some(if known != 0 { a } else { b });
+        }
+        if a == b {
+            return Some(a);
+        }
+        if let Some((opposite, 1)) = self.as_binary_imm(Opcode::Bxor, condition) {
+            return Some(self.select(opposite, b, a));
+        }
+        match (self[condition].op, &self[condition].args[..]) {
+            (Op::Fcmp(cc), &[x, y]) if ty == F32 || ty == F64 => self.float_extreme(cc, x, y, a, b),
+            _ if !is_word(ty) => None,
+            (Op::Icmp(cc), &[x, y]) => {
+                let extreme = self.extreme(cc, x, y, a, b);
+                extreme.or_else(|| self.fold_select_of_neighbours(condition, a, b))
+            }
+            _ => self.fold_select_of_neighbours(condition, a, b),
+        }
+    }
+
+    /// `x cc y ? a : b` as a minimum, a maximum or an absolute value.
+    fn extreme(&mut self, cc: IntCC, x: Id, y: Id, a: Id, b: Id) -> Option<Id> {
+        let (cc, a, b) = if a == x {
+            (cc, a, b)
+        } else {
+            (cc.complement(), b, a)
+        };
+        let opcode = match cc {
+            _ if a != x => return None,
+            IntCC::SignedLessThan | IntCC::SignedLessThanOrEqual => Opcode::Smin,
+            IntCC::SignedGreaterThan | IntCC::SignedGreaterThanOrEqual => Opcode::Smax,
+            IntCC::UnsignedLessThan | IntCC::UnsignedLessThanOrEqual => Opcode::Umin,
+            IntCC::UnsignedGreaterThan | IntCC::UnsignedGreaterThanOrEqual => Opcode::Umax,
+            IntCC::Equal | IntCC::NotEqual => return None,
+        };
+        if b == y {
+            return Some(self.binary(opcode, x, y));
+        }
+        let negates = self.as_int(y) == Some(0) && self.as_unary(Opcode::Ineg, b) == Some(x);
+        (negates && opcode == Opcode::Smax).then(|| self.unary(Opcode::Iabs, self[x].ty, x))
+    }
+
+    fn float_extreme(&mut self, cc: FloatCC, x: Id, y: Id, a: Id, b: Id) -> Option<Id> {
+        let (less, more) = match cc {
+            FloatCC::LessThan => (x, y),
+            FloatCC::GreaterThan => (y, x),
+            FloatCC::LessThanOrEqual if self.fast_math => (x, y),
+            FloatCC::GreaterThanOrEqual if self.fast_math => (y, x),
+            _ => return None,
+        };
+        let op = if (a, b) == (less, more) {
+            Op::Least
+        } else if (a, b) == (more, less) {
+            Op::Greatest
+        } else {
+            return None;
+        };
+        Some(self.node(op, self[a].ty, &[a, b]))
+    }
+
+    /// A choice between values that differ by one is a sum.
+    fn fold_select_of_neighbours(&mut self, condition: Id, a: Id, b: Id) -> Option<Id> {
+        let parts = |id| match self.as_int(id) {
+            Some(value) => (None, value),
+            None => (Some(self.split_offset(id).0), self.split_offset(id).1),
+        };
+        let ((base, if_true), (other, if_false)) = (parts(a), parts(b));
+        let (lower, raised) = match if_true.wrapping_sub(if_false) {
+            _ if base != other => return None,
+            1 => (b, condition),
+            -1 => (a, self.not(condition)),
+            _ => return None,
+        };
+        // The operand that was not chosen may have overflowed, so its promise is not kept.
+        let lower = match base {
+            Some(base) => self.add_imm(base, self.split_offset(lower).1),
+            None => lower,
+        };
+        let step = self.resize(Opcode::Uextend, self[a].ty, raised);
+        Some(self.add(lower, step))
+    }
+}
+
+/// The condition on two values that is `cc` on their extensions.
+fn before_extension(cc: IntCC, extension: Opcode) -> IntCC {
+    match extension {
+        Opcode::Uextend => cc.unsigned(),
+        _ => cc,
+    }
+}

@@ -1,0 +1,447 @@
+//! The form in which the passes see a function.
+//!
+//! It is CLIF with one change. An operation without effects *floats*: it belongs to no block, it
+//! exists once however often it is asked for, and it is simplified as it is made. Only block
+//! parameters, memory accesses, calls and the like are *pinned* to a block. So no pass has to move,
+//! merge or delete arithmetic, and a copy of a loop body folds its constants while it is copied.
+//! [`export`] gives each floating node a place again.
+//!
+//! A floating node never changes, and its [`Id`] is greater than those of its operands.
+
+mod bits;
+mod build;
+mod divide;
+pub mod export;
+mod fold_compare;
+mod fold_float;
+mod fold_integer;
+pub mod import;
+mod place;
+mod rewrite;
+
+use std::ops::{Index, IndexMut};
+
+use cranelift_codegen::entity::packed_option::PackedOption;
+use cranelift_codegen::entity::{PrimaryMap, SecondaryMap, entity_impl};
+use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
+use cranelift_codegen::ir::{
+    Constant, FuncRef, Function, GlobalValue, Immediate, InstructionData, Opcode, SigRef,
+    SourceLoc, StackSlot, StackSlotData, TrapCode, Type, types,
+};
+use rustc_hash::FxHashMap;
+use smallvec::{SmallVec, smallvec};
+
+use super::target::Target;
+use crate::hints::{Access, Callee, DataHints, LoopHints, Pointer};
+pub use rewrite::Substitution;
+
+/// A node, and the value that it computes.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Id(u32);
+entity_impl!(Id, "n");
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Block(u32);
+entity_impl!(Block, "b");
+
+/// A name that is assigned and read until SSA construction removes it.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Variable(u32);
+entity_impl!(Variable, "var");
+
+pub type Ids = SmallVec<[Id; 4]>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Op {
+    /// An integer, sign-extended, or the bits of a float.
+    Const(i64),
+    /// A 128-bit constant.
+    Bytes(Constant),
+    Symbol(GlobalValue),
+    ThreadLocal(GlobalValue),
+    Function(FuncRef),
+    Slot(StackSlot),
+    /// An instruction that takes only values and has one result.
+    Pure(Opcode),
+    Icmp(IntCC),
+    Fcmp(FloatCC),
+    /// `a < b ? a : b`, on floats.
+    Least,
+    /// `a > b ? a : b`, on floats.
+    Greatest,
+    ExtractLane(u8),
+    InsertLane(u8),
+    Shuffle(Immediate),
+
+    // The rest are pinned.
+    Param,
+    /// Takes an address.
+    Load(Memory),
+    /// Takes an address and a value.
+    Store(Memory),
+    /// A division or remainder whose divisor is unknown, and so might trap elsewhere.
+    Divide(Opcode),
+    Call(CallTarget, Callee),
+    /// Calls this square root for the sake of `errno` if the operand is negative.
+    DomainCheck(FuncRef),
+    /// An instruction that no pass looks into, kept in [`Graph::templates`].
+    Other {
+        template: u32,
+        has_effect: bool,
+    },
+    /// One of several results of its operand, which it follows in the block.
+    Result(u8),
+    /// Passes on the first value of a reduction that may be reordered.
+    Accumulator,
+    Get(Variable),
+    Set(Variable),
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Memory {
+    pub access: Access,
+    pub aligned: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum CallTarget {
+    Direct(FuncRef),
+    /// The first operand is the address.
+    Indirect(SigRef),
+}
+
+impl Op {
+    pub fn floats(self) -> bool {
+        self.is_leaf()
+            || matches!(
+                self,
+                Self::ThreadLocal(_)
+                    | Self::Pure(_)
+                    | Self::Icmp(_)
+                    | Self::Fcmp(_)
+                    | Self::Least
+                    | Self::Greatest
+                    | Self::ExtractLane(_)
+                    | Self::InsertLane(_)
+                    | Self::Shuffle(_)
+            )
+    }
+
+    /// Whether this is a constant, for the linker at least.
+    pub fn is_leaf(self) -> bool {
+        matches!(
+            self,
+            Self::Const(_) | Self::Bytes(_) | Self::Symbol(_) | Self::Function(_) | Self::Slot(_)
+        )
+    }
+
+    /// Whether this must happen even if nothing uses its value.
+    pub fn has_effect(self) -> bool {
+        match self {
+            Self::Load(memory) => memory.access == Access::VOLATILE,
+            Self::Call(_, callee) => !matches!(callee, Callee::Const | Callee::Pure),
+            Self::Other { has_effect, .. } => has_effect,
+            Self::Store(_) | Self::DomainCheck(_) | Self::Set(_) => true,
+            _ => false,
+        }
+    }
+
+    /// Whether this may touch any memory that has escaped, wait for a thread or never return.
+    pub fn is_barrier(self) -> bool {
+        match self {
+            Self::Call(_, Callee::Math | Callee::Sqrt | Callee::Inaccessible) => false,
+            Self::DomainCheck(_) | Self::Set(_) => false,
+            _ => self.has_effect() && !self.is_plain_access(),
+        }
+    }
+
+    pub fn is_store(self) -> bool {
+        matches!(self, Self::Store(_))
+    }
+
+    pub fn memory(self) -> Option<Memory> {
+        match self {
+            Self::Load(memory) | Self::Store(memory) => Some(memory),
+            _ => None,
+        }
+    }
+
+    /// Whether this is a load or a store that the optimiser is free to change.
+    pub fn is_plain_access(self) -> bool {
+        matches!(self, Self::Load(memory) | Self::Store(memory) if memory.access != Access::VOLATILE)
+    }
+}
+
+bitflags::bitflags! {
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    pub struct Flags: u8 {
+        /// Wherever the value matters, it is the exact signed result.
+        const NO_SIGNED_WRAP = 1;
+        /// On a loop's parameter: it is a reduction that may be gathered in any order.
+        const REORDER = 2;
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Node {
+    pub op: Op,
+    /// `INVALID` unless there is exactly one result.
+    pub ty: Type,
+    pub flags: Flags,
+    pub args: Ids,
+    pub location: SourceLoc,
+    replacement: PackedOption<Id>,
+    /// The last round of [`Graph::resolve`] that found this node up to date.
+    resolved_in: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Edge {
+    pub target: Block,
+    pub args: Ids,
+}
+
+impl Edge {
+    pub fn new(target: Block, args: &[Id]) -> Self {
+        let args = Ids::from_slice(args);
+        Self { target, args }
+    }
+}
+
+/// How control leaves a block.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Exit {
+    Jump,
+    /// Takes the first edge if the operand is 1 and the second if it is 0.
+    Branch,
+    /// The first edge is the default, and the operand indexes the others.
+    Table,
+    #[default]
+    Return,
+    Trap(TrapCode),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct BlockData {
+    pub params: Ids,
+    /// The other pinned nodes, in order.
+    pub body: Vec<Id>,
+    pub exit: Exit,
+    pub operands: Ids,
+    pub edges: SmallVec<[Edge; 2]>,
+    pub location: SourceLoc,
+    pub cold: bool,
+    /// About the loop that this block heads.
+    pub hints: LoopHints,
+}
+
+impl BlockData {
+    pub fn jump(&mut self, edge: Edge) {
+        self.exit = Exit::Jump;
+        self.operands.clear();
+        self.edges = smallvec![edge];
+    }
+
+    pub fn branch(&mut self, condition: Id, taken: Edge, otherwise: Edge) {
+        self.exit = Exit::Branch;
+        self.operands = smallvec![condition];
+        self.edges = smallvec![taken, otherwise];
+    }
+
+    /// Leaves as `other` does.
+    pub fn take_exit(&mut self, other: Self) {
+        self.exit = other.exit;
+        self.operands = other.operands;
+        self.edges = other.edges;
+        self.location = other.location;
+    }
+
+    /// The values that the exit uses.
+    pub fn exit_values(&self) -> impl Iterator<Item = Id> {
+        let passed = self.edges.iter().flat_map(|edge| &edge.args);
+        self.operands.iter().chain(passed).copied()
+    }
+
+    pub fn exit_values_mut(&mut self) -> impl Iterator<Item = &mut Id> {
+        let passed = self.edges.iter_mut().flat_map(|edge| &mut edge.args);
+        self.operands.iter_mut().chain(passed)
+    }
+
+    pub fn pinned(&self) -> impl Iterator<Item = Id> {
+        self.params.iter().chain(&self.body).copied()
+    }
+}
+
+pub struct Graph {
+    nodes: PrimaryMap<Id, Node>,
+    blocks: PrimaryMap<Block, BlockData>,
+    /// No edge leads here.
+    pub entry: Block,
+    pub slots: PrimaryMap<StackSlot, StackSlotData>,
+    pub variables: PrimaryMap<Variable, Type>,
+    /// An object is `internal` here only if no pointer to it is ever stored or passed on.
+    pub objects: SecondaryMap<GlobalValue, Option<DataHints>>,
+    pub pointers: FxHashMap<Id, Pointer>,
+    /// The instructions behind [`Op::Other`], with their controlling types.
+    pub templates: Vec<(InstructionData, Type)>,
+    /// Given to the nodes that are made next.
+    pub location: SourceLoc,
+    pub target: Target,
+    pub fast_math: bool,
+    /// The function to be. Until export it holds only the entities that nodes name.
+    output: Function,
+    simplify: bool,
+    interned: FxHashMap<build::Key, Id>,
+    round: u32,
+}
+
+impl Graph {
+    pub fn node_count(&self) -> usize {
+        self.nodes.len()
+    }
+
+    pub fn block_count(&self) -> usize {
+        self.blocks.len()
+    }
+
+    pub fn new_block(&mut self) -> Block {
+        self.blocks.push(BlockData {
+            location: self.location,
+            ..BlockData::default()
+        })
+    }
+
+    pub fn add_param(&mut self, block: Block, ty: Type) -> Id {
+        let param = self.pinned(Op::Param, ty, &[]);
+        self[block].params.push(param);
+        param
+    }
+
+    /// A new block whose parameters have the types of `values`.
+    pub fn block_taking(&mut self, values: &[Id]) -> Block {
+        let block = self.new_block();
+        for &value in values {
+            self.add_param(block, self[value].ty);
+        }
+        block
+    }
+
+    /// A new block that does nothing but follow `edge`.
+    pub fn block_following(&mut self, edge: Edge) -> Block {
+        let block = self.new_block();
+        self[block].cold = self[edge.target].cold;
+        self[block].jump(edge);
+        block
+    }
+
+    /// A new block that passes its parameters on to `target`.
+    pub fn block_before(&mut self, target: Block) -> Block {
+        let block = self.block_taking(&self[target].params.clone());
+        let edge = Edge::new(target, &self[block].params);
+        self[block].cold = self[target].cold;
+        self[block].jump(edge);
+        block
+    }
+
+    /// Puts a new, empty block on an edge.
+    pub fn split_edge(&mut self, from: Block, index: usize) -> Block {
+        self.location = self[from].location;
+        let block = self.block_following(self[from].edges[index].clone());
+        self[block].cold |= self[from].cold;
+        self[from].edges[index] = Edge::new(block, &[]);
+        block
+    }
+
+    /// A pinned node that is in no block yet.
+    pub fn pinned(&mut self, op: Op, ty: Type, args: &[Id]) -> Id {
+        self.nodes.push(Node {
+            op,
+            ty,
+            flags: Flags::empty(),
+            args: Ids::from_slice(args),
+            location: self.location,
+            replacement: None.into(),
+            resolved_in: 0,
+        })
+    }
+
+    pub fn append(&mut self, block: Block, op: Op, ty: Type, args: &[Id]) -> Id {
+        let node = self.pinned(op, ty, args);
+        self[block].body.push(node);
+        node
+    }
+
+    /// Appends a node that has no result.
+    pub fn perform(&mut self, block: Block, op: Op, args: &[Id]) {
+        self.append(block, op, types::INVALID, args);
+    }
+
+    /// The value that a load gives or a store takes.
+    pub fn accessed_value(&self, access: Id) -> Id {
+        *self[access].args.get(1).unwrap_or(&access)
+    }
+
+    pub fn accessed_type(&self, access: Id) -> Type {
+        self[self.accessed_value(access)].ty
+    }
+
+    /// Whether two accesses have the same address and type.
+    pub fn same_place(&self, a: Id, b: Id) -> bool {
+        self[a].args[0] == self[b].args[0] && self.accessed_type(a) == self.accessed_type(b)
+    }
+
+    /// The values that the pinned nodes and the exit of `block` use.
+    pub fn roots(&self, block: Block) -> impl Iterator<Item = Id> {
+        let operands = self[block].body.iter().flat_map(|&node| &self[node].args);
+        operands.copied().chain(self[block].exit_values())
+    }
+
+    /// How often each node is used by `blocks`, or by a floating node that they use.
+    pub fn use_counts(&self, blocks: &[Block]) -> SecondaryMap<Id, u32> {
+        let mut counts = SecondaryMap::new();
+        counts.resize(self.node_count());
+        for &block in blocks {
+            self.roots(block).for_each(|root| counts[root] += 1);
+        }
+        for (id, node) in self.nodes.iter().rev() {
+            if counts[id] > 0 && node.op.floats() {
+                node.args.iter().for_each(|&arg| counts[arg] += 1);
+            }
+        }
+        counts
+    }
+
+    /// The nodes that `blocks` use, operands of floating nodes first.
+    pub fn used_nodes(&self, blocks: &[Block]) -> Vec<Id> {
+        let counts = self.use_counts(blocks);
+        self.nodes.keys().filter(|&id| counts[id] > 0).collect()
+    }
+}
+
+impl Index<Id> for Graph {
+    type Output = Node;
+
+    fn index(&self, id: Id) -> &Node {
+        &self.nodes[id]
+    }
+}
+
+impl IndexMut<Id> for Graph {
+    fn index_mut(&mut self, id: Id) -> &mut Node {
+        &mut self.nodes[id]
+    }
+}
+
+impl Index<Block> for Graph {
+    type Output = BlockData;
+
+    fn index(&self, block: Block) -> &BlockData {
+        &self.blocks[block]
+    }
+}
+
+impl IndexMut<Block> for Graph {
+    fn index_mut(&mut self, block: Block) -> &mut BlockData {
+        &mut self.blocks[block]
+    }
+}

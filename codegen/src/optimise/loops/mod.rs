@@ -1,0 +1,71 @@
+//! The passes that work on loops.
+
+mod access;
+pub mod carry;
+mod counted;
+pub mod flatten;
+pub mod hoist;
+pub mod rotate;
+pub mod strength;
+mod unroll;
+mod vectorise;
+
+use super::analysis::alias::Aliases;
+use super::analysis::nest::{LoopData, Nest};
+use super::graph::Graph;
+use super::{Pass, Passes, Remark, tidy};
+use counted::Counted;
+
+/// No more loops are vectorised or unrolled once that has made this many nodes in one function.
+const MAX_GROWTH: usize = 200_000;
+
+/// Vectorises each innermost loop, or else unrolls it.
+pub fn add_stages(graph: &mut Graph, passes: Passes) -> Vec<Remark> {
+    counted::close_loops(graph);
+    let (cfg, nest) = Nest::shape(graph);
+    let aliases = Aliases::new(graph, &cfg);
+    let limit = graph.node_count() + MAX_GROWTH;
+    let mut remarks = Vec::new();
+    for (_, data) in nest.loops() {
+        let wants_vectors = graph[data.header].hints.independent > 0;
+        if !data.is_innermost && !wants_vectors {
+            continue;
+        }
+        let counted = |graph: &mut Graph| match data.is_innermost {
+            false => Err("it holds another loop"),
+            _ if graph[data.header].cold => Err("it is not expected to run"),
+            _ if graph.node_count() > limit => Err("its function is too large"),
+            _ => Counted::new(graph, data),
+        };
+        if passes.contains(Pass::Vectorise) {
+            let outcome = counted(graph)
+                .and_then(|mut counted| vectorise::run(graph, &cfg, &aliases, &mut counted));
+            let applied = outcome.is_ok();
+            let message = outcome.unwrap_or_else(|reason| format!("loop not vectorised: {reason}"));
+            remarks.push(remark(graph, data, Pass::Vectorise, applied, message));
+            if applied {
+                continue;
+            }
+        }
+        if passes.contains(Pass::Unroll)
+            && let Ok(mut counted) = counted(graph)
+        {
+            remarks.extend(unroll::run(graph, &mut counted));
+        }
+    }
+    tidy::run(graph);
+    remarks
+}
+
+fn remark(graph: &Graph, data: &LoopData, pass: Pass, applied: bool, message: String) -> Remark {
+    let header = &graph[data.header];
+    let first = header.body.first().map(|&id| graph[id].location);
+    let mut places = [header.hints.location].into_iter().chain(first);
+    let location = places.find(|place| !place.is_default());
+    Remark {
+        location: location.unwrap_or(header.location),
+        pass,
+        applied,
+        message,
+    }
+}

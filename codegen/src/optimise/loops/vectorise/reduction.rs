@@ -1,0 +1,99 @@
+//! Parameters that gather values by an operation whose order does not matter.
+
+use cranelift_codegen::ir::Opcode::*;
+use cranelift_codegen::ir::Type;
+
+use super::straighten::Straight;
+use crate::optimise::analysis::variance::Variance;
+use crate::optimise::graph::{Flags, Graph, Id, Op};
+
+#[derive(Clone, Copy)]
+pub struct Reduction {
+    /// Combines two partial results.
+    op: Op,
+}
+
+impl Reduction {
+    /// What the parameter at `position` is, if nothing looks at it but its own chain of operations.
+    pub fn find(graph: &Graph, line: &Straight, param: Id, position: usize) -> Option<Self> {
+        let next = line.nexts[position];
+        let mut chain = Variance::of([param]);
+        let others = line
+            .nexts
+            .iter()
+            .enumerate()
+            .filter(|other| other.0 != position)
+            .map(|other| other.1);
+        let results = line.results.iter().filter(|&&result| result != next);
+        let mut observers = line
+            .body
+            .iter()
+            .flat_map(|&id| &graph[id].args)
+            .chain(others)
+            .chain(results);
+        if observers.any(|&id| chain.varies(graph, id)) || !chain.varies(graph, next) {
+            return None;
+        }
+        let may_reorder = graph.fast_math || graph[param].flags.contains(Flags::REORDER);
+        let mut found = None;
+        for id in graph.unknown_parts(next, |id| !chain.is_known_to_vary(id)) {
+            let node = &graph[id];
+            let links: Vec<bool> = node
+                .args
+                .iter()
+                .map(|&arg| chain.is_known_to_vary(arg))
+                .collect();
+            let op = match (node.op, &links[..]) {
+                (Op::Pure(Select), [false, true, true]) => continue,
+                (_, [true, true]) => return None,
+                (Op::Pure(Isub), [true, _]) => Op::Pure(Iadd),
+                (Op::Pure(Fsub), [true, _]) if may_reorder => Op::Pure(Fadd),
+                (Op::Pure(Iadd | Imul | Band | Bor | Bxor | Smin | Smax | Umin | Umax), _) => {
+                    node.op
+                }
+                (Op::Pure(Fadd | Fmul) | Op::Least | Op::Greatest, _) if may_reorder => node.op,
+                // This form passes over a NaN, so only the order of +0 and -0 could tell.
+                (Op::Least | Op::Greatest, [false, _]) if graph.is_never_negative(node.args[0]) => {
+                    node.op
+                }
+                _ => return None,
+            };
+            if *found.get_or_insert(op) != op {
+                return None;
+            }
+        }
+        found.map(|op| Self { op })
+    }
+
+    /// What each lane starts from, when the scalar so far is `entering`.
+    pub fn initial(self, graph: &mut Graph, vector: Type, entering: Id) -> Id {
+        match self.op {
+            Op::Pure(Iadd | Bxor) => graph.constant(vector, 0),
+            Op::Pure(Imul) => graph.constant(vector, 1),
+            Op::Pure(Fadd) => graph.float_constant(vector, -0.0),
+            Op::Pure(Fmul) => graph.float_constant(vector, 1.0),
+            _ => graph.unary(Splat, vector, entering),
+        }
+    }
+
+    /// The scalar that `entering` and all lanes of `parts` come to.
+    pub fn finish(self, graph: &mut Graph, parts: &[Id], entering: Id) -> Id {
+        let combine = |graph: &mut Graph, a: Id, b: Id| graph.node(self.op, graph[a].ty, &[a, b]);
+        let mut vector = parts[1..]
+            .iter()
+            .fold(parts[0], |a, &b| combine(graph, a, b));
+        let ty = graph[vector].ty;
+        let mut lanes = ty.lane_count();
+        for words in [[2, 3, 0, 1], [1, 0, 3, 2]] {
+            if lanes > 2 {
+                let swapped = graph.shuffle_words(ty, vector, vector, words);
+                vector = combine(graph, vector, swapped);
+                lanes /= 2;
+            }
+        }
+        (0..lanes as u8).fold(entering, |total, lane| {
+            let value = graph.node(Op::ExtractLane(lane), ty.lane_type(), &[vector]);
+            combine(graph, value, total)
+        })
+    }
+}
