@@ -47,7 +47,7 @@ pub fn construct(graph: &mut Graph) {
         body.retain(|&id| {
             match graph[id].op {
                 Op::Set(variable) => {
-                    drop(builder.at_end.insert((block, variable), graph[id].args[0]))
+                    builder.at_end.insert((block, variable), graph[id].args[0]);
                 }
                 Op::Get(variable) => match builder.at_end.get(&(block, variable)) {
                     Some(&value) => graph.replace(id, value),

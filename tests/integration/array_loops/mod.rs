@@ -1,0 +1,93 @@
+//! Random loops over arrays must give the same at `-O2` as at `-O0`.
+//!
+//! `ARRAY_LOOP_SEEDS=100..600` runs other seeds, and more of them.
+
+mod generator;
+
+use std::ops::Range;
+
+use anyhow::{Context, ensure};
+use forklift_codegen::optimise::Pass;
+use forklift_tests::{Result, Run, Sandbox, Target};
+
+const KERNELS: usize = 60;
+
+fn seeds() -> Result<Range<u64>> {
+    let text = std::env::var("ARRAY_LOOP_SEEDS").unwrap_or_else(|_| "0..4".to_owned());
+    let (first, end) = text.split_once("..").context("seeds are FIRST..END")?;
+    Ok(first.parse()?..end.parse()?)
+}
+
+/// What the program prints, a line for each kernel, and what the compiler said of its loops.
+fn run(sandbox: &Sandbox, target: Target, flags: &[&str]) -> Result<(String, String)> {
+    let mut forkcc = sandbox.inside(target.forkcc());
+    forkcc.args([
+        "-fopenmp-simd",
+        "-fopt-info",
+        "loops.c",
+        "-lm",
+        "-o",
+        "loops",
+    ]);
+    let remarks = forkcc.args(flags).run()?.success()?.stderr;
+    Ok((target.program(&sandbox.path("loops")).succeed()?, remarks))
+}
+
+/// Compares the builds with each set of flags to the one at `-O0`, and returns their remarks.
+fn compare(seed: u64, kernels: usize, target: Target, builds: &[&[&str]]) -> Result<Vec<String>> {
+    let sandbox = Sandbox::new()?;
+    let program = generator::program(seed, kernels);
+    sandbox.write("loops.c", &program.source)?;
+    let (expected, _) = run(&sandbox, target, &["-O0"])?;
+    ensure!(expected.lines().count() == kernels);
+    let check = |flags: &&[&str]| {
+        let context = || format!("seed {seed} for {} with {flags:?}", target.triple());
+        let (found, remarks) = run(&sandbox, target, flags).with_context(context)?;
+        for ((a, b), kernel) in expected.lines().zip(found.lines()).zip(&program.kernels) {
+            ensure!(a == b, "{}: this differs from -O0:\n{kernel}", context());
+        }
+        ensure!(expected == found, context());
+        Ok(remarks)
+    };
+    builds.iter().map(check).collect()
+}
+
+#[test]
+fn optimised_loops_agree_with_plain_ones() -> Result<()> {
+    for target in Target::available() {
+        let mut vectorised = 0;
+        for seed in seeds()? {
+            let remarks = compare(seed, KERNELS, target, &[&["-O2"]])?;
+            vectorised += remarks[0].matches("loop vectorised").count();
+        }
+        let kernels = seeds()?.count() * KERNELS;
+        ensure!(
+            vectorised * 6 > kernels,
+            "only {vectorised} of {kernels} were vectorised"
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn they_agree_with_the_instructions_of_this_machine() -> Result<()> {
+    for seed in seeds()?.step_by(4) {
+        compare(seed, KERNELS, Target::HOST, &[&["-O2", "-march=native"]])?;
+    }
+    Ok(())
+}
+
+#[test]
+fn each_pass_can_be_switched_off_alone() -> Result<()> {
+    let switches: Vec<_> = Pass::ALL
+        .iter()
+        .map(|pass| format!("-fno-pass={}", pass.name()))
+        .collect();
+    let builds: Vec<_> = switches.iter().map(|switch| ["-O2", switch]).collect();
+    let builds: Vec<&[&str]> = builds.iter().map(|flags| &flags[..]).collect();
+    let remarks = compare(seeds()?.start, 20, Target::HOST, &builds)?;
+    for (pass, remarks) in Pass::ALL.iter().zip(remarks) {
+        assert_eq!(remarks.contains("vectorised"), *pass != Pass::Vectorise);
+    }
+    Ok(())
+}
