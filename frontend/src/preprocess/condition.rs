@@ -1,6 +1,7 @@
 //! The constant expressions of `#if`, which are computed in `intmax_t` and `uintmax_t`.
 
 use super::{Preprocessor, Result};
+use crate::constant::spelling::{Integer, code_units, split_quoted};
 use crate::diagnostic::Diagnostic;
 use crate::options::Standard;
 use crate::symbol::{Keyword, Symbol};
@@ -140,8 +141,7 @@ impl Preprocessor<'_> {
                 (value, close) if close.kind == TokenKind::RParen => value,
                 (_, other) => return Err(self.expected("')'", other)),
             },
-            TokenKind::Number => integer(&self.interner.name(token.symbol))
-                .ok_or_else(|| self.expected("an integer that fits in 64 bits", token))?,
+            TokenKind::Number => self.integer(token)?,
             TokenKind::Char => (self.character(self.interner.bytes(token.symbol)))
                 .ok_or_else(|| self.expected("a valid character constant", token))?,
             TokenKind::Identifier if token.symbol == Symbol::DEFINED => self.defined(token)?,
@@ -183,9 +183,19 @@ impl Preprocessor<'_> {
         })
     }
 
+    fn integer(&self, token: Token) -> Result<Value> {
+        let integer = Integer::parse(self.interner.bytes(token.symbol))
+            .map_err(|_| self.expected("an integer that fits in 64 bits", token))?;
+        let bits = integer.value as u64;
+        let is_unsigned = integer.is_unsigned || bits.cast_signed() < 0;
+        Ok(Value::new(bits, is_unsigned))
+    }
+
     fn character(&self, spelling: &[u8]) -> Option<Value> {
-        let (prefix, quoted) = spelling.split_at(memchr::memchr(b'\'', spelling)?);
-        let units = code_units(&quoted[1..quoted.len() - 1], !prefix.is_empty())?;
+        let (prefix, text) = split_quoted(spelling);
+        let mut units = Vec::new();
+        let unit_size = if prefix.is_empty() { 1 } else { 4 };
+        code_units(text, unit_size, |unit| units.push(unit)).ok()?;
         let last = *units.last()?;
         let signed = |value: i32| Value::new(i64::from(value).cast_unsigned(), false);
         Some(match prefix {
@@ -235,55 +245,4 @@ fn apply(operator: TokenKind, left: Value, right: Value) -> Value {
         _ => return Value::new(right.bits, right.is_unsigned),
     };
     Value::new(result as u64, is_unsigned)
-}
-
-fn integer(spelling: &str) -> Option<Value> {
-    let (number, suffix) = spelling.split_at(spelling.trim_end_matches(['u', 'U', 'l', 'L']).len());
-    let size = suffix
-        .strip_prefix(['u', 'U'])
-        .or(suffix.strip_suffix(['u', 'U']));
-    if !matches!(size.unwrap_or(suffix), "" | "l" | "L" | "ll" | "LL") {
-        return None;
-    }
-    let (radix, digits) = match number.as_bytes() {
-        [b'0', b'x' | b'X', ..] => (16, &number[2..]),
-        [b'0', b'b' | b'B', ..] => (2, &number[2..]),
-        [b'0', ..] => (8, number),
-        _ => (10, number),
-    };
-    let bits = match digits.contains('\'') {
-        true => u64::from_str_radix(&digits.replace('\'', ""), radix).ok()?,
-        false => u64::from_str_radix(digits, radix).ok()?,
-    };
-    Some(Value::new(bits, size.is_some() || bits.cast_signed() < 0))
-}
-
-/// The bytes, or if `is_wide` the characters, that the text between quotes stands for.
-fn code_units(text: &[u8], is_wide: bool) -> Option<Vec<u32>> {
-    let text: Vec<u32> = match is_wide {
-        true => str::from_utf8(text).ok()?.chars().map(u32::from).collect(),
-        false => text.iter().map(|&byte| byte.into()).collect(),
-    };
-    let mut text = text.into_iter().filter_map(char::from_u32).peekable();
-    let mut units = Vec::new();
-    while let Some(character) = text.next() {
-        if character != '\\' {
-            units.push(character.into());
-            continue;
-        }
-        let (radix, most) = match text.next_if(|letter| !letter.is_digit(8)) {
-            None => (8, 3),
-            Some('x') => (16, usize::MAX),
-            Some('u') => (16, 4),
-            Some('U') => (16, 8),
-            Some(letter) => {
-                let control = "abtnvfr".find(letter).map(|index| 7 + index as u32);
-                units.push(control.unwrap_or(if letter == 'e' { 27 } else { letter.into() }));
-                continue;
-            }
-        };
-        let digits = std::iter::from_fn(|| text.next_if(|digit| digit.is_digit(radix)));
-        units.push(u32::from_str_radix(&digits.take(most).collect::<String>(), radix).ok()?);
-    }
-    Some(units)
 }

@@ -1,0 +1,5 @@
+#ifndef WITH_ELSE
+#define WITH_ELSE
+#else
+repeated++;
+#endif

@@ -1,0 +1,4 @@
+#ifndef WITH_TAIL
+#define WITH_TAIL
+#endif
+repeated++;

@@ -1,0 +1,5 @@
+// A guard.
+#ifndef GUARD
+#define GUARD
+guarded++;
+#endif
