@@ -7,8 +7,8 @@ use smallvec::{SmallVec, smallvec};
 
 use super::{FunctionLowerer, Operand};
 use crate::ast::{ExprId, FunctionFlags, FunctionId};
-use crate::target::Stub;
-use crate::target::abi::{Extra, Returning};
+use crate::target::abi::{Convention, Extra, Returning};
+use crate::target::{Stub, Target};
 use crate::types::TypeId;
 
 /// An evaluated argument, and the type that it is passed as.
@@ -33,6 +33,12 @@ pub(super) enum Callee<'a> {
     Pointer(Value),
     /// A pointer to a function that may want to know how many vector registers are in use.
     VariadicPointer(Value),
+}
+
+#[derive(Clone, Copy)]
+enum Resolved {
+    Symbol(FuncId),
+    Pointer(Value),
 }
 
 impl FunctionLowerer<'_, '_> {
@@ -107,12 +113,7 @@ impl FunctionLowerer<'_, '_> {
     }
 
     pub fn emit_call(&mut self, callee: Callee, result: TypeId, arguments: &[Argument]) -> Operand {
-        let extra = match callee {
-            Callee::VariadicPointer(_) => Extra::StackWord,
-            _ => Extra::Nothing,
-        };
-        let types = arguments.iter().map(|argument| argument.ty);
-        let convention = self.parent.convention(result, types, extra);
+        let (convention, stub) = self.call_convention(callee, result, arguments);
         let signature = convention.signature;
         let mut values: SmallVec<[_; 8]> =
             smallvec![Value::reserved_value(); signature.params.len()];
@@ -124,8 +125,13 @@ impl FunctionLowerer<'_, '_> {
         for (passing, &argument) in convention.arguments.iter().zip(arguments) {
             self.pass_argument(passing, argument, &mut values);
         }
-        if let (Callee::VariadicPointer(pointer), Some(last)) = (callee, values.last_mut()) {
-            *last = pointer;
+        let mut callee = self.resolve(callee, &signature);
+        if let (Some(stub), Some(last)) = (stub, values.last_mut()) {
+            *last = match callee {
+                Resolved::Symbol(id) => self.symbol_address(id),
+                Resolved::Pointer(pointer) => pointer,
+            };
+            callee = Resolved::Symbol(self.parent.stub_id(stub, self.loc));
         }
         for (value, parameter) in values.iter_mut().zip(&signature.params) {
             if value.is_reserved_value() {
@@ -133,26 +139,48 @@ impl FunctionLowerer<'_, '_> {
             }
         }
         let inst = match callee {
-            Callee::Pointer(pointer) => {
+            Resolved::Symbol(id) => self.call_id(id, signature, &values),
+            Resolved::Pointer(pointer) => {
                 let signature = self.builder.import_signature(signature);
                 let ins = self.builder.ins();
                 ins.call_indirect(signature, pointer, &values)
-            }
-            Callee::Direct(id) => self.call_id(id, signature, &values),
-            Callee::Library(name) => {
-                let id = self.parent.library_id(name, &signature, self.loc);
-                self.call_id(id, signature, &values)
-            }
-            Callee::VariadicPointer(_) => {
-                let stub = Stub::VariadicIndirect(convention.used.stack as u32);
-                let id = self.parent.stub_id(stub, self.loc);
-                self.call_id(id, signature, &values)
             }
         };
         let results = SmallVec::<[_; 4]>::from_slice(self.builder.inst_results(inst));
         match destination {
             Some(address) => self.operand_at(address, result),
             None => self.receive_result(&convention.result, result, &results),
+        }
+    }
+
+    /// The convention of a call, and the stub that it must go through, if Cranelift cannot make it.
+    fn call_convention(
+        &mut self,
+        callee: Callee,
+        result: TypeId,
+        arguments: &[Argument],
+    ) -> (Convention, Option<Stub>) {
+        let types = || arguments.iter().map(|argument| argument.ty);
+        let plain = self.parent.convention(result, types(), Extra::Nothing);
+        let (stack, align) = (plain.used.stack as u32, plain.stack_align as u32);
+        let stub = match callee {
+            _ if plain.stack_align > Target::MAX_ALIGN => Stub::AlignedIndirect { stack, align },
+            Callee::VariadicPointer(_) => Stub::VariadicIndirect(stack),
+            _ => return (plain, None),
+        };
+        let extended = self.parent.convention(result, types(), Extra::StackWord);
+        (extended, Some(stub))
+    }
+
+    fn resolve(&mut self, callee: Callee, signature: &Signature) -> Resolved {
+        match callee {
+            Callee::Direct(id) => Resolved::Symbol(id),
+            Callee::Library(name) => {
+                Resolved::Symbol(self.parent.library_id(name, signature, self.loc))
+            }
+            Callee::Pointer(pointer) | Callee::VariadicPointer(pointer) => {
+                Resolved::Pointer(pointer)
+            }
         }
     }
 
@@ -178,6 +206,10 @@ impl FunctionLowerer<'_, '_> {
 
     pub fn function_address(&mut self, function: FunctionId) -> Value {
         let id = self.parent.function_id(function);
+        self.symbol_address(id)
+    }
+
+    fn symbol_address(&mut self, id: FuncId) -> Value {
         let function = self.function_ref(id);
         self.builder.ins().func_addr(I64, function)
     }

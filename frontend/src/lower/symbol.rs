@@ -216,7 +216,13 @@ impl<'u> UnitLowerer<'u> {
             return known;
         }
         let id = self.declare_function(&stub.name(), Linkage::Local, &stub.signature(), loc);
-        self.object.define_stub(id, &stub.code(self.target), &[]);
+        let code = stub.code(self.target);
+        if stub.has_frame() {
+            let defined = self.object.define_function_bytes(id, 1, &code, &[]);
+            self.report(loc, defined);
+        } else {
+            self.object.define_stub(id, &code, &[]);
+        }
         if stub.is_pure() {
             self.object.symbol_hints().callee(id, Callee::Const);
         }

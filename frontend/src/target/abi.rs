@@ -138,6 +138,8 @@ pub struct Convention {
     pub result: Returning,
     /// What the arguments take up.
     pub used: Usage,
+    /// The strictest alignment among the arguments on the stack.
+    pub stack_align: u64,
     /// The index of the first parameter after those in registers: the spare general registers,
     /// then the spare vector registers, if the convention was asked to have them.
     pub first_spare: usize,
@@ -169,7 +171,7 @@ pub enum Extra {
     Nothing,
     /// Every spare argument register, for the definition of a variadic function.
     SpareRegisters,
-    /// One last word on the stack, for [`super::Stub::VariadicIndirect`].
+    /// One last word on the stack, for the stubs that call through it.
     StackWord,
 }
 
@@ -220,6 +222,7 @@ impl Target {
             signature: Signature::new(CallConv::SystemV),
             stack: Vec::new(),
             used: Usage::default(),
+            stack_align: 1,
         };
         let result = allocator.result(result);
         let arguments = arguments.iter().map(|shape| allocator.argument(shape));
@@ -237,6 +240,7 @@ struct Allocator {
     signature: Signature,
     stack: Vec<AbiParam>,
     used: Usage,
+    stack_align: u64,
 }
 
 const WORD: AbiParam = AbiParam {
@@ -304,6 +308,7 @@ impl Allocator {
 
     fn on_stack(&mut self, shape: &Shape) -> Passing {
         let align = self.target.argument_align(shape);
+        self.stack_align = self.stack_align.max(align);
         while !self.used.stack.is_multiple_of(align) {
             self.push(WORD, 8);
         }
@@ -386,6 +391,7 @@ impl Allocator {
             arguments,
             result,
             used,
+            stack_align: self.stack_align,
             first_spare,
         }
     }

@@ -31,6 +31,11 @@ pub enum Stub {
     Pause,
     /// Calls the variadic function whose address follows this many bytes of stack arguments.
     VariadicIndirect(u32),
+    /// The same for any function, but with those arguments copied to an alignment above 16.
+    AlignedIndirect {
+        stack: u32,
+        align: u32,
+    },
 }
 
 /// The way to a variadic function on x86-64: `mov al, 8`, and a `jmp` to be relocated.
@@ -115,6 +120,9 @@ impl Stub {
             Self::X87Push => "x87_push",
             Self::X87Pop => "x87_pop",
             Self::Pause => "pause",
+            Self::AlignedIndirect { stack, align } => {
+                return format!("forkcc.aligned_call.{stack}.{align}");
+            }
             Self::VariadicIndirect(offset) => return format!("forkcc.variadic_call.{offset}"),
         };
         format!("forkcc.{name}")
@@ -122,10 +130,12 @@ impl Stub {
 
     /// Whether it does nothing but compute its result from its arguments.
     pub fn is_pure(self) -> bool {
-        !matches!(
-            self,
-            Self::X87Push | Self::X87Pop | Self::Pause | Self::VariadicIndirect(_)
-        )
+        self != Self::X87Pop && !self.signature().returns.is_empty()
+    }
+
+    /// Whether it moves the stack pointer.
+    pub fn has_frame(self) -> bool {
+        matches!(self, Self::AlignedIndirect { .. })
     }
 
     pub fn signature(self) -> Signature {
@@ -141,7 +151,7 @@ impl Stub {
             Self::X87ToLong => (&[F128], Some(I64)),
             Self::X87Push => (&[F128], None),
             Self::X87Pop => (&[], Some(F128)),
-            Self::Pause | Self::VariadicIndirect(_) => (&[], None),
+            Self::Pause | Self::VariadicIndirect(_) | Self::AlignedIndirect { .. } => (&[], None),
         };
         Signature {
             params: parameters.iter().copied().map(AbiParam::new).collect(),
@@ -173,6 +183,25 @@ impl Stub {
                 let past_return_address = offset + 8;
                 [JUMP_THROUGH_STACK, &past_return_address.to_le_bytes()].concat()
             }
+            Self::AlignedIndirect { stack, align } => aligned_call(stack, align),
         }
     }
+}
+
+/// It copies downwards, so that it cannot step over the stack's guard page.
+fn aligned_call(stack: u32, align: u32) -> Vec<u8> {
+    let with = |opcode: &[u8], operand: u32| [opcode, &operand.to_le_bytes()].concat();
+    [
+        vec![0x55, 0x48, 0x89, 0xE5],     // push rbp; mov rbp, rsp
+        with(&[0x48, 0x81, 0xEC], stack), // sub rsp, stack
+        with(&[0x48, 0x81, 0xE4], align.wrapping_neg()), // and rsp, -align
+        with(&[0xB8], stack),             // mov eax, stack
+        vec![0x4C, 0x8B, 0x5C, 0x05, 0x08], // mov r11, [rbp+rax+8]
+        vec![0x4C, 0x89, 0x5C, 0x04, 0xF8], // mov [rsp+rax-8], r11
+        vec![0x83, 0xE8, 0x08, 0x75, 0xF1], // sub eax, 8; jnz to the load
+        vec![0xB0, 0x08],                 // mov al, 8
+        with(&[0xFF, 0x95], stack + 16),  // call [rbp+16+stack]
+        vec![0xC9, 0xC3],                 // leave; ret
+    ]
+    .concat()
 }
