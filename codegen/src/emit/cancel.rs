@@ -160,6 +160,9 @@ impl Emitter<'_, '_> {
             if kind.leaves(outer) {
                 let is_cancellable = match &open.state {
                     State::Body(body) => body.team.is_none_or(|team| team.is_cancellable),
+                    State::Loop(state) if !state.is_in_body() => {
+                        return Err(self.misplaced("the loop's body"));
+                    }
                     State::Loop(state) => state.exit.is_some(),
                     _ => false,
                 };

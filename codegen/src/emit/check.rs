@@ -38,7 +38,7 @@ impl Emitter<'_, '_> {
 
     pub(crate) fn type_of(&self, value: Value, operand: &'static str) -> Result<Type> {
         let dfg = &self.builder.func.dfg;
-        if !dfg.value_is_valid(value) {
+        if !dfg.value_is_valid(value) || dfg.value_type(value).is_invalid() {
             return Err(self.bad_operand(operand, "a value of this function"));
         }
         Ok(dfg.value_type(value))

@@ -11,7 +11,7 @@ use cranelift_module::{DataDescription, DataId, FuncId, Linkage};
 
 use super::{Emitter, FunctionState};
 use crate::error::Result;
-use crate::{Definition, Hints};
+use crate::{Definition, Error, Hints};
 
 /// The type of an address. `admit` refuses a target that has another.
 pub(crate) const POINTER: Type = I64;
@@ -312,12 +312,12 @@ impl<'f> Emitter<'_, 'f> {
     }
 
     /// Builds the function `id` with a view of its own, and queues it for the host.
-    pub(crate) fn build_function(
+    pub(crate) fn build_function<E: From<Error>>(
         &mut self,
         id: FuncId,
         signature: Signature,
-        build: impl FnOnce(&mut Emitter<'_, '_>) -> Result<()>,
-    ) -> Result<()> {
+        build: impl FnOnce(&mut Emitter<'_, '_>) -> Result<(), E>,
+    ) -> Result<(), E> {
         let name = UserFuncName::user(0, id.as_u32());
         let mut function = Function::with_name_signature(name, signature);
         let mut context = FunctionBuilderContext::new();
@@ -366,7 +366,7 @@ impl<'f> Emitter<'_, 'f> {
     ) -> Result<FuncId> {
         let signature = self.signature(&parameters, results);
         let id = self.declare_local(role, &signature)?;
-        self.build_function(id, signature, |helper| {
+        self.build_function(id, signature, |helper| -> Result<()> {
             let parameters = helper.open_entry();
             body(helper, std::array::from_fn(|index| parameters[index]))?;
             helper.return_zeroes();

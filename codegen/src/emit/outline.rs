@@ -82,8 +82,11 @@ impl Body {
 
     /// In a taskloop, this task's share of the iterations, for
     /// [`begin_serial`](Emitter::begin_serial).
-    pub fn nest(&self) -> Option<Nest> {
-        self.inputs.nest.clone()
+    pub fn nest(&self) -> Result<Nest> {
+        self.inputs.nest.clone().ok_or(Error::Misplaced {
+            construct: self.token.construct(),
+            needs: "to be a taskloop to have a nest",
+        })
     }
 }
 
@@ -151,7 +154,8 @@ impl OpenMp {
 impl Emitter<'_, '_> {
     /// Builds a body in one step, with a builder of its own. [`OpenMp::finish`] defines it.
     ///
-    /// A host that has its own routine for building functions uses [`enter`](Self::enter) and
+    /// The body is another function: it can use the parent's values only as captures. A host that
+    /// has its own routine for building functions uses [`enter`](Self::enter) and
     /// [`leave`](Self::leave) in that routine instead.
     ///
     /// [`OpenMp::finish`]: crate::OpenMp::finish
@@ -160,10 +164,25 @@ impl Emitter<'_, '_> {
         outlined: Outlined,
         build: impl FnOnce(&mut Emitter<'_, '_>, &Body) -> Result<()>,
     ) -> Result<()> {
+        self.try_outline(outlined, build)
+    }
+
+    /// As [`outline`](Self::outline), for a closure that fails with the host's own type of error.
+    pub fn try_outline<E: From<Error>>(
+        &mut self,
+        outlined: Outlined,
+        build: impl FnOnce(&mut Emitter<'_, '_>, &Body) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let parent_values = self.builder.func.dfg.num_values();
         self.build_function(outlined.id, outlined.signature.clone(), |emitter| {
+            // A closure can use one of the parent's values by mistake. Left unused here, their
+            // numbers can't pass for some other value's.
+            for _ in 0..parent_values {
+                emitter.builder.func.dfg.make_invalid_value_for_parser();
+            }
             let body = emitter.enter(outlined)?;
             build(emitter, &body)?;
-            emitter.leave(body)
+            Ok(emitter.leave(body)?)
         })
     }
 

@@ -299,6 +299,11 @@ impl Emitter<'_, '_> {
         self.body()?.team
     }
 
+    /// Whether this function is the body of `teams`.
+    pub(super) fn is_league(&self) -> bool {
+        (self.state.open.first()).is_some_and(|open| open.construct() == Construct::Teams)
+    }
+
     pub(super) fn team_mut(&mut self) -> Option<&mut Team> {
         match &mut self.state.open.first_mut()?.state {
             State::Body(body) => body.team.as_mut(),

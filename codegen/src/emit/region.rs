@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use cranelift_codegen::entity::EntityRef;
 use cranelift_codegen::ir::{Block, Inst, Value};
 use target_lexicon::Endianness;
 
@@ -79,6 +80,8 @@ pub(super) struct Open {
     pub location: Location,
     pub gtid: Option<Value>,
     pub state: State,
+    /// How many instructions the function had.
+    first_inst: usize,
 }
 
 impl Open {
@@ -178,6 +181,7 @@ impl Emitter<'_, '_> {
             token: token.clone(),
             location: self.location.clone(),
             gtid: self.gtid,
+            first_inst: self.builder.func.dfg.num_insts(),
             state,
         });
         token
@@ -223,6 +227,13 @@ impl Emitter<'_, '_> {
     pub(super) fn pop(&mut self, token: &Token) -> Result<State> {
         self.omp.redeem(token)?;
         let open = self.state.open.pop().ok_or(token.foreign())?;
+        // A serial loop holds nothing that leaving it early would leak.
+        if open.construct() != Construct::Serial {
+            let dfg = &self.builder.func.dfg;
+            let mut made = (open.first_inst..dfg.num_insts()).map(Inst::new);
+            let returns = made.any(|inst| dfg.insts[inst].opcode().is_return());
+            self.forbid(returns, "a `return` inside it")?;
+        }
         Ok(open.state)
     }
 

@@ -213,11 +213,9 @@ impl Emitter<'_, '_> {
     /// ```
     pub fn begin_scope(&mut self, scope: Scope) -> Result<Region> {
         self.admit(Construct::Scope)?;
-        let is_league = self.state.open.first().map(|open| open.construct());
-        let is_league = is_league == Some(Construct::Teams);
-        self.forbid(is_league && !scope.is_nowait, "a barrier in `teams`")?;
+        self.forbid(self.is_league() && !scope.is_nowait, "a barrier in `teams`")?;
         self.expect_reductions(&scope.reductions, true)?;
-        if scope.reductions.iter().any(Reduction::has_tasks) {
+        if scope.reductions.iter().any(Reduction::starts_together) {
             self.gather_team()?;
         }
         let reductions = self.begin_reductions(scope.reductions, !scope.is_nowait)?;

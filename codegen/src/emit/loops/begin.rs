@@ -207,10 +207,14 @@ impl Emitter<'_, '_> {
         let Some(team) = self.team_mut().filter(|team| team.is_combined) else {
             return Ok(false);
         };
-        if std::mem::replace(&mut team.has_shared_work, true) {
-            return Err(self.misplaced("to be the only one in a combined `parallel`"));
+        if std::mem::replace(&mut team.has_shared_work, true) || self.is_in_serial_loop() {
+            return Err(self.misplaced("to be the only one in a combined `parallel`, run once"));
         }
         Ok(true)
+    }
+
+    fn is_in_serial_loop(&self) -> bool {
+        (self.state.open.iter()).any(|open| open.construct() == Construct::Serial)
     }
 
     /// Picks the source of chunks, and says whether it gives them in increasing order.

@@ -110,3 +110,9 @@ pub(crate) struct LoopState {
     /// The current iteration, while the body is being emitted.
     indices: Option<Vec<Value>>,
 }
+
+impl LoopState {
+    pub(super) fn is_in_body(&self) -> bool {
+        self.indices.is_some()
+    }
+}

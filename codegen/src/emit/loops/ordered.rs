@@ -41,7 +41,7 @@ impl Emitter<'_, '_> {
     pub fn begin_ordered(&mut self) -> Result<Region> {
         self.admit(Construct::Ordered)?;
         let is_in_place = match self.shared_loop() {
-            Some(state) => state.ordering == Ordering::Ordered && state.indices.is_some(),
+            Some(state) => state.ordering == Ordering::Ordered && state.is_in_body(),
             None => self.body().is_none(),
         };
         if !is_in_place {

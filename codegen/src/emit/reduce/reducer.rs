@@ -51,6 +51,7 @@ pub struct Reducer {
     pub(in crate::emit) recipe: Recipe,
     pub(in crate::emit) count: Option<Value>,
     initialiser: Option<FuncId>,
+    pub(super) reads_original: bool,
     pub(super) destructor: Option<FuncId>,
 }
 
@@ -78,6 +79,7 @@ impl Reducer {
             recipe,
             count: None,
             initialiser: None,
+            reads_original: false,
             destructor: None,
         }
     }
@@ -87,6 +89,9 @@ impl Reducer {
         array(count: Value) => count = Some(count);
         /// Starts each copy by calling `initialise(copy, original)` with two addresses.
         initialiser(initialise: FuncId) => initialiser = Some(initialise);
+        /// Says that the initialiser reads what combining writes. A team then waits for all its
+        /// copies to be made before it goes on; a league and a scan do not.
+        reads_original() => reads_original = true;
         /// Calls `destroy(copy)` on each copy once it has been combined.
         destructor(destroy: FuncId) => destructor = Some(destroy);
     }

@@ -75,6 +75,11 @@ impl Reduction {
     pub(in crate::emit) fn has_tasks(&self) -> bool {
         self.has_tasks
     }
+
+    /// Whether starting it involves the whole team.
+    pub(in crate::emit) fn starts_together(&self) -> bool {
+        self.has_tasks || self.reducer.reads_original
+    }
 }
 
 /// The reductions of an open construct.
@@ -115,6 +120,7 @@ impl Emitter<'_, '_> {
         items: Vec<Reduction>,
         is_worksharing: bool,
     ) -> Result<Reductions> {
+        use crate::Construct::{For, Scope, Sections};
         use Operator::{Add, Max, Min, Mul};
         for item in &items {
             let identity = self.initialise(&item.reducer, item.private, item.original)?;
@@ -124,6 +130,10 @@ impl Emitter<'_, '_> {
             {
                 self.hint(|hints| hints.accumulator(identity));
             }
+        }
+        let is_team_s = matches!(self.construct, For | Sections | Scope) && !self.is_league();
+        if is_team_s && items.iter().any(|item| item.reducer.reads_original) {
+            self.invoke_as(IdentFlags::BARRIER_IMPLICIT, &entry::BARRIER, &[])?;
         }
         let with_tasks: Vec<_> = items.iter().copied().filter(Reduction::has_tasks).collect();
         let tasks = (!with_tasks.is_empty())

@@ -67,8 +67,7 @@ impl Emitter<'_, '_> {
     /// # fn example(omp: &mut Emitter, count: Value, grain: Value) -> Result<(), Error> {
     /// let tasks = omp.taskloop(Taskloop::new(count, Task::new()).grainsize(grain), &[])?;
     /// omp.outline(tasks, |omp, body| {
-    ///     let share = body.nest().expect("a taskloop's body has a nest");
-    ///     let each = omp.begin_serial(Serial::new(share))?;
+    ///     let each = omp.begin_serial(Serial::new(body.nest()?))?;
     ///     // Iteration `each.index()`.
     ///     omp.end_loop(each)
     /// })?;

@@ -170,7 +170,7 @@ impl<'u> FunctionLowerer<'_, 'u> {
         self.outline(outlined, parcel, |this, (originals, space), given| {
             let depth = this.depth();
             this.enter_task(sharing, &originals, &objects, given)?;
-            let mut serial = Serial::new(given.nest().expect("a taskloop's body has a nest"));
+            let mut serial = Serial::new(given.nest()?);
             let mut is_in_frame = originals.in_reductions.is_empty() && this.depth() == depth;
             for item in &originals.reductions {
                 let item = this.join_reduction(item)?;

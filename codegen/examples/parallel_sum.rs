@@ -1,0 +1,105 @@
+//! From CLIF to an object, which is linked with libomp and run: a sum of squares on all cores.
+
+use std::process::Command;
+
+use forklift_codegen::cranelift_codegen::ir::types::{I32, I64};
+use forklift_codegen::cranelift_codegen::ir::{
+    AbiParam, Function, InstBuilder, StackSlotData, StackSlotKind, Value, condcodes::IntCC,
+};
+use forklift_codegen::cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
+use forklift_codegen::cranelift_module::{Linkage, Module};
+use forklift_codegen::object::{ObjectFile, Settings};
+use forklift_codegen::{
+    Definition, Emitter, Error, For, FunctionState, Hints, OpenMp, Operator, Parallel, Reducer,
+    Reduction,
+};
+use target_lexicon::Triple;
+
+const COUNT: i64 = 1_000_000;
+
+/// Adds the squares of `0..count` to the `i64` at `total`. This is all of the OpenMP.
+fn sum_squares(omp: &mut Emitter, count: Value, total: Value) -> Result<(), Error> {
+    let team = omp.parallel(Parallel::new().combined(), &[count, total])?;
+    omp.outline(team, |omp, body| {
+        let [count, total] = body.capture_array()?;
+        let sum = omp.builder().declare_var(I64);
+        let reduction = Reduction::new(Reducer::new(Operator::Add, I64), sum, total);
+        let each = omp.begin_for(For::new(count).reduce(reduction))?;
+
+        let builder = omp.builder();
+        let square = builder.ins().imul(each.index(), each.index());
+        let so_far = builder.use_var(sum);
+        let so_far = builder.ins().iadd(so_far, square);
+        builder.def_var(sum, so_far);
+
+        omp.end_loop(each)
+    })
+}
+
+/// Builds a `main` that exits with 0 if the sum is `expected`.
+fn main_function(
+    openmp: &mut OpenMp,
+    module: &mut dyn Module,
+    expected: i64,
+) -> Result<Definition, Error> {
+    let (mut function, mut context) = (Function::new(), FunctionBuilderContext::new());
+    function.signature = module.make_signature();
+    function.signature.returns.push(AbiParam::new(I32));
+    let id = module.declare_function("main", Linkage::Export, &function.signature)?;
+    let mut builder = FunctionBuilder::new(&mut function, &mut context);
+    let entry = builder.create_block();
+    builder.switch_to_block(entry);
+    builder.seal_block(entry);
+
+    let slot =
+        builder.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, 8, 3));
+    let [zero, count] = [0, COUNT].map(|number| builder.ins().iconst(I64, number));
+    builder.ins().stack_store(I64, zero, slot, 0);
+    let total = builder.ins().stack_addr(I64, slot, 0);
+
+    let mut state = FunctionState::default();
+    sum_squares(
+        &mut openmp.emitter(&mut state, &mut builder, module),
+        count,
+        total,
+    )?;
+    state.finish()?;
+
+    let sum = builder.ins().stack_load(I64, I64, slot, 0);
+    let is_wrong = builder.ins().icmp_imm_s(IntCC::NotEqual, sum, expected);
+    let status = builder.ins().uextend(I32, is_wrong);
+    builder.ins().return_(&[status]);
+    builder.finalize(module.target_config());
+    Ok(Definition::new(id, function, Hints::default()))
+}
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    let expected = (0..COUNT).map(|number| number * number).sum();
+    // Any `Module` would do, such as `cranelift_object::ObjectModule`.
+    let mut object = ObjectFile::new("parallel_sum", Settings::new(Triple::host()))?;
+    let mut openmp = OpenMp::default();
+    let main = main_function(&mut openmp, &mut object, expected)?;
+    object.define(main);
+    openmp.finish(&mut object)?;
+
+    let folder = tempfile::tempdir()?;
+    let [object_path, program] = ["sum.o", "sum"].map(|name| folder.path().join(name));
+    std::fs::write(&object_path, object.finish(None)?.bytes)?;
+    let mut link = Command::new("cc");
+    link.arg(object_path)
+        .arg("-l:libomp.so.5")
+        .arg("-o")
+        .arg(&program);
+    assert!(link.status()?.success(), "linking needs libomp");
+    assert!(
+        Command::new(program).status()?.success(),
+        "the sum is wrong"
+    );
+    println!("The squares below {COUNT} add up to {expected}.");
+    Ok(())
+}
+
+#[test]
+fn the_sum_is_right() -> Result<(), Box<dyn std::error::Error>> {
+    main()
+}

@@ -1,0 +1,172 @@
+//! Builds a function in both lowerings, and runs it from a JIT and from an optimised object.
+
+use std::process::Command;
+use std::sync::OnceLock;
+use std::sync::mpsc::{Sender, channel};
+use std::time::Duration;
+
+use cranelift_codegen::ir::types::I64;
+use cranelift_codegen::ir::{AbiParam, Function, InstBuilder, Value};
+use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
+use cranelift_module::{FuncId, Linkage, Module, default_libcall_names};
+use forklift_codegen::jit::{Runtime, cranelift_jit::JITBuilder};
+use forklift_codegen::object::{ObjectFile, Settings};
+use forklift_codegen::optimise::Passes;
+use forklift_codegen::{Definition, Emitter, Error, FunctionState, Hints, Lowering, OpenMp};
+use target_lexicon::Triple;
+
+pub type Result<T = ()> = std::result::Result<T, Error>;
+pub type Outcome = std::result::Result<(), Box<dyn std::error::Error>>;
+
+/// The code of a program, given the address of its cells.
+pub trait Program: Fn(&mut Emitter, Value) -> Result {}
+impl<F: Fn(&mut Emitter, Value) -> Result> Program for F {}
+
+type Main = extern "C" fn(*mut i64);
+
+pub const LOWERINGS: [Lowering; 2] = [Lowering::Tuned, Lowering::RuntimeCalls];
+/// libomp reduces in one way for each: alone, with atomics or a lock, and in a tree.
+const TEAM_SIZES: [i32; 3] = [1, 2, 7];
+const CELLS: usize = 1024;
+
+fn runtime() -> Runtime {
+    static RUNTIME: OnceLock<Runtime> = OnceLock::new();
+    *RUNTIME.get_or_init(|| {
+        for (name, value) in [
+            ("OMP_CANCELLATION", "true"),
+            ("OMP_WAIT_POLICY", "passive"),
+            ("OMP_SCHEDULE", "nonmonotonic:dynamic,2"),
+            ("KMP_TEAMS_THREAD_LIMIT", "64"),
+        ] {
+            // SAFETY: only libomp reads the environment without Rust's lock, and it is not loaded.
+            unsafe { std::env::set_var(name, value) };
+        }
+        Runtime::load().expect("libomp is installed")
+    })
+}
+
+/// libomp reads freed memory after a thread that has made tasks ends, as each test's thread does.
+fn on_lasting_thread(job: impl FnOnce() -> Vec<i64> + Send + 'static) -> Vec<i64> {
+    static JOBS: OnceLock<Sender<Box<dyn FnOnce() + Send>>> = OnceLock::new();
+    let jobs = JOBS.get_or_init(|| {
+        let (jobs, queue) = channel::<Box<dyn FnOnce() + Send>>();
+        std::thread::spawn(|| queue.into_iter().for_each(|job| job()));
+        jobs
+    });
+    let (answer, result) = channel();
+    (jobs.send(Box::new(move || drop(answer.send(job()))))).expect("the thread lasts");
+    (result.recv_timeout(Duration::from_secs(120))).expect("no program hangs")
+}
+
+/// Builds `main(cells)`.
+pub fn build(
+    openmp: &mut OpenMp,
+    module: &mut dyn Module,
+    program: impl FnOnce(&mut Emitter, Value) -> Result,
+) -> Result<Definition> {
+    let mut function = Function::new();
+    function.signature = module.make_signature();
+    function.signature.params.push(AbiParam::new(I64));
+    let id = module.declare_function("program", Linkage::Export, &function.signature)?;
+    let mut context = FunctionBuilderContext::new();
+    let mut builder = FunctionBuilder::new(&mut function, &mut context);
+    let entry = builder.create_block();
+    builder.append_block_params_for_function_params(entry);
+    builder.switch_to_block(entry);
+    builder.seal_block(entry);
+    let cells = builder.block_params(entry)[0];
+
+    let (mut state, mut hints) = (FunctionState::default(), Hints::default());
+    let omp = openmp.emitter(&mut state, &mut builder, module);
+    program(&mut omp.with_hints(&mut hints), cells)?;
+    builder.ins().return_(&[]);
+    state.finish()?;
+    builder.finalize(module.target_config());
+    Ok(Definition::new(id, function, hints))
+}
+
+pub fn object_for(target: Triple) -> ObjectFile {
+    let mut settings = Settings::new(target);
+    settings.verify = true;
+    settings.optimise = Some(Passes::default());
+    ObjectFile::new("test", settings).expect("the target is supported")
+}
+
+fn define(module: &mut dyn Module, definition: Definition) -> Result<FuncId> {
+    let mut context = module.make_context();
+    context.func = definition.function;
+    module.define_function(definition.id, &mut context)?;
+    Ok(definition.id)
+}
+
+fn from_jit(lowering: Lowering, program: &impl Program, run: impl Fn(Main)) -> Outcome {
+    let mut module = runtime().module(JITBuilder::new(default_libcall_names())?)?;
+    let mut openmp = OpenMp::new(lowering);
+    let main = build(&mut openmp, &mut module, program)?;
+    let main = define(&mut module, main)?;
+    openmp.finish(&mut module)?;
+    module.finalize_definitions()?;
+    // SAFETY: `build` gave it this signature.
+    run(unsafe { std::mem::transmute::<*const u8, Main>(module.get_finalized_function(main)) });
+    Ok(())
+}
+
+fn from_object(lowering: Lowering, program: &impl Program, run: impl Fn(Main)) -> Outcome {
+    let (mut object, mut openmp) = (object_for(Triple::host()), OpenMp::new(lowering));
+    let main = build(&mut openmp, &mut object, program)?;
+    for definition in openmp.take_definitions().into_iter().chain([main]) {
+        object.define(definition);
+    }
+    openmp.finish(&mut object)?;
+
+    let folder = tempfile::tempdir()?;
+    let [input, output] = ["test.o", "test.so"].map(|name| folder.path().join(name));
+    std::fs::write(&input, object.finish(None)?.bytes)?;
+    let mut link = Command::new("cc");
+    link.arg("-shared").arg(input).arg("-o").arg(&output);
+    link.args(["-l:libomp.so.5", "-l:libatomic.so.1"]);
+    assert!(link.status()?.success());
+    // SAFETY: it has no initialisers, and `build` gave `program` this signature. The runtime may
+    // keep pointers into it, so it stays loaded.
+    unsafe {
+        let library = Box::leak(Box::new(libloading::Library::new(output)?));
+        run(*library.get::<Main>(b"program")?);
+    }
+    Ok(())
+}
+
+/// Runs `program` in every way on zeroed cells, and shows them to `judge` with the team's size.
+pub fn run(program: impl Program, judge: impl Fn(&[i64], i64)) -> Outcome {
+    let routine = runtime()
+        .symbol("omp_set_num_threads")
+        .ok_or("no routine")?;
+    // SAFETY: OpenMP gives it this signature.
+    let set_num_threads = unsafe { std::mem::transmute::<*const u8, extern "C" fn(i32)>(routine) };
+    for lowering in LOWERINGS {
+        let run = |main: Main| {
+            for threads in TEAM_SIZES {
+                println!("{lowering:?} with {threads} threads");
+                let cells = on_lasting_thread(move || {
+                    let mut cells = vec![0; CELLS];
+                    set_num_threads(threads);
+                    main(cells.as_mut_ptr());
+                    cells
+                });
+                judge(&cells, threads.into());
+            }
+        };
+        from_jit(lowering, &program, run)?;
+        from_object(lowering, &program, run)?;
+    }
+    Ok(())
+}
+
+/// Checks that `program` leaves `expected` in the first cells, and nothing in the others.
+pub fn expect(expected: impl IntoIterator<Item = i64>, program: impl Program) -> Outcome {
+    let expected: Vec<i64> = expected.into_iter().collect();
+    run(program, |cells, _| {
+        let (used, rest) = cells.split_at(expected.len());
+        assert_eq!(used, expected);
+        assert!(rest.iter().all(|&cell| cell == 0));
+    })
+}

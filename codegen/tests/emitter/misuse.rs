@@ -1,0 +1,185 @@
+//! Each way to misuse the emitter is an error that names the construct.
+
+use std::alloc::Layout;
+
+use cranelift_codegen::ir::types::{F64, I32, I64, I64X2};
+use cranelift_codegen::ir::{InstBuilder, Value};
+use cranelift_frontend::Variable;
+use cranelift_module::{DataId, FuncId};
+use forklift_codegen::*;
+use target_lexicon::Triple;
+
+use crate::code::Code;
+use crate::harness::{Result, build, object_for};
+
+fn failure(program: impl FnOnce(&mut Emitter, Value) -> Result) -> String {
+    let (mut object, mut openmp) = (object_for(Triple::host()), OpenMp::default());
+    let built = build(&mut openmp, &mut object, program);
+    let finished = built.and_then(|_| openmp.finish(&mut object));
+    finished.expect_err("the misuse is refused").to_string()
+}
+
+/// Each case is a name, the message, and code that gets an `i64`. Its last call need not be checked.
+macro_rules! misuses {
+    ($($name:ident: $message:literal, |$omp:ident, $n:pat_param| $code:expr;)*) => {$(
+        #[test]
+        fn $name() {
+            assert_eq!(failure(|$omp, $n| $code.map(drop)), $message);
+        }
+    )*};
+}
+
+fn sum(private: impl Into<Place>, original: impl Into<Place>) -> Reduction {
+    Reduction::new(Reducer::new(Operator::Add, I64), private, original)
+}
+
+misuses! {
+    barrier_in_loop: "`barrier` cannot be nested in `for`",
+        |omp, n| omp.begin_for(For::new(n)).and_then(|_| omp.barrier());
+    loop_in_task: "`for` cannot be nested in `task`",
+        |omp, n| omp.spawn(Task::new(), n, |omp, n| omp.begin_for(For::new(n)).map(drop));
+    teams_in_parallel: "`teams` cannot be nested in `parallel`",
+        |omp, n| omp.in_team(n, |omp, _| omp.teams(Teams::new(), &[]).map(drop));
+    critical_in_itself: "`critical` cannot be nested in `critical`",
+        |omp, _| omp.begin_critical("a", None).and_then(|_| omp.begin_critical("a", None));
+    anything_in_atomic: "`flush` cannot be nested in `atomic`",
+        |omp, n| omp.begin_atomic(Atomic::new(I64, n)).and_then(|_| omp.flush());
+    cancel_through_critical: "`cancel` cannot be nested in `critical`", |omp, n| {
+        let _open = (omp.begin_for(For::new(n).cancellable())?, omp.begin_critical("", None)?);
+        omp.cancel(Cancel::Loop, None)
+    };
+
+    never_ended: "`single` at main.x:3:9 was never ended", |omp, _| {
+        omp.set_location(Location::new("main.x", "main", 3, 9));
+        omp.begin_single(Single::new())
+    };
+    never_ended_in_body: "`masked` at an unknown location was never ended",
+        |omp, n| omp.in_team(n, |omp, _| omp.begin_masked(None).map(drop));
+    ended_out_of_order: "`critical` at an unknown location was never ended", |omp, _| {
+        let (outer, _inner) = (omp.begin_masked(None)?, omp.begin_critical("", None)?);
+        omp.end(outer)
+    };
+    never_built: "the body of `task` at an unknown location was never built",
+        |omp, _| omp.task(Task::new(), &[]);
+    returns_from_inside: "`critical` cannot have a `return` inside it", |omp, _| {
+        let locked = omp.begin_critical("", None)?;
+        omp.ins().return_(&[]);
+        omp.end(locked)
+    };
+
+    token_of_the_parent: "`masked` was begun in another function or module", |omp, n| {
+        let masked = omp.begin_masked(None)?;
+        omp.in_team(n, |omp, _| omp.end(masked))
+    };
+    body_of_another_module: "`task` was begun in another function or module", |omp, _| {
+        let mut theirs = None;
+        failure(|omp, _| omp.task(Task::new(), &[]).map(|task| theirs = Some(task)));
+        omp.outline(theirs.unwrap(), |_, _| Ok(()))
+    };
+    value_of_the_parent: "the trip count of `for` must be a value of this function",
+        |omp, n| omp.in_team(n, |omp, _| omp.begin_for(For::new(n)).map(drop));
+    body_in_its_parent:
+        "`task` is out of place: it needs a new function with the body's signature",
+        |omp, _| omp.task(Task::new(), &[]).and_then(|task| omp.enter(task));
+
+    narrow_trip_count: "the trip count of `for` must be an i64", |omp, _| {
+        let count = omp.ins().iconst(I32, 4);
+        omp.begin_for(For::new(count))
+    };
+    empty_nest: "the nest of `for` must be one or more loops, and collapse some of them",
+        |omp, _| omp.begin_for(For::new(Nest::new(&[])));
+    overcollapsed: "the nest of `serial loop` must be one or more loops, and collapse some of them",
+        |omp, n| omp.begin_serial(Serial::new(Nest::from(n).collapse(2)));
+    float_thread_count: "the thread count of `parallel` must be an integer", |omp, _| {
+        let count = omp.ins().f64const(2.0);
+        omp.parallel(Parallel::new().num_threads(count), &[])
+    };
+    miscounted_captures: "the captures of `task` must be taken as the 1 that they are", |omp, n| {
+        let task = omp.task(Task::new(), &[n])?;
+        omp.outline(task, |_, body| body.capture_array::<2>().map(drop))
+    };
+    nest_of_a_task: "`task` is out of place: it needs to be a taskloop to have a nest", |omp, _| {
+        let task = omp.task(Task::new(), &[])?;
+        omp.outline(task, |_, body| body.nest().map(drop))
+    };
+    private_of_another_type: "the private copy of `for` must be an i64", |omp, n| {
+        let private = omp.builder().declare_var(F64);
+        omp.begin_for(For::new(n).reduce(sum(private, n)))
+    };
+    undeclared_variable: "the private copy of `for` must be a variable of this function",
+        |omp, n| omp.begin_for(For::new(n).reduce(sum(Variable::from_u32(9), n)));
+    original_in_a_register: "the original of `for` must be in memory, for the team to reach it",
+        |omp, n| {
+            let original = omp.var(0);
+            omp.begin_for(For::new(n).reduce(sum(n, original)))
+        };
+    bitwise_float: "the type of `taskgroup` must be an integer for Xor",
+        |omp, n| omp.begin_taskgroup(Taskgroup::new().reduce(Reducer::new(Operator::Xor, F64), n));
+    unknown_combiner:
+        "the combiner of `scope` must be a function of this module that takes (address, address)",
+        |omp, n| {
+            let reducer = Reducer::custom(Layout::new::<u8>(), FuncId::from_u32(99));
+            omp.begin_scope(Scope::new().reduce(Reduction::new(reducer, n, n)))
+        };
+    unknown_data: "the variable of `threadprivate` must be an ordinary data object of this module",
+        |omp, _| omp.thread_private(ThreadPrivate::new(DataId::from_u32(99), 8));
+    vector_atomic: "the type of `atomic` must be an integer, f32 or f64",
+        |omp, n| omp.atomic_load(Atomic::new(I64X2, n));
+    atomic_of_another_type: "the operand of `atomic` must be an f64",
+        |omp, n| omp.atomic_store(Atomic::new(F64, n), n);
+    odd_alignment: "the alignment of `allocate` must be a power of two",
+        |omp, n| omp.allocate(n, 24, n);
+
+    copyprivate_without_waiting: "`single` cannot have `copyprivate` and `nowait`", |omp, n| {
+        omp.begin_single(Single::new().nowait().copyprivate(Object::new(n, Layout::new::<u8>())))
+    };
+    chunk_at_run_time: "`for` cannot have a chunk size with this schedule",
+        |omp, n| omp.begin_for(For::new(n).schedule(Schedule::Runtime).chunk(n));
+    dynamic_scan: "`for` cannot have a scan and a schedule, `ordered` or cancellation",
+        |omp, n| omp.begin_for(For::new(n).schedule(Schedule::Dynamic).scan(Scan::Inclusive));
+    two_splits: "`taskloop` cannot have both `grainsize` and `num_tasks`",
+        |omp, n| omp.taskloop(Taskloop::new(n, Task::new()).grainsize(n).num_tasks(n), &[]);
+
+    ordered_in_plain_loop:
+        "`ordered` is out of place: it needs the body of a loop that was begun as ordered",
+        |omp, n| omp.begin_for(For::new(n)).and_then(|_| omp.begin_ordered());
+    post_without_loop:
+        "`doacross` is out of place: it needs the body of a loop that was begun as doacross",
+        |omp, _| omp.doacross_post();
+    short_sink: "the indices of `doacross` must be as many as the loops of the nest",
+        |omp, n| omp.begin_for(For::new(n).doacross()).and_then(|_| omp.doacross_wait(&[]));
+    cancel_unannounced:
+        "`cancel` is out of place: it needs a construct that was begun as cancellable",
+        |omp, n| omp.begin_for(For::new(n)).and_then(|_| omp.cancel(Cancel::Loop, None));
+    cancel_after_the_body: "`cancel` is out of place: it needs the loop's body", |omp, n| {
+        let mut each = omp.begin_for(For::new(n).cancellable())?;
+        omp.begin_last(&mut each)?;
+        omp.cancel(Cancel::Loop, None)
+    };
+    missing_section:
+        "`sections` is out of place: it needs a call to `next_section` for each section",
+        |omp, _| omp.begin_sections(Sections::new(1)).and_then(|all| omp.end_loop(all));
+    extra_section: "`sections` is out of place: it needs a section that is yet to be begun",
+        |omp, _| omp.begin_sections(Sections::new(0)).and_then(|mut all| omp.next_section(&mut all));
+    missing_scan: "`scan` is out of place: it needs to split the body of a loop that has a scan",
+        |omp, n| {
+            let each = omp.begin_serial(Serial::new(n).scan(Scan::Inclusive))?;
+            omp.end_loop(each)
+        };
+    last_twice: "`lastprivate` is out of place: it needs to follow the loop's body", |omp, n| {
+        let mut each = omp.begin_for(For::new(n))?;
+        omp.begin_last(&mut each).and_then(|()| omp.begin_last(&mut each))
+    };
+    latest_out_of_order: "`lastprivate` is out of place: it needs a monotonic loop of one team",
+        |omp, n| {
+            let mut each = omp.begin_for(For::new(n).schedule(Schedule::Dynamic))?;
+            let latest = omp.var(-1);
+            omp.begin_latest(&mut each, latest)
+        };
+    two_combined_loops:
+        "`for` is out of place: it needs to be the only one in a combined `parallel`, run once",
+        |omp, n| omp.fork(Parallel::new().combined(), n, |omp, n| {
+            omp.begin_for(For::new(n)).and_then(|each| omp.end_loop(each))?;
+            omp.begin_for(For::new(n)).map(drop)
+        });
+}
