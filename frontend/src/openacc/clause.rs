@@ -94,7 +94,10 @@ impl Parser<'_> {
             let names_host = names.iter().any(|name| HOST_TYPES.contains(&&**name));
             clauses.names_host |= names_host;
             clauses.given.push((Clause::DeviceType, "device_type"));
-            if matches!(directive, Directive::Init | Directive::Shutdown | Directive::Set) {
+            if matches!(
+                directive,
+                Directive::Init | Directive::Shutdown | Directive::Set
+            ) {
                 types = self.acc_clause_run(directive, false, &mut clauses)?;
                 continue;
             }
@@ -115,7 +118,10 @@ impl Parser<'_> {
             && clauses.use_device.is_empty();
         let needs_data = {
             use Directive::{Declare, EnterData, ExitData, HostData, Update};
-            matches!(directive, Declare | EnterData | ExitData | HostData | Update)
+            matches!(
+                directive,
+                Declare | EnterData | ExitData | HostData | Update
+            )
         };
         if needs_data && moves_nothing {
             return Err(self.fail(loc, format!("'{directive}' needs a clause that names data")));
@@ -132,7 +138,10 @@ impl Parser<'_> {
         clauses: &mut Clauses,
     ) -> PResult<Option<Vec<String>>> {
         let allowed = directive.clauses();
-        let allowed: Vec<_> = allowed.iter().map(|&(word, it)| (word, (it, word))).collect();
+        let allowed: Vec<_> = allowed
+            .iter()
+            .map(|&(word, it)| (word, (it, word)))
+            .collect();
         while !self.at_directive_end() {
             let loc = self.peek().loc;
             let (clause, word) = self.one_of(&format!("clause of '{directive}'"), &allowed)?;
@@ -145,7 +154,9 @@ impl Parser<'_> {
                 return Err(self.fail(loc, format!("'{word}' cannot follow 'device_type'")));
             }
             let mut given = clauses.given.iter();
-            if let Some((_, other)) = given.find(|it| it.0.excludes(clause) || clause.excludes(it.0)) {
+            if let Some((_, other)) =
+                given.find(|it| it.0.excludes(clause) || clause.excludes(it.0))
+            {
                 return Err(self.fail(loc, format!("'{word}' cannot be given with '{other}'")));
             }
             clauses.given.push((clause, word));
@@ -251,7 +262,10 @@ impl Parser<'_> {
         let hints = self.acc_list(|parser| {
             parser.acc_eat_label(&["num", "dim", "static", "length", "queues"]);
             if parser.at(TokenKind::Star)
-                && matches!(parser.peek_nth(1).kind, TokenKind::Comma | TokenKind::RParen)
+                && matches!(
+                    parser.peek_nth(1).kind,
+                    TokenKind::Comma | TokenKind::RParen
+                )
             {
                 parser.bump();
                 return Ok(());

@@ -70,7 +70,9 @@ impl Parser<'_> {
             gang_loops: 0,
             reduced: reductions.iter().map(|it| (it.var, it.section)).collect(),
         };
-        region.gang_private.extend(reductions.iter().map(|it| it.var));
+        region
+            .gang_private
+            .extend(reductions.iter().map(|it| it.var));
         self.acc().region = Some(region);
         let body = self.acc_scoped(|parser| {
             let mut copies = Copies::default();
@@ -93,7 +95,10 @@ impl Parser<'_> {
         }
         // The counter of a loop needs no clause, even under `default(none)`.
         if rules.refusing_clause.is_some() {
-            let counters = usage.counters.iter().map(|&it| (it, Treatment::Firstprivate));
+            let counters = usage
+                .counters
+                .iter()
+                .map(|&it| (it, Treatment::Firstprivate));
             rules.by_variable.splice(..0, counters);
         }
         clauses.condition = self.acc_offload_condition(&clauses, loc);
@@ -124,7 +129,9 @@ impl Parser<'_> {
             }
             None => {}
         }
-        let named = visible.iter().filter_map(|it| Some((it.var?, it.treatment)));
+        let named = visible
+            .iter()
+            .filter_map(|it| Some((it.var?, it.treatment)));
         rules.by_variable.extend(named);
         rules
     }

@@ -8,7 +8,6 @@ use crate::ast::{BinaryOp, ExprKind, StmtId, VarId};
 use crate::openmp::offload::{self, AttachAction, ImplicitRules, Leaf, Listed, Treatment};
 use crate::openmp::{
     self, Construct, DefaultSharing, DirectiveName, IteratorRange, ListItem, Section, Sharing,
-    same_expression,
 };
 use crate::parse::{PResult, Parser};
 use crate::sema::ScopeId;
@@ -57,7 +56,9 @@ impl Parser<'_> {
                 }
                 _ => {
                     let listed = self.acc_data_item(clause, &item, kind)?;
-                    clauses.maps.extend(listed.into_iter().map(|it| (clause, it)));
+                    clauses
+                        .maps
+                        .extend(listed.into_iter().map(|it| (clause, it)));
                 }
             }
         }
@@ -74,7 +75,12 @@ impl Parser<'_> {
         Ok(self.listed_pointee(path, item.place, item.loc))
     }
 
-    fn acc_data_item(&mut self, clause: Clause, item: &ListItem, kind: MapKind) -> PResult<Vec<Listed>> {
+    fn acc_data_item(
+        &mut self,
+        clause: Clause,
+        item: &ListItem,
+        kind: MapKind,
+    ) -> PResult<Vec<Listed>> {
         let unit = &self.sema.unit;
         let is_pointer = item.sections.is_empty() && unit.types.is_pointer(unit[item.place].ty);
         let is_motion = matches!(clause, Clause::Device | Clause::Host);
@@ -112,10 +118,10 @@ impl Parser<'_> {
             return None;
         };
         let follows = |pair: &[Section]| match unit[pair[1].base].kind {
-            ExprKind::Load(pointer) => same_expression(unit, pointer, pair[0].element),
-            _ => same_expression(unit, pair[1].base, pair[0].element),
+            ExprKind::Load(pointer) => unit.same_expression(pointer, pair[0].element),
+            _ => unit.same_expression(pair[1].base, pair[0].element),
         };
-        if !same_expression(unit, rest.last()?.element, item.place)
+        if !unit.same_expression(rest.last()?.element, item.place)
             || !unit.types.is_pointer(unit[outer.element].ty)
             || !item.sections.windows(2).all(follows)
         {
@@ -137,7 +143,11 @@ impl Parser<'_> {
         let mut sections = rest.to_vec();
         for section in &mut sections {
             let is_pointer = self.sema.unit.types.is_pointer(self.sema.unit[place].ty);
-            section.base = if is_pointer { self.sema.value(place) } else { place };
+            section.base = if is_pointer {
+                self.sema.value(place)
+            } else {
+                place
+            };
             place = self.sema.subscript(section.base, section.lower, loc);
             section.element = place;
         }
@@ -194,11 +204,13 @@ impl Parser<'_> {
         let pointers = pointers.map(|(it, _)| (Some(it.var()), Treatment::Firstprivate));
         let all = (mapped.chain(pointers)).chain(clauses.default.map(|it| (None, it)));
         let scope = self.sema.scope();
-        self.acc().visible.extend(all.map(|(var, treatment)| Visible {
-            scope,
-            var,
-            treatment,
-        }));
+        self.acc()
+            .visible
+            .extend(all.map(|(var, treatment)| Visible {
+                scope,
+                var,
+                treatment,
+            }));
     }
 
     /// Outermost first.

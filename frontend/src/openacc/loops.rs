@@ -4,6 +4,7 @@ use super::clause::Clauses;
 use super::private::Copies;
 use super::table::{Clause, Compute};
 use super::usage::Usage;
+use crate::ast::arena::Id;
 use crate::ast::{StmtId, VarId};
 use crate::openmp::{
     Construct, DefaultSharing, Directive, DirectiveName, For, Ordering, Reduction, Schedule,
@@ -44,7 +45,12 @@ struct Parsed {
 
 impl Parser<'_> {
     /// The loop after a `loop` directive, which may be combined with its compute construct.
-    pub(super) fn acc_loop(&mut self, clauses: Clauses, is_combined: bool, loc: Loc) -> PResult<StmtId> {
+    pub(super) fn acc_loop(
+        &mut self,
+        clauses: Clauses,
+        is_combined: bool,
+        loc: Loc,
+    ) -> PResult<StmtId> {
         if !self.at(TokenKind::Keyword(Keyword::For)) {
             return Err(self.expected("a 'for' loop after 'acc loop'"));
         }
@@ -122,11 +128,20 @@ impl Parser<'_> {
             () => Claim::None,
         };
         let around = state.loops.iter().map(|open| open.claim).max();
-        if around < Some(claim) { claim } else { Claim::None }
+        if around < Some(claim) {
+            claim
+        } else {
+            Claim::None
+        }
     }
 
     /// Whether threads may share the loop. If so, leaves it the reductions that they must combine.
-    fn acc_can_share(&mut self, parsed: &mut Parsed, inner: &[Reduction], outer: usize) -> PResult<bool> {
+    fn acc_can_share(
+        &mut self,
+        parsed: &mut Parsed,
+        inner: &[Reduction],
+        outer: usize,
+    ) -> PResult<bool> {
         let reductions = &mut parsed.clauses.reductions;
         let Some(region) = &mut self.omp.offload.acc.region else {
             if reductions.is_empty() {
@@ -135,11 +150,12 @@ impl Parser<'_> {
             let message = "a 'gang' loop outside a compute construct cannot have a 'reduction'";
             return Err(self.fail(parsed.loc, message));
         };
-        let is_reduced = |all: &[Reduction], var| all.iter().any(|it| it.var == var);
+        let is_reduced = |all: &[Reduction], var: VarId| all.iter().any(|it| it.var == var);
         if region.kind == Compute::Kernels {
             // Its scalars are shared, and programs count on the compiler to see which need not be.
             let usage = &parsed.usage;
-            let is_safe = |var| is_reduced(reductions, *var) || usage.counters.contains(var);
+            let is_safe =
+                |var: &VarId| is_reduced(reductions, *var) || usage.counters.contains(var);
             return Ok(usage.written.iter().all(is_safe));
         }
         for reduction in inner {
@@ -149,14 +165,27 @@ impl Parser<'_> {
             }
         }
         // Each gang reduces straight into a variable of its own.
-        reductions.retain(|it| it.var.index() < region.outer && !region.gang_private.contains(&it.var));
-        region.reduced.extend(reductions.iter().map(|it| (it.var, it.section)));
+        reductions
+            .retain(|it| it.var.index() < region.outer && !region.gang_private.contains(&it.var));
+        region
+            .reduced
+            .extend(reductions.iter().map(|it| (it.var, it.section)));
         region.gang_loops += 1;
         Ok(true)
     }
 
-    fn acc_shared_loop(&mut self, parsed: Parsed, is_vector: bool, is_combined: bool) -> PResult<StmtId> {
-        let Parsed { clauses, copies, loc, .. } = parsed;
+    fn acc_shared_loop(
+        &mut self,
+        parsed: Parsed,
+        is_vector: bool,
+        is_combined: bool,
+    ) -> PResult<StmtId> {
+        let Parsed {
+            clauses,
+            copies,
+            loc,
+            ..
+        } = parsed;
         let has_own_team = self.acc_region_kind() == Some(Compute::Kernels);
         let nest = self.loop_nest(parsed.statement, clauses.depth.unwrap_or(1), "acc loop")?;
         let mapped = (self.acc().region.as_ref()).map_or(&[][..], |region| &region.mapped);
@@ -168,9 +197,11 @@ impl Parser<'_> {
         let mut private = copies.variables;
         private.extend(parsed.usage.counters.iter().filter(needs_copy));
         // A gang's own variables carry values from one iteration to the next.
-        let is_vector = is_vector && parsed.usage.written.iter().all(|var| {
-            parsed.usage.counters.contains(var) || clauses.reductions.iter().any(|it| it.var == *var)
-        });
+        let is_vector = is_vector
+            && parsed.usage.written.iter().all(|var| {
+                parsed.usage.counters.contains(var)
+                    || clauses.reductions.iter().any(|it| it.var == *var)
+            });
         let construct = Construct::For(For {
             nest,
             schedule: Schedule::default(),

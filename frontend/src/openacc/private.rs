@@ -21,7 +21,7 @@ impl Parser<'_> {
     /// The variable of a private item, and whether the item is a section behind that variable.
     pub(super) fn acc_private_variable(&mut self, item: &ListItem) -> PResult<(VarId, bool)> {
         let path = self.item_path(item)?;
-        let is_variable = |&it| matches!(self.sema.unit[it].kind, ExprKind::Var(_));
+        let is_variable = |&it: &ExprId| matches!(self.sema.unit[it].kind, ExprKind::Var(_));
         let is_behind = !path.pointers.is_empty();
         if path.selection == Selection::Member
             || !path.pointers.iter().all(is_variable)

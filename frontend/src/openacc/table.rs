@@ -171,7 +171,16 @@ impl Directive {
     ];
 
     pub fn clauses(self) -> Vec<(&'static str, Clause)> {
-        let data = [IF, QUEUES, DEVICE_TYPE, ENTERING, COPYOUT, STRUCTURED, ATTACH, REGION];
+        let data = [
+            IF,
+            QUEUES,
+            DEVICE_TYPE,
+            ENTERING,
+            COPYOUT,
+            STRUCTURED,
+            ATTACH,
+            REGION,
+        ];
         let each_loop = [LEVELS, LOOP, PRIVATE];
         match self {
             Self::Compute(kind, is_combined) => {
@@ -234,7 +243,11 @@ impl Clause {
     /// Whether it may follow `device_type`, and so hold for some devices only.
     pub fn is_device_specific(self) -> bool {
         use Clause::*;
-        self.schedules() || matches!(self, Async | Bind | Collapse | NumGangs | Tile | Wait | Width)
+        self.schedules()
+            || matches!(
+                self,
+                Async | Bind | Collapse | NumGangs | Tile | Wait | Width
+            )
     }
 
     /// Whether it says how a loop's iterations are shared.

@@ -1,6 +1,7 @@
 //! What a statement does with the variables from outside it.
 
-use crate::ast::{ExprKind, FunctionId, Node, StmtId, StmtKind, Unit, VarId};
+use crate::ast::arena::Id;
+use crate::ast::{ExprId, ExprKind, FunctionId, Node, StmtId, StmtKind, Unit, VarId};
 
 #[derive(Default)]
 pub struct Usage {
@@ -21,7 +22,7 @@ impl Usage {
                 list.push(var);
             }
         };
-        let written_scalar = |expr| match unit[expr].kind {
+        let written_scalar = |expr: ExprId| match unit[expr].kind {
             ExprKind::Assign { target, .. }
             | ExprKind::Update { target, .. }
             | ExprKind::AddressOf(target) => {

@@ -2,6 +2,7 @@
 
 use smallvec::SmallVec;
 
+use super::Reduction;
 use crate::ast::{ExprId, ExprKind, Node, StmtId, StmtKind, Unit, VarId};
 use crate::source::Loc;
 
@@ -20,7 +21,7 @@ impl Unit {
     }
 
     /// The first result of `test` on `root` or anything beneath it, in directives too.
-    pub fn search<T>(
+    pub(crate) fn search<T>(
         &self,
         root: impl Into<Node>,
         mut test: impl FnMut(Node) -> Option<T>,
@@ -83,6 +84,32 @@ impl Unit {
         }
     }
 
+    /// The place whose address a node takes.
+    pub(super) fn addressed_place(&self, node: Node) -> Option<ExprId> {
+        let Node::Expr(expr) = node else { return None };
+        match self[expr].kind {
+            ExprKind::AddressOf(place) => Some(place),
+            _ => None,
+        }
+    }
+
+    pub(super) fn declares_or_assigns(&self, root: StmtId, var: VarId) -> bool {
+        let found = self.search(root, |node| {
+            let assigned = self
+                .assigned_place(node)
+                .and_then(|it| self.root_variable(it));
+            assigned
+                .or(self.declared_variable(node))
+                .filter(|&it| it == var)
+        });
+        found.is_some()
+    }
+
+    /// Whether a reduction is of what its variable points to.
+    pub(super) fn is_behind_pointer(&self, reduction: &Reduction) -> bool {
+        reduction.section.is_some() && self.types.is_pointer(self[reduction.var].ty)
+    }
+
     pub(super) fn as_variable(&self, place: ExprId) -> Option<VarId> {
         match self[place].kind {
             ExprKind::Var(var) => Some(var),
@@ -111,7 +138,7 @@ impl Unit {
     }
 
     /// Whether two expressions were written alike.
-    pub(super) fn same_expression(&self, a: ExprId, b: ExprId) -> bool {
+    pub(crate) fn same_expression(&self, a: ExprId, b: ExprId) -> bool {
         use ExprKind::*;
         let same_operation = match (&self[a].kind, &self[b].kind) {
             (Var(a), Var(b)) => a == b,

@@ -1,7 +1,7 @@
 //! The statements and expressions of a leaf, for passes that walk the tree.
 
 use super::tree::*;
-use crate::ast::{ExprId, StmtId};
+use crate::ast::{ExprId, StmtId, VarId};
 
 /// Statements that control may enter only at the top and leave only at the bottom.
 #[derive(Clone, Debug)]
@@ -138,6 +138,17 @@ impl Directive {
         }
         found.extend(sharing.allocations.iter().filter_map(|it| it.1.allocator));
         found
+    }
+}
+
+impl Sharing {
+    /// The variables of which the leaf makes copies.
+    pub fn copies(&self) -> impl Iterator<Item = VarId> {
+        let reductions = self.reductions.iter().chain(&self.in_reductions);
+        (self.private.iter().chain(&self.firstprivate).copied())
+            .chain(self.lastprivate.iter().map(|last| last.var))
+            .chain(self.linear.iter().map(|linear| linear.var))
+            .chain(reductions.map(|reduction| reduction.var))
     }
 }
 

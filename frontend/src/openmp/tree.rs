@@ -370,7 +370,7 @@ pub struct DependClause {
 }
 
 /// `var = begin:end:step`, with `end` excluded. `begin` and `end` have the variable's type.
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub struct IteratorRange {
     pub var: VarId,
     pub begin: ExprId,

@@ -179,8 +179,8 @@ impl Parser<'_> {
         if specifiers.storage == Some(StorageClass::Typedef) || specifiers.is_inferred {
             return Err(self.expected("';'"));
         }
-        let declaration = self.sema.declaration(specifiers, declarator, true);
-        let function = self.sema.declare_function(&declaration);
+        let mut declaration = self.sema.declaration(specifiers, declarator, true);
+        let function = self.omp_declare_definition(&mut declaration);
         self.omp_function_declared(function, declarator.parameters());
         let suspended = self.sema.suspend_function();
         self.sema.begin_function(function, &declaration, parameters);

@@ -68,7 +68,10 @@ impl Parser<'_> {
     ) -> Allocator {
         let zero = self.sema.int(0, TypeId::ULONG, loc);
         let (count, traits) = match traits {
-            Some(array) => (self.element_count(array, loc), self.sema.variable(array, loc)),
+            Some(array) => (
+                self.element_count(array, loc),
+                self.sema.variable(array, loc),
+            ),
             None => (zero, zero),
         };
         let arguments = [

@@ -89,7 +89,9 @@ impl Parser<'_> {
             ClauseName::From => parser.motion_clause(MapKind::FROM),
             ClauseName::Device => parser.device_clause(),
             ClauseName::Defaultmap => parser.defaultmap_clause(loc),
-            ClauseName::IsDevicePtr => parser.device_pointers(name.spelling()).map(Clause::OnDevice),
+            ClauseName::IsDevicePtr => parser
+                .device_pointers(name.spelling())
+                .map(Clause::OnDevice),
             ClauseName::HasDeviceAddr => parser.has_device_addr_clause(),
             ClauseName::UseDevicePtr | ClauseName::UseDeviceAddr => parser.use_device_clause(name),
             _ => parser.uses_allocators_clause(),
@@ -288,11 +290,15 @@ impl Parser<'_> {
     /// The path of an item that lies in its variable, or that the variable points to.
     fn rebindable_path(&mut self, item: &ListItem) -> PResult<Path> {
         let path = self.item_path(item)?;
-        let is_variable = |&pointer: &ExprId| matches!(self.sema.unit[pointer].kind, ExprKind::Var(_));
+        let is_variable =
+            |&pointer: &ExprId| matches!(self.sema.unit[pointer].kind, ExprKind::Var(_));
         if path.pointers.iter().all(is_variable) && path.selection != Selection::Member {
             return Ok(path);
         }
         let text = self.item_text(item);
-        Err(self.fail(item.loc, format!("'{text}' is not a variable or a section of one")))
+        Err(self.fail(
+            item.loc,
+            format!("'{text}' is not a variable or a section of one"),
+        ))
     }
 }

@@ -60,7 +60,11 @@ impl Parser<'_> {
     }
 
     /// Without a list, the directive applies to all declarations up to its `end`.
-    fn declare_target_clauses(&mut self, allowed: &[(&str, DeclareClause)], loc: Loc) -> PResult<()> {
+    fn declare_target_clauses(
+        &mut self,
+        allowed: &[(&str, DeclareClause)],
+        loc: Loc,
+    ) -> PResult<()> {
         let (mut listed, mut device_type) = (Vec::new(), None);
         while !self.at_directive_end() {
             let clause_loc = self.peek().loc;
@@ -134,10 +138,12 @@ impl Parser<'_> {
     /// Gives a variable a place on the device for the whole run.
     pub(crate) fn declare_resident(&mut self, var: VarId, how: Residence, loc: Loc) -> PResult<()> {
         let unit = &mut self.sema.unit;
-        let fault = match unit[var].storage {
+        let fault = match unit.variables[var].storage {
             Storage::Automatic => "is not static, so it cannot stay on a device",
             Storage::Thread => "is thread-local, so it cannot be on a device",
-            Storage::Static if *unit.directives.offload.variables.entry(var).or_insert(how) == how => {
+            Storage::Static
+                if *unit.directives.offload.variables.entry(var).or_insert(how) == how =>
+            {
                 return Ok(());
             }
             Storage::Static => "was put on the device by another kind of clause",
@@ -157,7 +163,8 @@ impl Parser<'_> {
     pub(crate) fn offload_variable_declared(&mut self, var: VarId) {
         let unit = &mut self.sema.unit;
         let is_global = unit[var].storage == Storage::Static && unit[var].linkage != Linkage::None;
-        if is_global && (self.omp.offload.regions.last()).is_some_and(|it| it.1 != DeviceType::Host) {
+        if is_global && (self.omp.offload.regions.last()).is_some_and(|it| it.1 != DeviceType::Host)
+        {
             let variables = &mut unit.directives.offload.variables;
             variables.entry(var).or_insert(Residence::Enter);
         }
@@ -169,7 +176,11 @@ impl Parser<'_> {
             ClauseName::UnifiedSharedMemory | ClauseName::SelfMaps => {
                 Requirements::UNIFIED_SHARED_MEMORY
             }
-            _ => return self.sema.error(loc, format!("no device supports '{clause}'")),
+            _ => {
+                return self
+                    .sema
+                    .error(loc, format!("no device supports '{clause}'"));
+            }
         };
         let requirements = &mut self.sema.unit.directives.offload.requirements;
         let is_new = !requirements.contains(requirement);

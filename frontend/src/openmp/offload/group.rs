@@ -5,7 +5,6 @@ use forklift_codegen::offload::MapKind;
 use super::item::{Listed, Path, Selection};
 use super::tree::{AttachAction, Attachment, MapGroup, Reach};
 use crate::ast::{ExprId, ExprKind, Storage, VarId};
-use crate::openmp::same_expression;
 use crate::parse::Parser;
 use crate::source::Loc;
 
@@ -81,7 +80,7 @@ impl Parser<'_> {
     fn in_one_object(&self, a: &Path, b: &Path) -> bool {
         a.root == b.root
             && match (a.pointers.last(), b.pointers.last()) {
-                (Some(&a), Some(&b)) => same_expression(&self.sema.unit, a, b),
+                (Some(&a), Some(&b)) => self.sema.unit.same_expression(a, b),
                 (a, b) => a == b,
             }
     }
@@ -90,7 +89,8 @@ impl Parser<'_> {
     /// they can be unmapped apart and what lies between them stays absent.
     fn shares_storage(&self, a: &Listed, b: &Listed, lifetime: Lifetime) -> bool {
         let are_sections = [a, b].map(|it| it.path.selection) == [Selection::Elements; 2];
-        let stay_apart = lifetime == Lifetime::Lasting && are_sections && a.item.text != b.item.text;
+        let stay_apart =
+            lifetime == Lifetime::Lasting && are_sections && a.item.text != b.item.text;
         let are_single = a.iterators.is_empty() && b.iterators.is_empty();
         are_single && !stay_apart && self.in_one_object(&a.path, &b.path)
     }
@@ -106,9 +106,8 @@ impl Parser<'_> {
         if path.selection == Selection::Whole || !to.iterators.is_empty() {
             return;
         }
-        let holds = |it: &Vec<Listed>| {
-            it[0].iterators.is_empty() && self.in_one_object(&it[0].path, &path)
-        };
+        let holds =
+            |it: &Vec<Listed>| it[0].iterators.is_empty() && self.in_one_object(&it[0].path, &path);
         let holder = objects.iter().position(holds);
         let is_wanted = match (holder, life) {
             (Some(holder), _) if objects[holder][0].path.selection == Selection::Whole => false,
@@ -149,7 +148,12 @@ impl Parser<'_> {
         (reach, self.sema.value(pointer))
     }
 
-    fn map_group(&mut self, mut object: Vec<Listed>, root_mapped: bool, life: Lifetime) -> MapGroup {
+    fn map_group(
+        &mut self,
+        mut object: Vec<Listed>,
+        root_mapped: bool,
+        life: Lifetime,
+    ) -> MapGroup {
         let first = object.remove(0);
         let (pointer, loc) = (first.path.pointers.last().copied(), first.item.loc);
         let mut group = self.lone_group(first);
@@ -174,7 +178,8 @@ impl Parser<'_> {
             }
             (Reach::Pointee, _) => is_resident.then_some(AttachAction::AttachIfPresent),
         };
-        group.attachment = (pointer.zip(action)).map(|(it, action)| self.attachment(it, action, loc));
+        group.attachment =
+            (pointer.zip(action)).map(|(it, action)| self.attachment(it, action, loc));
         group
     }
 }

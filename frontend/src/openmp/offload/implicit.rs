@@ -82,7 +82,9 @@ impl ImplicitRules {
 
     fn treatment(&self, var: VarId, category: Category) -> Treatment {
         let own = self.by_variable.iter().rfind(|(it, _)| *it == var);
-        let stated = own.map(|&(_, it)| it).or(self.by_category[category as usize]);
+        let stated = own
+            .map(|&(_, it)| it)
+            .or(self.by_category[category as usize]);
         stated.unwrap_or(Treatment::Default)
     }
 }
@@ -103,7 +105,12 @@ impl Parser<'_> {
         let copied = sharing.firstprivate.iter().copied();
         let mut needed: Vec<VarId> = used.iter().copied().chain(copied).collect();
         for &var in needed.clone().iter().chain(&sharing.private) {
-            needed.extend(self.sema.unit.types.length_variables(self.sema.unit[var].ty));
+            needed.extend(
+                self.sema
+                    .unit
+                    .types
+                    .length_variables(self.sema.unit[var].ty),
+            );
         }
         for var in needed {
             let is_passed = target.clauses.bindings().any(|(it, _)| it == var)
@@ -116,7 +123,13 @@ impl Parser<'_> {
         }
     }
 
-    fn settle_variable(&mut self, var: VarId, target: &mut Target, sharing: &mut Sharing, loc: Loc) {
+    fn settle_variable(
+        &mut self,
+        var: VarId,
+        target: &mut Target,
+        sharing: &mut Sharing,
+        loc: Loc,
+    ) {
         let unit = &self.sema.unit;
         let find = |reach| {
             let is_it = |it: &MapGroup| it.root == var && it.reach == reach;
@@ -136,7 +149,12 @@ impl Parser<'_> {
             _ if unit[var].name.is_none() => self.capture_copy(var, target, sharing),
             (None, None, _) if is_firstprivate => self.capture_copy(var, target, sharing),
             (None, _, Some(Residence::Link)) if !is_firstprivate => {
-                if !target.clauses.maps.iter().any(|it| it.root == var && it.reach == Reach::Root) {
+                if !target
+                    .clauses
+                    .maps
+                    .iter()
+                    .any(|it| it.root == var && it.reach == Reach::Root)
+                {
                     self.map_implicitly(var, MapKind::TO | MapKind::FROM, target, loc);
                 }
             }
@@ -147,7 +165,13 @@ impl Parser<'_> {
         }
     }
 
-    fn settle_unlisted(&mut self, var: VarId, target: &mut Target, sharing: &mut Sharing, loc: Loc) {
+    fn settle_unlisted(
+        &mut self,
+        var: VarId,
+        target: &mut Target,
+        sharing: &mut Sharing,
+        loc: Loc,
+    ) {
         let types = &self.sema.unit.types;
         let ty = self.sema.unit[var].ty;
         let category = match () {
@@ -208,7 +232,8 @@ impl Parser<'_> {
         let ty = unit[var].ty;
         if !unit.types.is_complete(ty) {
             let name = self.variable_name(var);
-            let error = Diagnostic::error(loc, format!("'{name}' has no known size to be mapped with"));
+            let error =
+                Diagnostic::error(loc, format!("'{name}' has no known size to be mapped with"));
             let help = format!("map a section of it, as in 'map({name}[0:length])'");
             return self.sema.diagnostics.push(error.with_help(help));
         }

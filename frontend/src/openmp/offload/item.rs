@@ -132,7 +132,7 @@ impl Parser<'_> {
         if unit[item.place].ty.is_error() {
             return Err(crate::parse::Reported);
         }
-        let in_union = |place| {
+        let in_union = |place: ExprId| {
             matches!(unit[place].kind, ExprKind::Member { base, .. }
             if unit.types.record(unit[base].ty).is_some_and(|record| record.is_union))
         };

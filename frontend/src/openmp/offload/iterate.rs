@@ -24,9 +24,13 @@ impl Parser<'_> {
         iterators: &[IteratorRange],
     ) {
         let unit = &self.sema.unit;
-        let lengths = item.sections.iter().flat_map(|it| [Some(it.length), it.stride]);
+        let lengths = item
+            .sections
+            .iter()
+            .flat_map(|it| [Some(it.length), it.stride]);
         let parts: Vec<ExprId> = lengths.flatten().chain([item.place]).collect();
-        let is_used = |range: &&IteratorRange| parts.iter().any(|&it| mentions(unit, it, range.var));
+        let is_used =
+            |range: &&IteratorRange| parts.iter().any(|&it| mentions(unit, it, range.var));
         listed.iterators = iterators.iter().filter(is_used).cloned().collect();
         if let [range] = &listed.iterators[..]
             && item.sections.is_empty()
@@ -51,7 +55,9 @@ impl Parser<'_> {
         let is_iterator = matches!(unit[unit.without_conversions(index)].kind, ExprKind::Load(it)
             if matches!(unit[it].kind, ExprKind::Var(var) if var == range.var));
         let is_unit_step = unit.int_value(range.step) == Some(1);
-        let has_effects = [range.begin, range.end].iter().any(|&it| unit.has_side_effects(it));
+        let has_effects = [range.begin, range.end]
+            .iter()
+            .any(|&it| unit.has_side_effects(it));
         if !is_iterator || !is_unit_step || has_effects || mentions(unit, array, range.var) {
             return None;
         }

@@ -46,7 +46,8 @@ impl Parser<'_> {
             condition: leaf.condition,
             ..DataClauses::default()
         };
-        let (mut listed, mut found, mut captures, mut allocators) = (vec![], vec![], vec![], vec![]);
+        let (mut listed, mut found, mut captures, mut allocators) =
+            (vec![], vec![], vec![], vec![]);
         for clause in leaf.clauses {
             match clause {
                 Clause::Map(items) => listed.extend(items),
@@ -188,7 +189,8 @@ fn hoistable_expressions(group: &mut MapGroup) -> Vec<&mut ExprId> {
     found.extend(group.attachment.as_mut().map(|it| &mut it.pointer));
     for item in &mut group.items {
         found.extend([&mut item.extent.begin, &mut item.extent.bytes]);
-        found.extend((item.repeats.iter_mut()).flat_map(|it| [&mut it.count, &mut it.stride_bytes]));
+        found
+            .extend((item.repeats.iter_mut()).flat_map(|it| [&mut it.count, &mut it.stride_bytes]));
     }
     found
 }

@@ -107,7 +107,10 @@ impl Parser<'_> {
         match foreign {
             Some((var, loc)) => {
                 let name = self.variable_name(var);
-                Err(self.fail(loc, format!("a mapper cannot use the local variable '{name}'")))
+                Err(self.fail(
+                    loc,
+                    format!("a mapper cannot use the local variable '{name}'"),
+                ))
             }
             None => Ok(()),
         }
@@ -176,7 +179,9 @@ impl Parser<'_> {
         let mut mapped = Vec::new();
         for (index, member) in (0..).zip(members) {
             if self.sema.unit.types.is_complete(member) {
-                mapped.extend((self.mapper_among(visible, member, loc)).map(|it| (index, member, it)));
+                mapped.extend(
+                    (self.mapper_among(visible, member, loc)).map(|it| (index, member, it)),
+                );
             }
         }
         if mapped.is_empty() {
@@ -191,7 +196,10 @@ impl Parser<'_> {
             let place = (self.sema).expr(ExprKind::Member { base, index }, member, loc);
             let name = self.sema.unit.field(place).and_then(|field| field.name);
             let name = (name.unwrap_or(Symbol::EMPTY), loc);
-            let (path, extent) = (Path::of(&self.sema.unit, place)?, self.place_extent(place, loc));
+            let (path, extent) = (
+                Path::of(&self.sema.unit, place)?,
+                self.place_extent(place, loc),
+            );
             listed.push(self.listed_extent(path, extent, name, kind, Some(mapper)));
         }
         Some(self.add_mapper(var, listed, loc))

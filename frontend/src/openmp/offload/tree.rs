@@ -6,6 +6,7 @@
 use forklift_codegen::offload::{MapKind, Requirements};
 use rustc_hash::FxHashMap;
 
+use super::implicit::ImplicitRules;
 use crate::ast::{ExprId, FunctionId, StmtId, VarId};
 use crate::openmp::{Extent, IteratorRange};
 use crate::source::Loc;
@@ -44,6 +45,8 @@ pub struct Target {
     pub thread_limit: Option<ExprId>,
     pub allocators: Vec<Allocator>,
     pub body: StmtId,
+    /// What becomes of the variables that no clause names, until the sharing pass applies it.
+    pub(super) rules: ImplicitRules,
 }
 
 /// How a variable that is not mapped reaches a target region.

@@ -217,6 +217,11 @@ impl DirectiveName {
         matches!(self, Self::Task | Self::Taskloop)
     }
 
+    /// Whether its body becomes a function of its own on the host.
+    pub fn is_outlined(self) -> bool {
+        matches!(self, Self::Parallel | Self::Teams) || self.generates_tasks()
+    }
+
     pub fn transforms_loops(self) -> bool {
         matches!(
             self,

@@ -1,0 +1,74 @@
+//! Passes a device leaf to the offloading module, and puts the task that it needs around it.
+
+use super::Chain;
+use crate::ast::StmtId;
+use crate::openmp::offload::Leaf;
+use crate::openmp::syntax::Argument;
+use crate::openmp::{
+    ClauseName, Construct, DefaultSharing, Directive, DirectiveName, Sharing, Task,
+};
+use crate::parse::{PResult, Parser};
+use crate::types::TypeId;
+
+impl Parser<'_> {
+    /// The outermost leaf of a chain, if that is `target` or one of its kin.
+    pub(super) fn device_leaf(
+        &mut self,
+        chain: &mut Chain,
+        body: Option<StmtId>,
+    ) -> PResult<StmtId> {
+        let (name, loc) = (chain.nodes[0], chain.header.loc);
+        let mut sharing = self.listed_sharing(chain, 0);
+        let in_reductions = std::mem::take(&mut sharing.in_reductions);
+        let implied = chain.written_back().collect();
+        let header = &mut chain.header;
+        let dependences = self.dependences(header);
+        let is_deferred = header.has(ClauseName::Nowait);
+        let has_task = is_deferred || !dependences.is_empty() || !in_reductions.is_empty();
+        let thread_limit = header.expr(ClauseName::ThreadLimit);
+        let device = self.offload_leaf(Leaf {
+            name,
+            loc,
+            clauses: header.take_arguments(|argument| match argument {
+                Argument::Device(clause) => Ok(clause),
+                other => Err(other),
+            }),
+            condition: header.condition(name),
+            thread_limit: thread_limit.filter(|_| !header.has_leaf(DirectiveName::Teams)),
+            body,
+            sharing: &sharing,
+            implied,
+            hoisted: has_task.then_some(&mut chain.prelude),
+        })?;
+        let construct = Construct::Device(device);
+        let leaf = self.add_leaf(
+            name,
+            Directive {
+                loc,
+                construct,
+                sharing,
+            },
+            DefaultSharing::Implicit,
+        );
+        if !has_task {
+            return Ok(leaf);
+        }
+        let task = Task {
+            condition: match is_deferred {
+                true => header.expr(ClauseName::Nowait),
+                false => Some(self.sema.int(0, TypeId::INT, loc)),
+            },
+            dependences,
+            ..Task::default()
+        };
+        let directive = Directive {
+            loc,
+            construct: Construct::Task(task, leaf),
+            sharing: Sharing {
+                in_reductions,
+                ..Sharing::default()
+            },
+        };
+        Ok(self.add_leaf(DirectiveName::Task, directive, DefaultSharing::AroundDevice))
+    }
+}

@@ -1,0 +1,200 @@
+//! `metadirective`. Each variant that may be selected is parsed with its own copy of the statement.
+
+use super::selector::{Selector, candidates};
+use crate::ast::StmtId;
+use crate::openmp::directive::{Placement, Position};
+use crate::openmp::table::Association;
+use crate::openmp::{ByDevice, ClauseName, Construct, DirectiveName};
+use crate::parse::{PResult, Parser};
+use crate::source::Loc;
+use crate::token::TokenKind;
+
+/// The most copies of one statement that metadirectives inside one another may need.
+const MOST_COPIES: usize = 256;
+
+/// A `when` or `otherwise` clause.
+struct Alternative {
+    selector: Selector,
+    /// The token at which its directive starts, unless that is `nothing`.
+    directive: Option<usize>,
+}
+
+/// What all the alternatives of a metadirective apply to.
+#[derive(Clone, Copy)]
+struct Site {
+    placement: Placement,
+    /// The token after the metadirective.
+    next: usize,
+    has_statement: bool,
+    loc: Loc,
+}
+
+impl Parser<'_> {
+    /// From after the name, to the end of the statement if there is one.
+    pub(in crate::openmp) fn metadirective(
+        &mut self,
+        name: DirectiveName,
+        placement: Placement,
+        loc: Loc,
+    ) -> PResult<StmtId> {
+        if placement.resume.is_some() {
+            self.fail(loc, "a metadirective cannot select another");
+            return self.recover_from_directive(placement, false, loc);
+        }
+        let clauses = self.alternatives(name, loc);
+        let Ok((whens, otherwise)) =
+            clauses.and_then(|it| self.end_directive(placement).map(|()| it))
+        else {
+            return self.recover_from_directive(placement, false, loc);
+        };
+        let selectors: Vec<&Selector> = whens.iter().map(|it| &it.selector).collect();
+        let choices = self.contexts().map(|context| {
+            let mut chosen: Vec<_> = candidates(&selectors, &context)
+                .into_iter()
+                .map(|it| &whens[it])
+                .collect();
+            if chosen
+                .last()
+                .is_none_or(|last| last.selector.condition.is_some())
+            {
+                chosen.push(&otherwise);
+            }
+            chosen
+        });
+        let is_alike = choices
+            .host
+            .iter()
+            .map(|&it| &raw const *it)
+            .eq(choices.device.iter().map(|&it| &raw const *it));
+        let copies = choices.host.len() + if is_alike { 0 } else { choices.device.len() };
+        let next = self.position();
+        let site = Site {
+            placement: Placement {
+                resume: Some(next),
+                is_delimited: name == DirectiveName::BeginMetadirective,
+                ..placement
+            },
+            next,
+            has_statement: choices
+                .host
+                .iter()
+                .chain(&choices.device)
+                .any(|it| self.takes_statement(it)),
+            loc,
+        };
+
+        let outer_copies = self.omp.variants.copies;
+        self.omp.variants.copies = outer_copies.max(1) * copies;
+        let selected = if placement.position == Position::FileScope && copies > 1 {
+            Err(self.fail(
+                loc,
+                "a metadirective outside a function must have one outcome",
+            ))
+        } else if self.omp.variants.copies > MOST_COPIES {
+            Err(self.fail(
+                loc,
+                format!("these metadirectives have more than {MOST_COPIES} outcomes"),
+            ))
+        } else if is_alike {
+            self.first_that_holds(&choices.host, site)
+        } else {
+            self.by_device(&choices, site)
+        };
+        self.omp.variants.copies = outer_copies;
+        if site.placement.is_delimited && !self.eat_pragma(DirectiveName::EndMetadirective)? {
+            return Err(self.fail(loc, "'begin metadirective' has no 'end metadirective'"));
+        }
+        selected
+    }
+
+    /// The `when` clauses, and what applies if none does.
+    fn alternatives(
+        &mut self,
+        name: DirectiveName,
+        loc: Loc,
+    ) -> PResult<(Vec<Alternative>, Alternative)> {
+        let mut whens = Vec::new();
+        let mut otherwise = Alternative {
+            selector: Selector::default(),
+            directive: None,
+        };
+        self.each_clause(&[name], loc, |parser, clause, _| {
+            parser.in_parentheses(|parser| {
+                if clause == ClauseName::When {
+                    let selector = parser.selector()?;
+                    parser.expect(TokenKind::Colon)?;
+                    let directive = parser.skip_variant()?;
+                    whens.push(Alternative {
+                        selector,
+                        directive,
+                    });
+                } else {
+                    otherwise.directive = parser.skip_variant()?;
+                }
+                Ok(())
+            })
+        })?;
+        Ok((whens, otherwise))
+    }
+
+    /// Moves past a directive in parentheses, and gives its start.
+    fn skip_variant(&mut self) -> PResult<Option<usize>> {
+        let start = self.position();
+        let is_nothing = self.at(TokenKind::RParen) || self.leaf_name()? == DirectiveName::Nothing;
+        self.skip_to_closer();
+        Ok((!is_nothing).then_some(start))
+    }
+
+    fn takes_statement(&mut self, alternative: &Alternative) -> bool {
+        let resume = self.position();
+        let name = alternative.directive.and_then(|start| {
+            self.seek(start);
+            self.eat_leaf_name()
+        });
+        let is_doacross = self.at_word("depend") || self.at_word("doacross");
+        self.seek(resume);
+        name.is_some_and(|name| match name {
+            DirectiveName::Ordered => !is_doacross,
+            _ => matches!(name.association(), Association::Block | Association::Loop),
+        })
+    }
+
+    fn by_device(&mut self, choices: &ByDevice<Vec<&Alternative>>, site: Site) -> PResult<StmtId> {
+        let construct = Construct::ByDevice(ByDevice {
+            host: self.first_that_holds(&choices.host, site)?,
+            device: self.first_that_holds(&choices.device, site)?,
+        });
+        Ok(self.plain_leaf(DirectiveName::Metadirective, construct, site.loc))
+    }
+
+    /// Only the last of the alternatives has no condition.
+    fn first_that_holds(&mut self, alternatives: &[&Alternative], site: Site) -> PResult<StmtId> {
+        let mut rest = None;
+        for alternative in alternatives.iter().rev() {
+            let errors = self.sema.diagnostics.error_count();
+            let statement = self.alternative_statement(alternative, site)?;
+            // Another copy would only repeat the errors.
+            if self.failed_since(errors) {
+                return Ok(statement);
+            }
+            rest = Some(match alternative.selector.condition {
+                Some(condition) => self.branch(condition, statement, rest),
+                None => statement,
+            });
+        }
+        Ok(rest.unwrap_or_else(|| self.sequence(Vec::new(), site.loc)))
+    }
+
+    fn alternative_statement(&mut self, alternative: &Alternative, site: Site) -> PResult<StmtId> {
+        let mut statements = Vec::new();
+        self.seek(alternative.directive.unwrap_or(site.next));
+        statements.push(match alternative.directive {
+            Some(_) => self.directive(site.placement)?,
+            None => self.no_directive(site.placement, site.loc)?,
+        });
+        if self.position() == site.next && (site.has_statement || site.placement.is_delimited) {
+            statements.push(self.associated_statement(site.placement)?);
+        }
+        Ok(self.sequence(statements, site.loc))
+    }
+}
