@@ -1,1 +1,0 @@
-//! The platform's calling convention and layouts, against gcc.

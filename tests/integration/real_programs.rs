@@ -1,1 +1,0 @@
-//! SQLite, Lua and zlib, against gcc.
