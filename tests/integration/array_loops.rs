@@ -1,1 +1,0 @@
-//! Generated array loops, optimised against unoptimised.
