@@ -1,4 +1,132 @@
-//! OpenMP for Cranelift.
+//! OpenMP for any Cranelift compiler or JIT.
+//!
+//! This crate emits parallel regions, loops, tasks and reductions as Cranelift IR that calls LLVM's
+//! libomp. It works beside your own `FunctionBuilder` and `Module`, knows no source language, and
+//! has no global state. You need to know nothing of libomp's interface.
+//!
+//! # Your first parallel loop
+//!
+//! Three types do the work:
+//!
+//! - an [`OpenMp`], which you keep beside your `Module`;
+//! - a [`FunctionState`], which you keep beside each `FunctionBuilder`;
+//! - an [`Emitter`], a short-lived view of all four, whose methods emit the constructs.
+//!
+//! This program builds a function that sums an array on all cores, and runs it.
+//!
+//! ```
+//! use forklift_codegen::cranelift_codegen::ir::types::{F64, I64};
+//! use forklift_codegen::cranelift_codegen::ir::{AbiParam, InstBuilder, MemFlagsData};
+//! use forklift_codegen::cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
+//! use forklift_codegen::cranelift_module::{Linkage, Module, default_libcall_names};
+//! use forklift_codegen::jit::{Runtime, cranelift_jit::JITBuilder};
+//! use forklift_codegen::{For, FunctionState, OpenMp, Operator, Parallel, Reducer, Reduction};
+//!
+//! // 1. Any module will do. This one, from the `jit` feature, has libomp loaded.
+//! let mut module = Runtime::load()?.module(JITBuilder::new(default_libcall_names())?)?;
+//! let mut openmp = OpenMp::default();
+//!
+//! // 2. Start `sum(array, length, total)` as you would any function.
+//! let (mut context, mut variables) = (module.make_context(), FunctionBuilderContext::new());
+//! context.func.signature.params = vec![AbiParam::new(I64); 3];
+//! let id = module.declare_function("sum", Linkage::Export, &context.func.signature)?;
+//! let mut builder = FunctionBuilder::new(&mut context.func, &mut variables);
+//! let entry = builder.create_block();
+//! builder.append_block_params_for_function_params(entry);
+//! builder.switch_to_block(entry);
+//! builder.seal_block(entry);
+//! let arguments = builder.block_params(entry).to_vec();
+//!
+//! // 3. Fork a team of threads, and hand it the values that it needs.
+//! let mut state = FunctionState::default();
+//! let mut omp = openmp.emitter(&mut state, &mut builder, &mut module);
+//! let team = omp.parallel(Parallel::new(), &arguments)?;
+//!
+//! // 4. What each thread runs is a function of its own, with a copy of those values.
+//! omp.outline(team, |omp, body| {
+//!     let [array, length, total] = body.capture_array()?;
+//!
+//!     // 5. Share out a loop. Each thread has its own `sum`, which is added to `*total` at the end.
+//!     let sum = omp.builder().declare_var(F64);
+//!     let reduction = Reduction::new(Reducer::new(Operator::Add, F64), sum, total);
+//!     let each = omp.begin_for(For::new(length).reduce(reduction))?;
+//!
+//!     // 6. The loop's body is your own code: `sum += array[index]`.
+//!     let builder = omp.builder();
+//!     let offset = builder.ins().imul_imm_s(each.index(), 8);
+//!     let address = builder.ins().iadd(array, offset);
+//!     let element = builder.ins().load(F64, MemFlagsData::trusted(), address, 0);
+//!     let so_far = builder.use_var(sum);
+//!     let so_far = builder.ins().fadd(so_far, element);
+//!     builder.def_var(sum, so_far);
+//!
+//!     omp.end_loop(each)
+//! })?;
+//!
+//! // 7. Finish the function, then the module. Each `finish` checks that nothing was left open.
+//! builder.ins().return_(&[]);
+//! state.finish()?;
+//! builder.finalize(module.target_config());
+//! module.define_function(id, &mut context)?;
+//! openmp.finish(&mut module)?;
+//! module.finalize_definitions()?;
+//!
+//! // SAFETY: this is the signature that step 2 declared.
+//! let sum: extern "C" fn(*const f64, usize, &mut f64) =
+//!     unsafe { std::mem::transmute(module.get_finalized_function(id)) };
+//! let numbers: Vec<f64> = (1..=1000).map(f64::from).collect();
+//! let mut total = 0.0;
+//! sum(numbers.as_ptr(), numbers.len(), &mut total);
+//! assert_eq!(total, 500_500.0);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! For an object file, only step 1 differs. Link the result with `cc x.o -l:libomp.so.5`.
+//!
+//! # The three shapes of a construct
+//!
+//! | Shape | Constructs | Your code goes |
+//! |---|---|---|
+//! | One call | [`barrier`](Emitter::barrier), [`taskwait`](Emitter::taskwait), [`Atomic`] updates | Before and after it |
+//! | `begin_` and `end` | [Loops](Emitter::begin_for), [`single`](Emitter::begin_single), [`critical`](Emitter::begin_critical) | Between them, in the same function |
+//! | An [`Outlined`] body | [`parallel`](Emitter::parallel), [`task`](Emitter::task), [`teams`](Emitter::teams) | In a new function: in a [closure](Emitter::outline), or [in your own routine](Emitter::enter) |
+//!
+//! Clauses are builders with defaults, such as [`For`] and [`Task`]. [`Emitter`] lists every
+//! construct. Each binds to the team that is running, so it also works in a function that a team
+//! calls, or with no team at all.
+//!
+//! # Sharing variables
+//!
+//! The emitter sees only values, so your language decides what is shared:
+//!
+//! | A variable that is | Do this |
+//! |---|---|
+//! | Shared | Keep it in memory, and capture its address |
+//! | Copied in | Capture its value, or for a larger one use [`Task::firstprivate`] |
+//! | Private | Declare it in the body |
+//! | Reduced | Declare it in the body, and name it in a [`Reduction`] |
+//! | Copied out | Store it after [`begin_last`](Emitter::begin_last) |
+//!
+//! # Mistakes
+//!
+//! A wrong nesting, an unclosed construct, a value of the wrong type or a token from another
+//! function is an [`Error`] that names the construct. The emitter can't see your own branches: none
+//! may jump into or out of a construct. To leave early, use [`cancel`](Emitter::cancel).
+//!
+//! # Further on
+//!
+//! | For | See |
+//! |---|---|
+//! | OMPT tools, such as profilers | [`Lowering`], [`Location`] |
+//! | Faster loops than Cranelift alone makes | `optimise`, [`Hints`] |
+//! | Objects with unwind tables and DWARF, compiled on all cores | `object` |
+//! | Storage of run-time size | [`scratch`] |
+//! | Devices | [`offload`] |
+//!
+//! The modules `optimise`, `object` and `jit` are each behind the feature of that name. The
+//! Cranelift crates are re-exported, so that your version matches.
+
+#![deny(missing_docs)]
 
 mod emit;
 mod error;
