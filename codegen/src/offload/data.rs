@@ -6,8 +6,7 @@ use cranelift_codegen::ir::{InstBuilder, Value};
 use forklift_abi::Entry;
 use forklift_abi::offload::{self as abi, MapType, host};
 
-use super::map::Attachment;
-use super::rows::{Column, Row, Table, passed_row};
+use super::rows::{Column, Row, Table};
 use super::{Map, MapKind};
 use crate::emit::{POINTER, Token, clauses};
 use crate::error::Result;
@@ -153,43 +152,7 @@ impl Emitter<'_, '_> {
         })
     }
 
-    /// Points the device's copy of the pointer at this address at the device's copy of what it
-    /// points to, if both are mapped. It changes no reference count: OpenACC's `attach`.
-    pub fn attach(&mut self, device: Device, pointer: Value) -> Result<()> {
-        self.admit_data(device, &[])?;
-        self.expect(pointer, POINTER, "pointer's address")?;
-        self.on_device(device, |this, number| {
-            let pointee = this.load(POINTER, pointer, 0);
-            let is_mapped = this.mapped_address(pointee, number)?;
-            this.if_then(is_mapped, |this| this.repoint(pointer, pointee, number))
-        })
-    }
-
-    /// Gives the device's copy of the pointer at this address the host's value again, if it is
-    /// mapped: OpenACC's `detach`.
-    pub fn detach(&mut self, device: Device, pointer: Value) -> Result<()> {
-        self.admit_data(device, &[])?;
-        self.expect(pointer, POINTER, "pointer's address")?;
-        self.on_device(device, |this, number| {
-            // The runtime moves the pointer as far as it moves the pointee, and null stays null.
-            let null = this.word(0);
-            this.repoint(pointer, null, number)
-        })
-    }
-
-    /// Attaches a pointer to no bytes at `pointee`, and takes back the reference that this counts.
-    fn repoint(&mut self, pointer: Value, pointee: Value, device: Value) -> Result<()> {
-        let no_bytes = self.word(0);
-        let row = passed_row(pointee, no_bytes, MapType::empty());
-        let attachment = Some(Attachment {
-            pointer,
-            is_conditional: true,
-        });
-        self.call_with_rows(&abi::DATA_BEGIN, device, &[Row { attachment, ..row }])?;
-        self.call_with_rows(&abi::DATA_END, device, &[row])
-    }
-
-    fn admit_data(&mut self, device: Device, maps: &[Map]) -> Result<()> {
+    pub(super) fn admit_data(&mut self, device: Device, maps: &[Map]) -> Result<()> {
         self.admit(Construct::TargetData)?;
         self.expect_condition(device.condition)?;
         self.expect_storage_maps(maps)
@@ -247,7 +210,7 @@ impl Emitter<'_, '_> {
         })
     }
 
-    fn call_with_rows(&mut self, entry: &Entry, device: Value, rows: &[Row]) -> Result<()> {
+    pub(super) fn call_with_rows(&mut self, entry: &Entry, device: Value, rows: &[Row]) -> Result<()> {
         let table = self.fill_table(rows, device)?;
         self.call_on_rows(entry, device, table, 0..rows.len())
     }

@@ -44,6 +44,7 @@
 //! [`Emitter::mapper`]: crate::Emitter::mapper
 //! [`OpenMp::kernel`]: crate::OpenMp::kernel
 
+mod attach;
 mod body;
 mod data;
 mod entries;

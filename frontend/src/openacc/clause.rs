@@ -2,9 +2,9 @@
 
 use forklift_codegen::offload::MapKind;
 
-use super::table::{Clause, Directive};
+use super::table::{Clause, Directive, Level};
 use crate::ast::{BinaryOp, ExprId, StmtId, StmtKind};
-use crate::openmp::offload::{AttachAction, Capture, Listed, MapGroup, Treatment};
+use crate::openmp::offload::{Capture, Listed, MapGroup, Treatment};
 use crate::openmp::{ListItem, Reduction};
 use crate::parse::{PResult, Parser};
 use crate::source::Loc;
@@ -24,7 +24,7 @@ pub struct Clauses {
     pub default: Option<Treatment>,
     pub maps: Vec<(Clause, Listed)>,
     /// What each pointer points to.
-    pub attachments: Vec<(Listed, AttachAction)>,
+    pub attachments: Vec<Listed>,
     pub device_pointers: Vec<(Capture, Loc)>,
     pub use_device: Vec<MapGroup>,
     pub private: Vec<ListItem>,
@@ -34,6 +34,7 @@ pub struct Clauses {
     pub depth: Option<usize>,
     pub num_gangs: Option<ExprId>,
     pub device_num: Option<ExprId>,
+    pub default_async: Option<ExprId>,
     /// Whether a `device_type` clause names the host.
     pub names_host: bool,
 }
@@ -43,9 +44,15 @@ impl Clauses {
         self.given.iter().any(|(it, _)| *it == clause)
     }
 
+    /// The levels of parallelism that a loop names, outermost first.
+    pub fn levels(&self) -> impl DoubleEndedIterator<Item = Level> {
+        let all = [(Clause::Gang, Level::Gang), (Clause::Worker, Level::Worker), (Clause::Vector, Level::Vector)];
+        (all.into_iter()).filter_map(|(clause, level)| self.has(clause).then_some(level))
+    }
+
     /// Whether a loop has `gang`, `worker` or `vector`.
     pub fn has_level(&self) -> bool {
-        self.has(Clause::Gang) || self.has(Clause::Worker) || self.has(Clause::Vector)
+        self.levels().next().is_some()
     }
 
     /// Takes what belongs to the `loop` of a combined directive.
@@ -225,7 +232,7 @@ impl Parser<'_> {
                 clauses.depth = clauses.depth.max(Some(depth));
             }
             Tile => clauses.depth = clauses.depth.max(Some(self.acc_hints(clauses)?)),
-            Async | DefaultAsync | Gang | Vector | Width | Worker => {
+            Async | Gang | Vector | Width | Worker => {
                 self.acc_hints(clauses)?;
             }
             NumGangs => {
@@ -233,6 +240,7 @@ impl Parser<'_> {
                 let multiply = |a, b| self.sema.binary(BinaryOp::Multiply, a, b, loc);
                 clauses.num_gangs = dimensions.reduce(multiply);
             }
+            DefaultAsync => clauses.default_async = Some(integer(self)?),
             DeviceNum => clauses.device_num = Some(integer(self)?),
             Private => clauses.private.extend(self.list_items()?),
             Firstprivate => clauses.firstprivate.extend(self.list_items()?),

@@ -47,13 +47,7 @@ impl Parser<'_> {
         for item in self.list_items()? {
             match clause {
                 Clause::UseDevice => clauses.use_device.push(self.use_device_group(&item, true)?),
-                Clause::Attach | Clause::Detach => {
-                    let action = match clause {
-                        Clause::Attach => AttachAction::AttachIfPresent,
-                        _ => AttachAction::Detach,
-                    };
-                    clauses.attachments.push((self.acc_pointee(&item)?, action));
-                }
+                Clause::Attach | Clause::Detach => clauses.attachments.push(self.acc_pointee(&item)?),
                 _ => {
                     let listed = self.acc_data_item(clause, &item, kind)?;
                     clauses
@@ -227,15 +221,13 @@ impl Parser<'_> {
         parts: DeviceLeaf,
         loc: Loc,
     ) -> PResult<StmtId> {
-        let mut listed: Vec<_> = clauses.maps.into_iter().map(|(_, it)| it).collect();
-        let mut later = clauses.use_device;
-        for (pointee, action) in clauses.attachments {
-            if parts.body.is_some() {
-                listed.push(pointee);
-            } else {
-                later.push(self.attachment_group(pointee, action));
-            }
-        }
+        let action = match clauses.has(Clause::Finalize) {
+            true => AttachAction::Finalize,
+            false => AttachAction::Count,
+        };
+        let listed = clauses.maps.into_iter().map(|(_, it)| it).collect();
+        let attachments = clauses.attachments.into_iter().map(|it| self.attachment_group(it));
+        let later = attachments.chain(clauses.use_device).collect();
         let leaf = Leaf {
             name,
             loc,
@@ -251,9 +243,13 @@ impl Parser<'_> {
             implied: parts.reduced,
             hoisted: None,
         };
+        let mut construct = self.device_construct(leaf, parts.rules)?;
+        for attachment in construct.attachments_mut() {
+            attachment.action = action;
+        }
         let directive = openmp::Directive {
             loc,
-            construct: Construct::Device(self.device_construct(leaf, parts.rules)?),
+            construct: Construct::Device(construct),
             sharing: parts.sharing,
         };
         Ok(self.add_leaf(name, directive, DefaultSharing::Implicit))

@@ -2,7 +2,7 @@
 
 use super::clause::Clauses;
 use super::private::Copies;
-use super::table::{Clause, Compute};
+use super::table::{Clause, Compute, Level};
 use super::usage::Usage;
 use crate::ast::arena::Id;
 use crate::ast::{StmtId, VarId};
@@ -19,6 +19,8 @@ use crate::token::TokenKind;
 #[derive(Debug)]
 pub struct OpenLoop {
     claim: Claim,
+    /// The innermost level that it names.
+    level: Option<Level>,
     /// Whether gangs share a loop inside it.
     has_gang_loop: bool,
     /// The reductions of the loops inside it.
@@ -54,9 +56,11 @@ impl Parser<'_> {
         if !self.at(TokenKind::Keyword(Keyword::For)) {
             return Err(self.expected("a 'for' loop after 'acc loop'"));
         }
+        self.acc_check_levels(&clauses, loc);
         let claim = self.acc_claim(&clauses, is_combined);
         self.acc().loops.push(OpenLoop {
             claim,
+            level: clauses.levels().next_back(),
             has_gang_loop: false,
             inner_reductions: Vec::new(),
         });
@@ -102,6 +106,19 @@ impl Parser<'_> {
             false => statement,
         });
         Ok(self.acc_block(items, loc))
+    }
+
+    /// Programs repeat `gang` for its dimensions, and any level in `kernels`.
+    fn acc_check_levels(&mut self, clauses: &Clauses, loc: Loc) {
+        let around = self.acc().loops.iter().filter_map(|open| open.level).max();
+        if let Some((own, around)) = clauses.levels().next().zip(around)
+            && own <= around
+            && around != Level::Gang
+            && self.acc_region_kind() != Some(Compute::Kernels)
+        {
+            let (own, around) = (own.word(), around.word());
+            (self.sema).error(loc, format!("a '{own}' loop cannot be inside a '{around}' loop"));
+        }
     }
 
     fn acc_region_kind(&mut self) -> Option<Compute> {

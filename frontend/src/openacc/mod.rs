@@ -23,7 +23,7 @@ use rustc_hash::FxHashSet;
 
 use self::clause::Clauses;
 use self::table::{Clause, Directive};
-use crate::ast::{Arm, BinaryOp, ExprId, ExprKind, FunctionId, StmtId, StmtKind};
+use crate::ast::{BinaryOp, ExprId, ExprKind, FunctionId, StmtId, StmtKind};
 use crate::parse::{PResult, Parser};
 use crate::source::Loc;
 use crate::token::TokenKind;
@@ -122,24 +122,38 @@ impl Parser<'_> {
                 let zero = self.sema.int(0, TypeId::INT, loc);
                 Some(self.acc_bounded(number, zero, BinaryOp::Greater, loc))
             }
-            None if clauses.has(Clause::DeviceType) => Some(self.sema.int(0, TypeId::INT, loc)),
+            None if clauses.has(Clause::DeviceType) => {
+                Some(self.sema.int(0, TypeId::INT, loc))
+            }
             None => None,
         };
-        let Some(number) = number else {
-            return self.sema.stmt(StmtKind::Empty, loc);
-        };
-        let call = self.call_routine("omp_set_default_device", TypeId::VOID, &[number], loc);
-        let body = self.sema.stmt(StmtKind::Expr(call), loc);
-        let Some(condition) = clauses.condition else {
-            return body;
-        };
-        let arms = [Arm { condition, body }].into();
-        let otherwise = None;
-        self.sema.stmt(StmtKind::If { arms, otherwise }, loc)
+        let choose = |it| self.call_routine("omp_set_default_device", TypeId::VOID, &[it], loc);
+        let mut calls = Vec::from_iter(number.map(choose));
+        // Only the routines of openacc.h can see the default queue.
+        calls.extend(clauses.default_async.map(|queue| {
+            let name = self.sema.names.intern("acc_set_default_async");
+            match self.sema.lookup(name) {
+                Some(_) => self.call_routine("acc_set_default_async", TypeId::VOID, &[queue], loc),
+                None => queue,
+            }
+        }));
+        let calls = calls.into_iter().map(|it| self.sema.stmt(StmtKind::Expr(it), loc));
+        let calls = calls.collect();
+        let body = self.acc_block(calls, loc);
+        match clauses.condition {
+            Some(condition) => self.branch(condition, body, None),
+            None => body,
+        }
     }
 
     /// `value` if `value op bound` holds, else `bound`. Only `bound` may be evaluated twice.
-    fn acc_bounded(&mut self, value: ExprId, bound: ExprId, op: BinaryOp, loc: Loc) -> ExprId {
+    fn acc_bounded(
+        &mut self,
+        value: ExprId,
+        bound: ExprId,
+        op: BinaryOp,
+        loc: Loc,
+    ) -> ExprId {
         let var = self.sema.hidden_local(value);
         let value = self.sema.variable(var, loc);
         let holds = self.sema.binary(op, value, bound, loc);

@@ -76,6 +76,20 @@ pub enum Clause {
     Worker,
 }
 
+/// The levels of parallelism, outermost first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Level {
+    Gang,
+    Worker,
+    Vector,
+}
+
+impl Level {
+    pub fn word(self) -> &'static str {
+        LEVELS[self as usize].0
+    }
+}
+
 type Words = &'static [(&'static str, Clause)];
 
 const IF: Words = &[("if", Clause::If)];

@@ -1,13 +1,13 @@
 //! Data regions, and the directives that only move data.
 
 use cranelift_codegen::ir::{InstBuilder, Value, types::I64};
-use forklift_codegen::offload::{Map, MapKind};
+use forklift_codegen::offload::{Device, MapKind};
 
 use super::Result;
-use super::maps::{Destination, Evaluated, batches};
+use super::maps::{Batch, Destination, Evaluated, runs};
 use crate::ast::VarId;
 use crate::lower::{Address, FunctionLowerer, Operand, Place, scope};
-use crate::openmp::offload::{AttachAction, Binding, DataClauses, MapGroup};
+use crate::openmp::offload::{Binding, DataClauses, MapGroup};
 use crate::openmp::{Construct, DirectiveId};
 use crate::types::TypeId;
 
@@ -39,31 +39,30 @@ impl FunctionLowerer<'_, '_> {
             return Ok(());
         }
         let device = destination.unconditional();
-        let emit = |this: &mut Self, maps: &[Map]| match motion {
-            Motion::Enter => this.omp().enter_data(device, maps),
-            Motion::Exit => this.omp().exit_data(device, maps),
-            Motion::Update => this.omp().update_data(device, maps),
-        };
-        let repoint = |this: &mut Self| {
-            let lone = clauses.maps.iter().filter(|group| group.items.is_empty());
-            for attachment in lone.filter_map(|group| group.attachment) {
-                let pointer = this.scalar(attachment.pointer);
-                match attachment.action {
-                    AttachAction::Detach => this.omp().detach(device, pointer)?,
-                    _ => this.omp().attach(device, pointer)?,
-                }
+        let emit = |this: &mut Self, batch: &Batch| this.move_batch(batch, motion, device);
+        let mut runs: Vec<_> = runs(&clauses.maps).collect();
+        if motion == Motion::Exit {
+            runs.reverse();
+        }
+        match destination.condition {
+            Some(condition) => self.when(condition, |this| this.for_each_batch(runs, &emit)),
+            None => self.for_each_batch(runs, &emit),
+        }
+    }
+
+    fn move_batch(&mut self, batch: &Batch, motion: Motion, device: Device) -> Result {
+        let (mut omp, mut pointers) = (self.omp(), batch.pointers.iter());
+        match motion {
+            Motion::Enter => {
+                omp.enter_data(device, &batch.maps)?;
+                pointers.try_for_each(|&(pointer, _)| omp.attach(device, pointer))
             }
-            Ok(())
-        };
-        let always = self.word(1);
-        self.when(destination.condition.unwrap_or(always), |this| {
-            if motion == Motion::Exit {
-                repoint(this)?;
-                return this.for_each_batch(batches(&clauses.maps).rev(), &emit);
+            Motion::Exit => {
+                pointers.try_for_each(|&(pointer, kind)| omp.detach(device, pointer, kind))?;
+                omp.exit_data(device, &batch.maps)
             }
-            this.for_each_batch(batches(&clauses.maps), &emit)?;
-            repoint(this)
-        })
+            Motion::Update => omp.update_data(device, &batch.maps),
+        }
     }
 
     /// Maps data, and rebinds the variables of `use_device` clauses, until the current scope closes.
@@ -75,7 +74,7 @@ impl FunctionLowerer<'_, '_> {
         if self.parent.offload.offloads() {
             self.hold(id, held, &mut destination)?;
             if !found.is_empty() {
-                let maps = self.group_maps(found, destination.condition)?;
+                let maps = self.batch(found, destination.condition)?.maps;
                 let region = self.omp().begin_data(destination.device(), &maps)?;
                 addresses = region.addresses().to_vec();
                 self.omp().end_data(region)?;
@@ -110,23 +109,23 @@ impl FunctionLowerer<'_, '_> {
             destination.number = Some(self.omp().default_device()?);
         }
         let mut first = 0;
-        for batch in batches(groups) {
-            let (records, count) = self.enter_batch(batch, *destination)?;
+        for run in runs(groups) {
+            let (records, count) = self.enter_run(run, *destination)?;
             self.push_cleanup(scope::Cleanup::Device(Cleanup {
                 directive,
-                groups: first..first + batch.len(),
+                groups: first..first + run.len(),
                 destination: *destination,
                 records,
                 count,
             }));
-            first += batch.len();
+            first += run.len();
         }
         Ok(())
     }
 
     /// Returns the address and the number of the records.
-    fn enter_batch(&mut self, batch: &[MapGroup], to: Destination) -> Result<(Value, Value)> {
-        let (iterators, size) = (&batch[0].iterators, record_size(batch));
+    fn enter_run(&mut self, run: &[MapGroup], to: Destination) -> Result<(Value, Value)> {
+        let (iterators, size) = (&run[0].iterators, record_size(run));
         let ranges = self.iterator_ranges(iterators);
         let [none, one] = [0, 1].map(|it| self.word(it));
         let is_wanted = to.condition.unwrap_or(one);
@@ -145,17 +144,17 @@ impl FunctionLowerer<'_, '_> {
         self.builder.def_var(cursor, records);
         let enter = |this: &mut Self| {
             let record = this.builder.use_var(cursor);
-            let (mut places, mut maps) = (words_at(record), Vec::new());
-            for group in batch {
+            let (mut next, mut batch) = (words_at(record), Batch::default());
+            for group in run {
                 let values = this.evaluate_group(group, None);
-                for (word, place) in values.words().zip(&mut places) {
-                    this.store(place, Operand::Scalar(word));
+                for word in values.words() {
+                    this.store(next(), Operand::Scalar(word));
                 }
-                maps.push(this.group_map(group, &values, MapKind::empty())?);
+                this.add_group(&mut batch, group, &values, MapKind::empty())?;
             }
-            let next = this.builder.ins().iadd_imm_s(record, size as i64);
-            this.builder.def_var(cursor, next);
-            this.omp().enter_data(to.unconditional(), &maps)
+            let end = this.builder.ins().iadd_imm_s(record, size as i64);
+            this.builder.def_var(cursor, end);
+            this.move_batch(&batch, Motion::Enter, to.unconditional())
         };
         self.when(is_wanted, |this| this.iterate(iterators, &ranges, enter))?;
         Ok((records, count))
@@ -165,31 +164,33 @@ impl FunctionLowerer<'_, '_> {
         let Construct::Device(construct) = &self.unit.directives[held.directive].construct else {
             return Ok(());
         };
-        let batch = &construct.clauses().maps[held.groups];
+        let run = &construct.clauses().maps[held.groups];
         self.repeat(held.count, |this, index| {
-            let offset = (this.builder.ins()).imul_imm_s(index, record_size(batch) as i64);
-            let mut places = words_at(this.builder.ins().iadd(held.records, offset));
-            let mut maps = Vec::new();
-            for group in batch {
-                let places = places.by_ref().take(Evaluated::words_in(group));
-                let words: Vec<_> = places.map(|place| this.load(place).scalar()).collect();
-                let values = Evaluated::from_words(&words);
+            let offset = (this.builder.ins()).imul_imm_s(index, record_size(run) as i64);
+            let mut next = words_at(this.builder.ins().iadd(held.records, offset));
+            let mut batch = Batch::default();
+            for group in run {
+                let values = Evaluated::of(group, |_| this.load(next()).scalar());
                 // Data that had to be there at the start may have been deleted since.
-                maps.push(this.group_map(group, &values, MapKind::PRESENT)?);
+                this.add_group(&mut batch, group, &values, MapKind::PRESENT)?;
             }
-            this.omp()
-                .exit_data(held.destination.unconditional(), &maps)
+            this.move_batch(&batch, Motion::Exit, held.destination.unconditional())
         })
     }
 }
 
 const WORD: u64 = 8;
 
-fn record_size(batch: &[MapGroup]) -> u64 {
-    batch.iter().map(Evaluated::words_in).sum::<usize>() as u64 * WORD
+fn record_size(run: &[MapGroup]) -> u64 {
+    run.iter().map(Evaluated::words_in).sum::<usize>() as u64 * WORD
 }
 
-fn words_at(record: Value) -> impl Iterator<Item = Place> {
-    let word = move |index| Place::in_memory(Address::of(record).plus(index * WORD), TypeId::ULONG);
-    (0..).map(word)
+/// Gives the places of a record's words, one after another.
+fn words_at(record: Value) -> impl FnMut() -> Place {
+    let mut address = Address::of(record);
+    move || {
+        let place = Place::in_memory(address, TypeId::ULONG);
+        address = address.plus(WORD);
+        place
+    }
 }

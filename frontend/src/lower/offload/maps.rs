@@ -41,23 +41,32 @@ pub(super) struct Evaluated {
 }
 
 impl Evaluated {
-    /// What it takes to unmap the group, which attaches nothing.
+    /// Makes each word of `group` with `make`, in the order of [`Self::words`].
+    pub fn of(group: &MapGroup, mut make: impl FnMut(ExprId) -> Value) -> Self {
+        let extents = group.items.iter().map(|it| [it.extent.begin, it.extent.bytes]);
+        Self {
+            base: make(group.base),
+            pointer: group.attachment.map(|it| make(it.pointer)),
+            extents: extents.map(|extent| extent.map(&mut make)).collect(),
+        }
+    }
+
     pub fn words(&self) -> impl Iterator<Item = Value> {
-        (self.extents.iter().flatten().copied()).chain([self.base])
+        let extents = self.extents.iter().flatten().copied();
+        [self.base].into_iter().chain(self.pointer).chain(extents)
     }
 
     pub fn words_in(group: &MapGroup) -> usize {
-        2 * group.items.len() + 1
+        1 + usize::from(group.attachment.is_some()) + 2 * group.items.len()
     }
+}
 
-    pub fn from_words(words: &[Value]) -> Self {
-        let (extents, base) = words.as_chunks();
-        Self {
-            base: base[0],
-            pointer: None,
-            extents: extents.to_vec(),
-        }
-    }
+/// What one call of the runtime maps, and the pointers that OpenACC attaches beside it.
+#[derive(Default)]
+pub(super) struct Batch {
+    pub maps: Vec<Map>,
+    /// Each with the kind of its detachment.
+    pub pointers: Vec<(Value, MapKind)>,
 }
 
 impl FunctionLowerer<'_, '_> {
@@ -85,82 +94,64 @@ impl FunctionLowerer<'_, '_> {
         self.builder.use_var(result)
     }
 
-    pub(super) fn evaluate_group(
-        &mut self,
-        group: &MapGroup,
-        condition: Option<Value>,
-    ) -> Evaluated {
-        // A region that stays on the host needs these bases too.
-        let base = self.value_if(
-            condition.filter(|_| group.reach == Reach::Deeper),
-            group.base,
-        );
-        let pointer = group
-            .attachment
-            .map(|it| self.value_if(condition, it.pointer));
-        let extents = group
-            .items
-            .iter()
-            .map(|item| [item.extent.begin, item.extent.bytes]);
-        let extents = extents.map(|extent| extent.map(|it| self.value_if(condition, it)));
-        Evaluated {
-            base,
-            pointer,
-            extents: extents.collect(),
-        }
+    pub(super) fn evaluate_group(&mut self, group: &MapGroup, condition: Option<Value>) -> Evaluated {
+        // A region that stays on the host needs a variable's base too.
+        let is_needed = |expr| expr == group.base && group.reach != Reach::Deeper;
+        Evaluated::of(group, |expr| self.value_if(condition.filter(|_| !is_needed(expr)), expr))
     }
 
-    pub(super) fn group_maps(
-        &mut self,
-        groups: &[MapGroup],
-        condition: Option<Value>,
-    ) -> Result<Vec<Map>> {
-        let map = |group| {
+    pub(super) fn batch(&mut self, groups: &[MapGroup], condition: Option<Value>) -> Result<Batch> {
+        let mut batch = Batch::default();
+        for group in groups {
             let values = self.evaluate_group(group, condition);
-            self.group_map(group, &values, MapKind::empty())
-        };
-        groups.iter().map(map).collect()
+            self.add_group(&mut batch, group, &values, MapKind::empty())?;
+        }
+        Ok(batch)
     }
 
-    /// The map of a group that has items, without the `dropped` kinds.
-    pub(super) fn group_map(
+    /// Adds a group to `batch`, without the `dropped` kinds.
+    pub(super) fn add_group(
         &mut self,
+        batch: &mut Batch,
         group: &MapGroup,
         values: &Evaluated,
         dropped: MapKind,
-    ) -> Result<Map> {
-        let mut sections = Vec::new();
+    ) -> Result {
+        let mut map: Option<Map> = None;
         for (item, &[begin, size]) in group.items.iter().zip(&values.extents) {
             let mapper = item.mapper.map(|id| self.mapper_function(id)).transpose()?;
             let section = Section::new(begin, size, item.kind - dropped);
-            let section = section.name(&self.parent.names.name(item.text));
-            sections.push(section.given(mapper, Section::mapper));
+            let section = (section.name(&self.parent.names.name(item.text))).given(mapper, Section::mapper);
+            map = Some(match map {
+                Some(map) => map.member(section),
+                None => Map::new(values.base, section).flagged(group.binds.is_some(), Map::parameter),
+            });
         }
-        let map = Map::new(values.base, sections.remove(0)).given(sections, Map::member);
-        let map = match group.attachment.map(|it| it.action) {
-            Some(AttachAction::Attach) => map.given(values.pointer, Map::attach),
-            Some(_) => map.given(values.pointer, Map::attach_if_present),
+        match group.attachment.map(|it| it.action).zip(values.pointer) {
+            Some((AttachAction::Attach, at)) => map = map.map(|it| it.attach(at)),
+            Some((AttachAction::AttachIfPresent, at)) => map = map.map(|it| it.attach_if_present(at)),
+            Some((AttachAction::Count, at)) => batch.pointers.push((at, MapKind::empty())),
+            Some((AttachAction::Finalize, at)) => batch.pointers.push((at, MapKind::DELETE)),
             None if group.reach == Reach::Root && self.binding(group.root).is_none() => {
-                map.given(self.link_attachment(group.root)?, Map::attach)
+                let link = self.link_attachment(group.root)?;
+                map = map.map(|it| it.given(link, Map::attach));
             }
-            None => map,
-        };
-        Ok(map.flagged(group.binds.is_some(), Map::parameter))
+            None => {}
+        }
+        batch.maps.extend(map);
+        Ok(())
     }
 
-    /// Hands `emit` the maps of `groups`: in one piece, but for those that iterators or gaps repeat.
+    /// Hands `emit` each of the `runs` that [`runs`] made, as often as iterators or gaps repeat it.
     pub(super) fn for_each_batch<'g>(
         &mut self,
-        groups: impl IntoIterator<Item = &'g [MapGroup]>,
-        emit: &impl Fn(&mut Self, &[Map]) -> Result,
+        runs: impl IntoIterator<Item = &'g [MapGroup]>,
+        emit: &impl Fn(&mut Self, &Batch) -> Result,
     ) -> Result {
-        for batch in groups {
-            self.for_each_iteration(&batch[0].iterators, |this| match batch {
+        for run in runs {
+            self.for_each_iteration(&run[0].iterators, |this| match run {
                 [only] if has_gaps(only) => this.for_each_piece(only, emit),
-                _ => {
-                    let maps = this.group_maps(batch, None)?;
-                    emit(this, &maps)
-                }
+                _ => this.batch(run, None).and_then(|batch| emit(this, &batch)),
             })?;
         }
         Ok(())
@@ -170,7 +161,7 @@ impl FunctionLowerer<'_, '_> {
     fn for_each_piece(
         &mut self,
         group: &MapGroup,
-        emit: &impl Fn(&mut Self, &[Map]) -> Result,
+        emit: &impl Fn(&mut Self, &Batch) -> Result,
     ) -> Result {
         let mut values = self.evaluate_group(group, None);
         let (mut dimensions, mut pieces) = (Vec::new(), self.word(1));
@@ -194,8 +185,9 @@ impl FunctionLowerer<'_, '_> {
                 rest = this.builder.ins().udiv(rest, count);
             }
             values.extents[0] = [begin, size];
-            let map = this.group_map(group, &values, MapKind::empty())?;
-            emit(this, &[map])
+            let mut batch = Batch::default();
+            this.add_group(&mut batch, group, &values, MapKind::empty())?;
+            emit(this, &batch)
         })
     }
 
@@ -227,8 +219,8 @@ impl FunctionLowerer<'_, '_> {
                 this.omp().set_location(location);
                 let [element] = body.capture_array()?;
                 this.bind(mapper.var, Place::at(element, ty));
-                let emit = |this: &mut FunctionLowerer, maps: &[Map]| this.omp().map_members(maps);
-                this.for_each_batch(batches(&mapper.maps), &emit)?;
+                let emit = |this: &mut FunctionLowerer, it: &Batch| this.omp().map_members(&it.maps);
+                this.for_each_batch(runs(&mapper.maps), &emit)?;
                 this.omp().leave(body)
             });
         Ok(function)
@@ -240,9 +232,7 @@ fn has_gaps(group: &MapGroup) -> bool {
 }
 
 /// Splits groups into the runs that one call can map.
-pub(super) fn batches(groups: &[MapGroup]) -> impl DoubleEndedIterator<Item = &[MapGroup]> {
-    let is_single =
-        |it: &MapGroup| it.iterators.is_empty() && !has_gaps(it) && !it.items.is_empty();
-    let runs = groups.chunk_by(move |a, b| is_single(a) && is_single(b));
-    runs.filter(|run| !run[0].items.is_empty())
+pub(super) fn runs(groups: &[MapGroup]) -> impl DoubleEndedIterator<Item = &[MapGroup]> {
+    let is_single = |it: &MapGroup| it.iterators.is_empty() && !has_gaps(it);
+    groups.chunk_by(move |a, b| is_single(a) && is_single(b))
 }

@@ -5,13 +5,13 @@ use cranelift_codegen::ir::{InstBuilder, Value};
 use forklift_codegen::offload::{Kernel, Launch, Map, MapKind};
 use forklift_codegen::{Inlining, Outlined};
 
-use super::maps::Destination;
+use super::maps::{Batch, Destination};
 use super::{Region, Result};
 use crate::ast::{ExprId, ExprKind, FunctionId, Node, StmtId, VarId};
 use crate::lower::openmp::Clauses;
 use crate::lower::representation::int_type;
 use crate::lower::{FunctionLowerer, Operand, Place, UnitLowerer};
-use crate::openmp::offload::{Capture, MapGroup, Target};
+use crate::openmp::offload::{AttachAction, Capture, MapGroup, Target};
 use crate::openmp::{Construct, DirectiveId, LoopNest};
 
 impl<'u> UnitLowerer<'u> {
@@ -96,24 +96,22 @@ impl<'u> FunctionLowerer<'_, 'u> {
         groups: &[MapGroup],
         destination: &mut Destination,
     ) -> Result<Vec<Map>> {
-        let is_zeroed = |it: &MapGroup| it.items.iter().any(|it| it.kind.contains(MapKind::ZERO));
-        if !groups
-            .iter()
-            .any(|it| !it.iterators.is_empty() || is_zeroed(it))
-        {
-            return self.group_maps(groups, destination.condition);
+        let needs_region = |group: &MapGroup| {
+            !group.iterators.is_empty()
+                || group.items.iter().any(|it| it.kind.contains(MapKind::ZERO))
+                || (group.attachment).is_some_and(|it| it.action == AttachAction::Count)
+        };
+        if !groups.iter().any(needs_region) {
+            return Ok(self.batch(groups, destination.condition)?.maps);
         }
         self.hold(id, groups, destination)?;
-        let find = |group: &MapGroup| {
+        let mut found = Batch::default();
+        for group in groups.iter().filter(|it| it.binds.is_some()) {
             let mut values = self.evaluate_group(group, destination.condition);
             values.pointer = None;
-            self.group_map(group, &values, MapKind::ZERO | MapKind::ALWAYS)
-        };
-        groups
-            .iter()
-            .filter(|it| it.binds.is_some())
-            .map(find)
-            .collect()
+            self.add_group(&mut found, group, &values, MapKind::ZERO | MapKind::ALWAYS)?;
+        }
+        Ok(found.maps)
     }
 
     fn kernel(&mut self, directive: DirectiveId) -> Result<Kernel> {

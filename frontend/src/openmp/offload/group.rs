@@ -64,11 +64,11 @@ impl Parser<'_> {
     }
 
     /// Attaches or detaches a pointer, and counts no reference.
-    pub(crate) fn attachment_group(&mut self, pointee: Listed, action: AttachAction) -> MapGroup {
+    pub(crate) fn attachment_group(&mut self, pointee: Listed) -> MapGroup {
         let (pointer, loc) = (pointee.path.pointers.last().copied(), pointee.item.loc);
         let mut group = self.lone_group(pointee);
         group.items.clear();
-        group.attachment = pointer.map(|pointer| self.attachment(pointer, action, loc));
+        group.attachment = pointer.map(|pointer| self.attachment(pointer, AttachAction::Count, loc));
         group
     }
 

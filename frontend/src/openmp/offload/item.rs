@@ -4,7 +4,7 @@ use forklift_codegen::offload::MapKind;
 
 use super::tree::{MapItem, MapperId, Repeat};
 use crate::ast::{BinaryOp, ExprId, ExprKind, Storage, Unit, VarId};
-use crate::openmp::{Extent, IteratorRange, ListItem};
+use crate::openmp::{Extent, IteratorRange, ListItem, Section};
 use crate::parse::{PResult, Parser};
 use crate::source::Loc;
 use crate::symbol::Symbol;
@@ -99,7 +99,7 @@ impl Parser<'_> {
 
     /// A list item of an update, whose sections may have gaps and strides.
     pub(crate) fn moved_item(&mut self, item: &ListItem, kind: MapKind) -> PResult<Listed> {
-        if item.sections.is_empty() {
+        if let [] | [Section { stride: None, .. }] = item.sections[..] {
             return self.mapped_item(item, kind);
         }
         let path = self.item_path(item)?;

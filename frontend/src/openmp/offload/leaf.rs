@@ -6,7 +6,7 @@ use super::clause::Clause;
 use super::group::Lifetime;
 use super::implicit::ImplicitRules;
 use super::item::{Listed, Path, Selection};
-use super::tree::{Capture, Construct, DataClauses, MapGroup, Target};
+use super::tree::{Capture, Construct, DataClauses, MapGroup, Reach, Target};
 use crate::ast::{ExprId, StmtId, VarId};
 use crate::openmp::{DirectiveName, Extent, Sharing};
 use crate::parse::{PResult, Parser};
@@ -32,6 +32,7 @@ pub struct Leaf<'a> {
 
 impl Parser<'_> {
     pub(crate) fn offload_leaf(&mut self, leaf: Leaf) -> PResult<Construct> {
+        self.omp.offload.first_construct.get_or_insert(leaf.loc);
         self.device_construct(leaf, ImplicitRules::default())
     }
 
@@ -41,7 +42,6 @@ impl Parser<'_> {
         leaf: Leaf,
         mut rules: ImplicitRules,
     ) -> PResult<Construct> {
-        self.omp.offload.first_construct.get_or_insert(leaf.loc);
         let mut clauses = DataClauses {
             condition: leaf.condition,
             ..DataClauses::default()
@@ -179,13 +179,14 @@ impl Parser<'_> {
     }
 }
 
-/// What depends on an iterator has to be evaluated in the task.
+/// What depends on an iterator has to be evaluated in the task. So has a base that is a variable or
+/// its address, which the region needs even if it stays on the host.
 fn hoistable_expressions(group: &mut MapGroup) -> Vec<&mut ExprId> {
     if !group.iterators.is_empty() {
         let ranges = group.iterators.iter_mut();
         return (ranges.flat_map(|it| [&mut it.begin, &mut it.end, &mut it.step])).collect();
     }
-    let mut found = vec![&mut group.base];
+    let mut found = Vec::from_iter((group.reach == Reach::Deeper).then_some(&mut group.base));
     found.extend(group.attachment.as_mut().map(|it| &mut it.pointer));
     for item in &mut group.items {
         found.extend([&mut item.extent.begin, &mut item.extent.bytes]);

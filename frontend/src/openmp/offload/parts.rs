@@ -1,6 +1,6 @@
 //! The statements, expressions and variables of a device construct, for passes that walk the tree.
 
-use super::tree::{Binding, Capture, Construct, DataClauses, MapGroup, Reach, Target};
+use super::tree::{Attachment, Binding, Capture, Construct, DataClauses, MapGroup, Reach, Target};
 use crate::ast::{ExprId, StmtId, VarId};
 
 impl Construct {
@@ -13,6 +13,18 @@ impl Construct {
             | Self::Exit(clauses)
             | Self::Update(clauses) => clauses,
         }
+    }
+
+    pub fn attachments_mut(&mut self) -> impl Iterator<Item = &mut Attachment> {
+        let clauses = match self {
+            Self::Target(target) => &mut target.clauses,
+            Self::Data(clauses, _)
+            | Self::Declare(clauses)
+            | Self::Enter(clauses)
+            | Self::Exit(clauses)
+            | Self::Update(clauses) => clauses,
+        };
+        (clauses.maps.iter_mut()).filter_map(|group| group.attachment.as_mut())
     }
 
     pub fn target(&self) -> Option<&Target> {

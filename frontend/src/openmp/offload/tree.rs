@@ -85,7 +85,7 @@ pub struct MapGroup {
     /// The object's address: that of a variable, or the value of the last pointer on the way.
     pub base: ExprId,
     pub attachment: Option<Attachment>,
-    /// Empty only for OpenACC's dynamic `attach` and `detach`.
+    /// Empty only for OpenACC's `attach` and `detach`.
     pub items: Vec<MapItem>,
     /// The group is mapped once for every combination of these.
     pub iterators: Vec<IteratorRange>,
@@ -117,7 +117,10 @@ pub enum AttachAction {
     /// An earlier group maps the pointer.
     Attach,
     AttachIfPresent,
-    Detach,
+    /// OpenACC's: it is counted, and undone by the end of its region or by `exit data`.
+    Count,
+    /// As `Count`, but `exit data` undoes all attachments of the pointer.
+    Finalize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
