@@ -89,18 +89,37 @@ fn link_and_run(sandbox: &Sandbox, flags: &[&str], inputs: &[&str]) -> Result<St
 
 fn assert_refused(outcome: &Outcome, words: &[&str]) {
     assert_eq!(outcome.status.code(), Some(1), "{outcome}");
-    assert!(words.iter().all(|it| outcome.stderr.contains(it)), "{outcome}");
+    assert!(
+        words.iter().all(|it| outcome.stderr.contains(it)),
+        "{outcome}"
+    );
 }
 
 #[test]
 fn device_code_is_compiled_separately_and_linked_in_any_way() -> Result<()> {
     let sandbox = sandbox!();
-    compile(&sandbox, "total", TOTAL, &[DEVICE[0], DEVICE[1], "-O2", "-fvisibility=hidden"])?;
+    compile(
+        &sandbox,
+        "total",
+        TOTAL,
+        &[DEVICE[0], DEVICE[1], "-O2", "-fvisibility=hidden"],
+    )?;
     compile(&sandbox, "caller", CALLER, &[DEVICE[0], DEVICE[1], "-g"])?;
-    link(&sandbox, &DEVICE, &["-r", "caller.o", "total.o", "-o", "both.o"])?.success()?;
+    link(
+        &sandbox,
+        &DEVICE,
+        &["-r", "caller.o", "total.o", "-o", "both.o"],
+    )?
+    .success()?;
     for inputs in [
         &["caller.o", "total.o"][..],
-        &["total.o", "caller.o", "-rdynamic", "-s", "-Wl,--gc-sections,--as-needed"],
+        &[
+            "total.o",
+            "caller.o",
+            "-rdynamic",
+            "-s",
+            "-Wl,--gc-sections,--as-needed",
+        ],
         &["both.o", "-no-pie"],
     ] {
         assert_eq!(link_and_run(&sandbox, &DEVICE, inputs)?, OFFLOADED);
@@ -113,7 +132,12 @@ fn a_static_library_gives_the_device_code_of_the_members_that_are_needed() -> Re
     let sandbox = sandbox!();
     compile(&sandbox, "total", TOTAL, &DEVICE)?;
     // This member would define `add` a second time.
-    compile(&sandbox, "unused", &TOTAL.replace("total", "other"), &DEVICE)?;
+    compile(
+        &sandbox,
+        "unused",
+        &TOTAL.replace("total", "other"),
+        &DEVICE,
+    )?;
     compile(&sandbox, "caller", CALLER, &DEVICE)?;
     let archive = ["rcs", "liball.a", "caller.o", "total.o", "unused.o"];
     sandbox.command("ar").args(archive).succeed()?;
@@ -126,11 +150,27 @@ fn a_static_library_gives_the_device_code_of_the_members_that_are_needed() -> Re
 #[test]
 fn a_shared_library_has_an_image_of_its_own() -> Result<()> {
     let sandbox = sandbox!();
-    compile(&sandbox, "library", &WHERE.replace("main", "report"), &DEVICE)?;
-    link(&sandbox, &DEVICE, &["-shared", "library.o", "-o", "libwhere.so"])?.success()?;
-    let program = format!("int report(void); {}", WHERE.replace("int on_host", "report(); int on_host"));
+    compile(
+        &sandbox,
+        "library",
+        &WHERE.replace("main", "report"),
+        &DEVICE,
+    )?;
+    link(
+        &sandbox,
+        &DEVICE,
+        &["-shared", "library.o", "-o", "libwhere.so"],
+    )?
+    .success()?;
+    let program = format!(
+        "int report(void); {}",
+        WHERE.replace("int on_host", "report(); int on_host")
+    );
     compile(&sandbox, "main", &program, &DEVICE)?;
-    assert_eq!(link_and_run(&sandbox, &DEVICE, &["main.o", "./libwhere.so"])?, "00");
+    assert_eq!(
+        link_and_run(&sandbox, &DEVICE, &["main.o", "./libwhere.so"])?,
+        "00"
+    );
     Ok(())
 }
 
@@ -167,12 +207,21 @@ fn objects_without_a_device_use_the_real_routines_if_any_other_has_one() -> Resu
         }";
     compile(&sandbox, "asker", asker, &HOST)?;
     compile(&sandbox, "main", main, &DEVICE)?;
-    assert_eq!(link_and_run(&sandbox, &DEVICE, &["asker.o", "main.o"])?, "1 0 1");
+    assert_eq!(
+        link_and_run(&sandbox, &DEVICE, &["asker.o", "main.o"])?,
+        "1 0 1"
+    );
 
     compile(&sandbox, "main", main, &HOST)?;
-    sandbox.command("cc").args(["asker.o", "main.o", "-l:libomp.so.5"]).succeed()?;
+    sandbox
+        .command("cc")
+        .args(["asker.o", "main.o", "-l:libomp.so.5"])
+        .succeed()?;
     assert_eq!(sandbox.program("a.out").succeed()?, "0 1 1");
-    assert_eq!(link_and_run(&sandbox, &HOST, &["asker.o", "main.o"])?, "0 1 1");
+    assert_eq!(
+        link_and_run(&sandbox, &HOST, &["asker.o", "main.o"])?,
+        "0 1 1"
+    );
     let loaded = sandbox.command("ldd").arg("./a.out").succeed()?;
     assert!(!loaded.contains("libomptarget"), "{loaded}");
     Ok(())
@@ -183,19 +232,29 @@ fn a_region_that_no_device_takes_runs_on_the_host_unless_that_is_forbidden() -> 
     let sandbox = sandbox!();
     compile(&sandbox, "where", WHERE, &DEVICE)?;
     assert_eq!(link_and_run(&sandbox, &DEVICE, &["where.o"])?, "0");
-    let run = |policy| sandbox.program("a.out").env("OMP_TARGET_OFFLOAD", policy).run();
+    let run = |policy| {
+        sandbox
+            .program("a.out")
+            .env("OMP_TARGET_OFFLOAD", policy)
+            .run()
+    };
     assert_eq!(run("mandatory")?.success()?.stdout, "0");
     assert_eq!(run("disabled")?.success()?.stdout, "1");
 
     // Relabel the image as one for a machine that no plugin serves.
     let mut program = fs::read(sandbox.path("a.out"))?;
     let image = program.windows(4).rposition(|it| it == b"\x7fELF");
-    let image = program[..image.unwrap_or(0)].windows(4).rposition(|it| it == b"\x7fELF");
+    let image = program[..image.unwrap_or(0)]
+        .windows(4)
+        .rposition(|it| it == b"\x7fELF");
     program[image.expect("the image precedes the device object") + 18] = 2;
     sandbox.write("a.out", program)?;
     assert_eq!(run("default")?.success()?.stdout, "1");
     let stopped = run("mandatory")?;
-    assert!(!stopped.status.success() && stopped.stdout.is_empty(), "{stopped}");
+    assert!(
+        !stopped.status.success() && stopped.stdout.is_empty(),
+        "{stopped}"
+    );
     assert!(stopped.stderr.contains("mandatory"), "{stopped}");
     Ok(())
 }
@@ -214,8 +273,15 @@ fn the_runtime_reports_the_users_names_and_lines() -> Result<()> {
     sandbox.write("grid.c", source)?;
     for runtime in runtimes() {
         let mut build = sandbox.forkcc();
-        build.env("FORKCC_LIBOMPTARGET", runtime).args(DEVICE).arg("grid.c").succeed()?;
-        let outcome = sandbox.program("a.out").env("LIBOMPTARGET_INFO", "-1").run()?;
+        build
+            .env("FORKCC_LIBOMPTARGET", runtime)
+            .args(DEVICE)
+            .arg("grid.c")
+            .succeed()?;
+        let outcome = sandbox
+            .program("a.out")
+            .env("LIBOMPTARGET_INFO", "-1")
+            .run()?;
         assert!(!outcome.status.success(), "{outcome}");
         for words in [
             "data region with being_mapper at grid.c:4:",
@@ -246,8 +312,13 @@ fn pointers_and_mappers_work_on_the_oldest_runtime() -> Result<()> {
         "acc/reference_counts",
     ] {
         let mut build = sandbox.forkcc();
-        build.env("FORKCC_LIBOMPTARGET", &runtimes()[0]).args(DEVICE).arg("-fopenacc");
-        build.arg(repository().join(format!("tests/cases/{case}.c"))).succeed()?;
+        build
+            .env("FORKCC_LIBOMPTARGET", &runtimes()[0])
+            .args(DEVICE)
+            .arg("-fopenacc");
+        build
+            .arg(repository().join(format!("tests/cases/{case}.c")))
+            .succeed()?;
         sandbox.program("a.out").succeed()?;
     }
     Ok(())
@@ -256,22 +327,42 @@ fn pointers_and_mappers_work_on_the_oldest_runtime() -> Result<()> {
 #[test]
 fn what_cannot_work_is_refused_with_advice() -> Result<()> {
     let sandbox = sandbox!();
-    compile(&sandbox, "caller", &CALLER.replace(" link(table)", ""), &DEVICE)?;
+    compile(
+        &sandbox,
+        "caller",
+        &CALLER.replace(" link(table)", ""),
+        &DEVICE,
+    )?;
     compile(&sandbox, "total", TOTAL, &HOST)?;
     let inputs = ["caller.o", "total.o"];
-    assert_refused(&link(&sandbox, &DEVICE, &inputs)?, &["'add'", "declare target"]);
+    assert_refused(
+        &link(&sandbox, &DEVICE, &inputs)?,
+        &["'add'", "declare target"],
+    );
     assert!(!sandbox.path("a.out").exists());
 
     let gpu = ["-fopenmp", "-fopenmp-targets=nvptx64-nvidia-cuda"];
-    assert_refused(&link(&sandbox, &gpu, &inputs)?, &["nvptx64", "x86_64-unknown-linux-gnu"]);
-    assert_refused(&link(&sandbox, &["-static"], &inputs)?, &["-static", "libomptarget"]);
+    assert_refused(
+        &link(&sandbox, &gpu, &inputs)?,
+        &["nvptx64", "x86_64-unknown-linux-gnu"],
+    );
+    assert_refused(
+        &link(&sandbox, &["-static"], &inputs)?,
+        &["-static", "libomptarget"],
+    );
     let bare = link(&sandbox, &["--sysroot=."], &inputs)?;
-    assert_refused(&bare, &["libomptarget", "libomp5-19", "FORKCC_LIBOMPTARGET"]);
+    assert_refused(
+        &bare,
+        &["libomptarget", "libomp5-19", "FORKCC_LIBOMPTARGET"],
+    );
 
     let mut object = fs::read(sandbox.path("caller.o"))?;
     let record = object.windows(8).position(|it| it == b"FORKLIFT");
     object[record.expect("the object has device code") + 8] = 99;
     sandbox.write("caller.o", object)?;
-    assert_refused(&link(&sandbox, &DEVICE, &inputs)?, &["format 99", "compile it again"]);
+    assert_refused(
+        &link(&sandbox, &DEVICE, &inputs)?,
+        &["format 99", "compile it again"],
+    );
     Ok(())
 }

@@ -47,7 +47,11 @@ impl Emitter<'_, '_> {
                 let after = this.mapped_address(counter.begin, device)?;
                 // The runtime moves the pointer as far as the pointee, and null stays null.
                 let null = this.word(0);
-                this.if_else(after, |_| Ok(()), |this| this.repoint(pointer, null, device))
+                this.if_else(
+                    after,
+                    |_| Ok(()),
+                    |this| this.repoint(pointer, null, device),
+                )
             })
         })
     }

@@ -210,7 +210,12 @@ impl Emitter<'_, '_> {
         })
     }
 
-    pub(super) fn call_with_rows(&mut self, entry: &Entry, device: Value, rows: &[Row]) -> Result<()> {
+    pub(super) fn call_with_rows(
+        &mut self,
+        entry: &Entry,
+        device: Value,
+        rows: &[Row],
+    ) -> Result<()> {
         let table = self.fill_table(rows, device)?;
         self.call_on_rows(entry, device, table, 0..rows.len())
     }

@@ -46,7 +46,11 @@ impl Clauses {
 
     /// The levels of parallelism that a loop names, outermost first.
     pub fn levels(&self) -> impl DoubleEndedIterator<Item = Level> {
-        let all = [(Clause::Gang, Level::Gang), (Clause::Worker, Level::Worker), (Clause::Vector, Level::Vector)];
+        let all = [
+            (Clause::Gang, Level::Gang),
+            (Clause::Worker, Level::Worker),
+            (Clause::Vector, Level::Vector),
+        ];
         (all.into_iter()).filter_map(|(clause, level)| self.has(clause).then_some(level))
     }
 

@@ -47,7 +47,9 @@ impl Parser<'_> {
         for item in self.list_items()? {
             match clause {
                 Clause::UseDevice => clauses.use_device.push(self.use_device_group(&item, true)?),
-                Clause::Attach | Clause::Detach => clauses.attachments.push(self.acc_pointee(&item)?),
+                Clause::Attach | Clause::Detach => {
+                    clauses.attachments.push(self.acc_pointee(&item)?)
+                }
                 _ => {
                     let listed = self.acc_data_item(clause, &item, kind)?;
                     clauses
@@ -226,7 +228,10 @@ impl Parser<'_> {
             false => AttachAction::Count,
         };
         let listed = clauses.maps.into_iter().map(|(_, it)| it).collect();
-        let attachments = clauses.attachments.into_iter().map(|it| self.attachment_group(it));
+        let attachments = clauses
+            .attachments
+            .into_iter()
+            .map(|it| self.attachment_group(it));
         let later = attachments.chain(clauses.use_device).collect();
         let leaf = Leaf {
             name,

@@ -117,7 +117,10 @@ impl Parser<'_> {
             && self.acc_region_kind() != Some(Compute::Kernels)
         {
             let (own, around) = (own.word(), around.word());
-            (self.sema).error(loc, format!("a '{own}' loop cannot be inside a '{around}' loop"));
+            (self.sema).error(
+                loc,
+                format!("a '{own}' loop cannot be inside a '{around}' loop"),
+            );
         }
     }
 

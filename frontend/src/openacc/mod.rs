@@ -122,9 +122,7 @@ impl Parser<'_> {
                 let zero = self.sema.int(0, TypeId::INT, loc);
                 Some(self.acc_bounded(number, zero, BinaryOp::Greater, loc))
             }
-            None if clauses.has(Clause::DeviceType) => {
-                Some(self.sema.int(0, TypeId::INT, loc))
-            }
+            None if clauses.has(Clause::DeviceType) => Some(self.sema.int(0, TypeId::INT, loc)),
             None => None,
         };
         let choose = |it| self.call_routine("omp_set_default_device", TypeId::VOID, &[it], loc);
@@ -137,7 +135,9 @@ impl Parser<'_> {
                 None => queue,
             }
         }));
-        let calls = calls.into_iter().map(|it| self.sema.stmt(StmtKind::Expr(it), loc));
+        let calls = calls
+            .into_iter()
+            .map(|it| self.sema.stmt(StmtKind::Expr(it), loc));
         let calls = calls.collect();
         let body = self.acc_block(calls, loc);
         match clauses.condition {
@@ -147,13 +147,7 @@ impl Parser<'_> {
     }
 
     /// `value` if `value op bound` holds, else `bound`. Only `bound` may be evaluated twice.
-    fn acc_bounded(
-        &mut self,
-        value: ExprId,
-        bound: ExprId,
-        op: BinaryOp,
-        loc: Loc,
-    ) -> ExprId {
+    fn acc_bounded(&mut self, value: ExprId, bound: ExprId, op: BinaryOp, loc: Loc) -> ExprId {
         let var = self.sema.hidden_local(value);
         let value = self.sema.variable(var, loc);
         let holds = self.sema.binary(op, value, bound, loc);

@@ -43,7 +43,10 @@ pub(super) struct Evaluated {
 impl Evaluated {
     /// Makes each word of `group` with `make`, in the order of [`Self::words`].
     pub fn of(group: &MapGroup, mut make: impl FnMut(ExprId) -> Value) -> Self {
-        let extents = group.items.iter().map(|it| [it.extent.begin, it.extent.bytes]);
+        let extents = group
+            .items
+            .iter()
+            .map(|it| [it.extent.begin, it.extent.bytes]);
         Self {
             base: make(group.base),
             pointer: group.attachment.map(|it| make(it.pointer)),
@@ -94,10 +97,16 @@ impl FunctionLowerer<'_, '_> {
         self.builder.use_var(result)
     }
 
-    pub(super) fn evaluate_group(&mut self, group: &MapGroup, condition: Option<Value>) -> Evaluated {
+    pub(super) fn evaluate_group(
+        &mut self,
+        group: &MapGroup,
+        condition: Option<Value>,
+    ) -> Evaluated {
         // A region that stays on the host needs a variable's base too.
         let is_needed = |expr| expr == group.base && group.reach != Reach::Deeper;
-        Evaluated::of(group, |expr| self.value_if(condition.filter(|_| !is_needed(expr)), expr))
+        Evaluated::of(group, |expr| {
+            self.value_if(condition.filter(|_| !is_needed(expr)), expr)
+        })
     }
 
     pub(super) fn batch(&mut self, groups: &[MapGroup], condition: Option<Value>) -> Result<Batch> {
@@ -121,15 +130,20 @@ impl FunctionLowerer<'_, '_> {
         for (item, &[begin, size]) in group.items.iter().zip(&values.extents) {
             let mapper = item.mapper.map(|id| self.mapper_function(id)).transpose()?;
             let section = Section::new(begin, size, item.kind - dropped);
-            let section = (section.name(&self.parent.names.name(item.text))).given(mapper, Section::mapper);
+            let section =
+                (section.name(&self.parent.names.name(item.text))).given(mapper, Section::mapper);
             map = Some(match map {
                 Some(map) => map.member(section),
-                None => Map::new(values.base, section).flagged(group.binds.is_some(), Map::parameter),
+                None => {
+                    Map::new(values.base, section).flagged(group.binds.is_some(), Map::parameter)
+                }
             });
         }
         match group.attachment.map(|it| it.action).zip(values.pointer) {
             Some((AttachAction::Attach, at)) => map = map.map(|it| it.attach(at)),
-            Some((AttachAction::AttachIfPresent, at)) => map = map.map(|it| it.attach_if_present(at)),
+            Some((AttachAction::AttachIfPresent, at)) => {
+                map = map.map(|it| it.attach_if_present(at))
+            }
             Some((AttachAction::Count, at)) => batch.pointers.push((at, MapKind::empty())),
             Some((AttachAction::Finalize, at)) => batch.pointers.push((at, MapKind::DELETE)),
             None if group.reach == Reach::Root && self.binding(group.root).is_none() => {
@@ -219,7 +233,8 @@ impl FunctionLowerer<'_, '_> {
                 this.omp().set_location(location);
                 let [element] = body.capture_array()?;
                 this.bind(mapper.var, Place::at(element, ty));
-                let emit = |this: &mut FunctionLowerer, it: &Batch| this.omp().map_members(&it.maps);
+                let emit =
+                    |this: &mut FunctionLowerer, it: &Batch| this.omp().map_members(&it.maps);
                 this.for_each_batch(runs(&mapper.maps), &emit)?;
                 this.omp().leave(body)
             });

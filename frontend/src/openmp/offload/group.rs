@@ -68,7 +68,8 @@ impl Parser<'_> {
         let (pointer, loc) = (pointee.path.pointers.last().copied(), pointee.item.loc);
         let mut group = self.lone_group(pointee);
         group.items.clear();
-        group.attachment = pointer.map(|pointer| self.attachment(pointer, AttachAction::Count, loc));
+        group.attachment =
+            pointer.map(|pointer| self.attachment(pointer, AttachAction::Count, loc));
         group
     }
 

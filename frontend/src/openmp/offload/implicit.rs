@@ -133,7 +133,8 @@ impl Parser<'_> {
         let unit = &self.sema.unit;
         let find = |reach| {
             let is_it = |it: &MapGroup| it.root == var && it.reach == reach;
-            (target.clauses.maps.iter()).position(|it| is_it(it) && it.iterators.is_empty() && !it.items.is_empty())
+            (target.clauses.maps.iter())
+                .position(|it| is_it(it) && it.iterators.is_empty() && !it.items.is_empty())
         };
         let (itself, pointee) = (find(Reach::Root), find(Reach::Pointee));
         let is_firstprivate = sharing.firstprivate.contains(&var);
