@@ -223,10 +223,6 @@ entries! {
 /// The functions of the C library and of libatomic that compiled constructs call.
 pub mod system {
     entries! {
-        /// Allocates zeroed memory.
-        CALLOC = calloc(count: U64, size: U64) -> Pointer, since 14;
-        /// Frees it.
-        FREE = free(memory: Pointer), since 14;
         /// Offers the processor to another thread.
         SCHED_YIELD = sched_yield() -> I32, since 14;
         /// Reads an object of any size and alignment, with a C11 memory order.

@@ -113,14 +113,17 @@ impl Emitter<'_, '_> {
         }
     }
 
-    /// Gives all threads of the team the address of the same zeroed `words`. They lie in the
-    /// primary thread's frame, so a barrier must follow their last use.
-    pub(super) fn share_words(&mut self, words: usize) -> Result<Value> {
-        let padded = self.shared_slot(CACHE_LINE + words * WORD, WORD);
+    /// Gives all threads of the team the address of the same zeroed word. It lies in the primary
+    /// thread's frame, so a barrier must follow its last use.
+    pub(super) fn share_word(&mut self) -> Result<Value> {
+        let padded = self.shared_slot(CACHE_LINE + WORD, WORD);
         let own = self.ins().iadd_imm_s(padded, CACHE_LINE as i64 / 2);
-        for word in 0..words {
-            self.store_constant(POINTER, 0, own, word * WORD);
-        }
+        self.store_constant(POINTER, 0, own, 0);
+        self.word_of_primary(own)
+    }
+
+    /// Gives every thread what the primary one passes as `own`.
+    pub(super) fn word_of_primary(&mut self, own: Value) -> Result<Value> {
         let list = self.spill(&[own]);
         let copy = self.helper("share", [POINTER; 2], &[], |helper, [to, from]| {
             let address = helper.load(POINTER, from, 0);

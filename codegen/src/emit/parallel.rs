@@ -7,11 +7,11 @@
 
 use cranelift_codegen::ir::types::{F32, F64, I32};
 use cranelift_codegen::ir::{InstBuilder, Type, Value};
+use cranelift_frontend::Variable;
 use forklift_abi::flags::proc_bind;
 use forklift_abi::{Entry, entry};
 
-use super::ir::{CACHE_LINE, POINTER, WORD};
-use super::loops::LANES;
+use super::ir::{POINTER, WORD};
 use super::outline::{Inputs, Outlined, Packing, Shape};
 use super::region::State;
 use super::runtime::Argument;
@@ -49,7 +49,7 @@ impl Parallel {
         /// barriers must then be in the body itself, and none in a function that it calls.
         cancellable() => is_cancellable = true;
         /// Promises that the body is one `for` or `sections`, reached once, as in `parallel for`.
-        /// That construct then has no barrier of its own, and cheaper schedules.
+        /// That construct then has no barrier of its own.
         combined() => is_combined = true;
     }
 }
@@ -118,8 +118,8 @@ pub(super) struct Team {
     pub is_combined: bool,
     /// A worksharing construct has begun.
     pub has_shared_work: bool,
-    /// Zeroed words, a cache line apart, that the parent of a combined construct lends it.
-    pub counters: Option<Value>,
+    /// The address of the counters for the next dynamic loop.
+    pub counters: Option<Variable>,
 }
 
 impl Emitter<'_, '_> {
@@ -149,7 +149,7 @@ impl Emitter<'_, '_> {
             types: self.capture_types(captures)?,
             is_cancellable: parallel.is_cancellable,
             is_combined: parallel.is_combined,
-            has_counters: parallel.is_combined && self.is_tuned(),
+            has_counters: self.is_tuned(),
         };
         let (outlined, words) = self.declare_team(shape, captures)?;
 
@@ -239,13 +239,7 @@ impl Emitter<'_, '_> {
                 .collect(),
         };
         if shape.has_counters {
-            // The team hammers on these, so no shared variable of the parent may lie near them.
-            let padded = self.slot(LANES * CACHE_LINE + WORD, WORD);
-            let first = self.ins().iadd_imm_s(padded, CACHE_LINE as i64 / 2);
-            for lane in 0..LANES {
-                self.store_constant(POINTER, 0, first, lane * CACHE_LINE);
-            }
-            words.push(first);
+            words.push(self.lend_counters());
         }
         let signature = self.signature(&vec![POINTER; 2 + words.len()], &[]);
         Ok((self.declare_body(signature, Shape::Team(shape))?, words))
@@ -271,7 +265,8 @@ impl Emitter<'_, '_> {
                 is_cancellable: shape.is_cancellable,
                 is_combined: shape.is_combined,
                 has_shared_work: false,
-                counters: parameters.last().copied().filter(|_| shape.has_counters),
+                counters: (parameters.last().filter(|_| shape.has_counters))
+                    .map(|&first| self.variable(POINTER, first)),
             })
         } else {
             None

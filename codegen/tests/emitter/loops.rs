@@ -61,6 +61,24 @@ fn every_schedule_runs_each_iteration_once_and_copies_out_the_last() -> Outcome 
 }
 
 #[test]
+fn dynamic_loops_follow_each_other_in_one_team() -> Outcome {
+    expect([3 * 50; 30], |omp, cells| {
+        let eleven = omp.int(11);
+        omp.fork(Parallel::new().num_threads(eleven), cells, |omp, cells| {
+            let (rounds, count) = (omp.int(50), omp.int(30));
+            let round = omp.begin_serial(Serial::new(rounds))?;
+            let plain = For::new(count).schedule(Schedule::Dynamic);
+            for clauses in [plain.clone(), plain.clone().nowait(), plain.monotonic()] {
+                let each = omp.begin_for(clauses)?;
+                omp.bump(cells, each.index())?;
+                omp.end_loop(each)?;
+            }
+            omp.end_loop(round)
+        })
+    })
+}
+
+#[test]
 fn static_schedules_split_as_libomp_does() -> Outcome {
     let program = |omp: &mut Emitter, cells| {
         omp.in_team(cells, |omp, cells| {
@@ -169,7 +187,7 @@ fn a_wavefront_waits_for_its_neighbours() -> Outcome {
     for place in (WIDTH..grid.len()).filter(|place| place % WIDTH > 0) {
         grid[place] = 1 + grid[place - 1] + grid[place - WIDTH];
     }
-    for (collapsed, schedule) in [(1, 0), (1, 1), (2, 1), (1, 4), (2, 6), (1, 8)] {
+    for (collapsed, schedule) in [(1, 0), (2, 0), (1, 1), (2, 1), (1, 4), (2, 6), (1, 8)] {
         for team in [Parallel::new(), Parallel::new().combined()] {
             expect(grid.clone(), |omp, cells| {
                 omp.fork(team.clone(), cells, |omp, cells| {

@@ -1,12 +1,9 @@
 //! Starting each kind of loop.
 
 use cranelift_codegen::ir::InstBuilder;
-use cranelift_codegen::ir::Value;
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::types::{I32, I64};
-use forklift_abi::flags::schedule;
 
-use super::chunks::{Chunks, LANES};
+use super::chunks::Chunks;
 use super::nest::{Space, Walk};
 use super::ordered::Ordering;
 use super::{Distribute, For, Loop, LoopState, Schedule, SectionCursor, Sections, Serial, Stage};
@@ -162,13 +159,15 @@ impl Emitter<'_, '_> {
             None => (self.begin_reductions(items, true)?, None),
             Some(scan) => (Reductions::default(), Some((scan, items))),
         };
-        if clauses.ordering == Ordering::Doacross {
-            self.begin_doacross(&space)?;
-        }
+        let plan = self.plan(&clauses, &space, is_combined)?;
+        let progress = match clauses.ordering {
+            Ordering::Doacross => self.begin_doacross(plan, &space)?,
+            _ => None,
+        };
         if inscan.is_some() {
             self.prepare_team_scan()?;
         }
-        let (chunks, is_monotonic) = self.scheduled_chunks(&clauses, &space)?;
+        let chunks = self.scheduled_chunks(plan, &space)?;
         let scanning = inscan.map(|(scan, items)| self.begin_team_scan(scan, items, &chunks));
         let scanning = scanning.transpose()?;
         let walk = self.open_walk(&space, &chunks.current);
@@ -176,13 +175,13 @@ impl Emitter<'_, '_> {
         let each = Loop {
             scanning,
             is_nowait: clauses.is_nowait || is_combined,
-            is_monotonic,
+            is_monotonic: plan.is_monotonic,
             is_gathered,
             ..self.open_loop(space, chunks, walk, reductions)
         };
         let exit = (clauses.is_cancellable).then(|| self.builder.create_block());
         let state = self.loop_state(&each)?;
-        (state.exit, state.ordering) = (exit, clauses.ordering);
+        (state.exit, state.ordering, state.progress) = (exit, clauses.ordering, progress);
         self.begin_input(&each)?;
         Ok(each)
     }
@@ -217,73 +216,13 @@ impl Emitter<'_, '_> {
         (self.state.open.iter()).any(|open| open.construct() == Construct::Serial)
     }
 
-    /// Picks the source of chunks, and says whether it gives them in increasing order.
-    fn scheduled_chunks(&mut self, clauses: &For, space: &Space) -> Result<(Chunks, bool)> {
-        let mut size = self.chunk_size(clauses.chunk, space)?;
-        if clauses.ordering == Ordering::Doacross && clauses.schedule.is_none() {
-            size = size.or_else(|| Some(self.word(1)));
-        }
-        let kind = match clauses.schedule {
-            Some(Schedule::Auto) if self.is_tuned() => Schedule::Static,
-            schedule => schedule.unwrap_or(Schedule::Static),
-        };
-        let is_ordered = clauses.ordering == Ordering::Ordered;
-        if kind == Schedule::Static && !is_ordered {
-            return Ok((self.static_chunks(space, size)?, true));
-        }
-        let is_monotonic = clauses.is_monotonic || clauses.ordering != Ordering::Free;
-        let code = match kind {
-            Schedule::Static if size.is_some() => schedule::STATIC_CHUNKED,
-            Schedule::Static => schedule::STATIC,
-            Schedule::Dynamic => schedule::DYNAMIC,
-            Schedule::Guided => schedule::GUIDED,
-            Schedule::Runtime => schedule::RUNTIME,
-            Schedule::Auto => schedule::AUTO,
-        };
-        let size = size.unwrap_or_else(|| self.word(1));
-        if kind == Schedule::Dynamic && !is_ordered {
-            if let Some(counters) = self.team().and_then(|team| team.counters) {
-                let lanes = if is_monotonic { 1 } else { LANES };
-                let chunks = self.counted_chunks(space, size, counters, lanes)?;
-                return Ok((chunks, is_monotonic));
-            }
-            // A cancelled loop would have to fetch all the runtime's remaining chunks.
-            if clauses.is_cancellable {
-                let counter = self.share_words(1)?;
-                return Ok((self.counted_chunks(space, size, counter, 1)?, true));
-            }
-        }
-        let (code, size) = if kind == Schedule::Runtime && is_monotonic && !is_ordered {
-            self.monotonic_runtime_schedule()?
-        } else {
-            let code = match (is_ordered, is_monotonic) {
-                (true, _) => code + schedule::ORDERED,
-                (false, true) => code | schedule::MONOTONIC,
-                (false, false) => code | schedule::NONMONOTONIC,
-            };
-            (self.ins().iconst(I32, i64::from(code)), size)
-        };
-        Ok((self.dispatched_chunks(space, code, size)?, is_monotonic))
-    }
-
-    /// A chunk size that is positive, and too small for a multiple of it to overflow.
-    fn chunk_size(&mut self, size: Option<Value>, space: &Space) -> Result<Option<Value>> {
-        let size = self.clause(size, I64, "chunk size")?;
-        Ok(size.map(|size| match self.constant(size) {
-            Some(1..=0xffff_ffff) => size,
-            _ => {
-                let size = self.ins().smin(size, space.length);
-                self.at_least(size, 1)
-            }
-        }))
-    }
-
     fn open_loop(&mut self, space: Space, chunks: Chunks, walk: Walk, items: Reductions) -> Loop {
         let state = LoopState {
             reductions: items,
             exit: None,
             ordering: Ordering::Free,
-            counts: space.counts.clone(),
+            progress: None,
+            space: space.clone(),
             indices: Some(walk.indices.clone()),
         };
         Loop {

@@ -1,22 +1,19 @@
-//! Where a thread gets its chunks from: arithmetic, counters that the team shares, or the runtime.
+//! Where a thread gets its chunks from: arithmetic, or the runtime.
 //!
 //! Each source leaves the builder in a block that has a chunk, which is never empty.
 
 use std::ops::Range;
 
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::types::{I32, I64};
+use cranelift_codegen::ir::types::I64;
 use cranelift_codegen::ir::{Block, InstBuilder, Value};
 use forklift_abi::entry;
 use forklift_abi::flags::{IdentFlags, schedule};
 
 use super::nest::Space;
-use crate::emit::ir::{CACHE_LINE, WORD};
+use crate::emit::ir::WORD;
 use crate::error::Result;
-use crate::{Atomic, Construct, Emitter, Operator};
-
-/// The most counters that a dynamic loop is split over.
-pub(in crate::emit) const LANES: usize = 8;
+use crate::{Construct, Emitter};
 
 /// The loop over a thread's chunks.
 #[derive(Clone, Debug)]
@@ -68,7 +65,7 @@ impl Emitter<'_, '_> {
 
     /// One of `parts` nearly equal blocks. The split is libomp's own, so that `nowait` loops line
     /// up with those that other compilers built.
-    fn block_of(&mut self, length: Value, part: Value, parts: Value) -> Range<Value> {
+    pub(super) fn block_of(&mut self, length: Value, part: Value, parts: Value) -> Range<Value> {
         let least = self.ins().udiv(length, parts);
         let dealt = self.ins().imul(least, parts);
         let spare = self.ins().isub(length, dealt);
@@ -161,50 +158,9 @@ impl Emitter<'_, '_> {
         self.chunks(space, chunk, Some(again), done)
     }
 
-    fn sized_chunk(&mut self, space: &Space, start: Value, size: Value) -> Range<Value> {
+    pub(super) fn sized_chunk(&mut self, space: &Space, start: Value, size: Value) -> Range<Value> {
         let end = self.ins().iadd(start, size);
         start..self.ins().umin(end, space.length)
-    }
-
-    /// A dynamic schedule from zeroed counters, a cache line apart.
-    ///
-    /// The chunks are split into as many lanes. A thread empties its own lane, whose counter then
-    /// stays in its cache, before it helps with each of the others. One lane is monotonic.
-    pub(super) fn counted_chunks(
-        &mut self,
-        space: &Space,
-        size: Value,
-        counters: Value,
-        most_lanes: usize,
-    ) -> Result<Chunks> {
-        let [done, next_lane] = [(); 2].map(|()| self.builder.create_block());
-        let [member, members] = [self.member()?, self.team_size()?];
-        let [member, members] = [member, members].map(|number| self.ins().uextend(I64, number));
-        let most = self.word(most_lanes as i64);
-        let lanes = self.ins().umin(members, most);
-        let count = self.divide_up(space.length, size);
-        let past = self.ins().iadd(member, lanes);
-
-        let turns = self.open_counted(member, past);
-        let lane = self.ins().urem(turns.index, lanes);
-        let owned = self.block_of(count, lane, lanes);
-        let counter = self.element(counters, lane, CACHE_LINE);
-        let again = self.loop_header();
-        let one = self.word(1);
-        let taken = self.update(Atomic::new(I64, counter), Operator::Add, one)?;
-        let number = self.ins().iadd(owned.start, taken);
-        let is_spent = (self.ins()).icmp(IntCC::UnsignedGreaterThanOrEqual, number, owned.end);
-        let has_chunk = self.builder.create_block();
-        self.ins().brif(is_spent, next_lane, &[], has_chunk, &[]);
-
-        self.proceed_in(next_lane);
-        self.close_counted(turns);
-        self.ins().jump(done, &[]);
-
-        self.proceed_in(has_chunk);
-        let start = self.ins().imul(number, size);
-        let chunk = self.sized_chunk(space, start, size);
-        Ok(self.chunks(space, chunk, Some(again), done))
     }
 
     /// Chunks that the runtime hands out. `code` is its number for the schedule.
@@ -227,21 +183,6 @@ impl Emitter<'_, '_> {
         Ok(chunks)
     }
 
-    /// What `schedule(monotonic: runtime)` stands for. The runtime would let a `nonmonotonic` in
-    /// `OMP_SCHEDULE` override the modifier, so a dynamic schedule is named outright.
-    pub(super) fn monotonic_runtime_schedule(&mut self) -> Result<(Value, Value)> {
-        let [kind, size, ..] = self.cells();
-        self.invoke(&entry::GET_SCHEDULE, &[&kind, &size])?;
-        let [kind, size] = [kind, size].map(|cell| self.load(I32, cell, 0));
-        let dynamic = i64::from(schedule::OMP_SCHED_DYNAMIC);
-        let is_dynamic = self.ins().icmp_imm_s(IntCC::Equal, kind, dynamic);
-        let [dynamic, runtime] = [schedule::DYNAMIC, schedule::RUNTIME]
-            .map(|code| (self.ins()).iconst(I32, i64::from(code | schedule::MONOTONIC)));
-        let size = self.ins().sextend(I64, size);
-        let code = self.ins().select(is_dynamic, dynamic, runtime);
-        Ok((code, self.at_least(size, 1)))
-    }
-
     /// Starts a loop that asks the runtime for a chunk, and returns its header.
     fn fetch_or_leave(&mut self, cells: [Value; 4], done: Block) -> Result<Block> {
         let (header, [last, lower, upper, stride]) = (self.loop_header(), cells);
@@ -253,12 +194,12 @@ impl Emitter<'_, '_> {
         Ok(header)
     }
 
-    fn cells(&mut self) -> [Value; 4] {
+    pub(super) fn cells(&mut self) -> [Value; 4] {
         let first = self.slot(4 * WORD, WORD);
         std::array::from_fn(|cell| self.ins().iadd_imm_s(first, (cell * WORD) as i64))
     }
 
-    fn chunks(
+    pub(super) fn chunks(
         &mut self,
         space: &Space,
         chunk: Range<Value>,

@@ -80,7 +80,7 @@ impl Emitter<'_, '_> {
             self.gather_team()?;
         }
         each.is_nowait = false;
-        let (highest, lock) = (self.share_words(1)?, self.lock(LATEST_LOCK)?);
+        let (highest, lock) = (self.share_word()?, self.lock(LATEST_LOCK)?);
         self.invoke(&entry::CRITICAL, &[&lock])?;
         let so_far = self.load(I64, highest, 0);
         let is_later = self.ins().icmp(IntCC::SignedGreaterThan, rank, so_far);
@@ -125,12 +125,12 @@ impl Emitter<'_, '_> {
             }
         }
         let state = self.loop_state(each)?;
-        let (exit, ordering) = (state.exit, state.ordering);
+        let (exit, ordering, progress) = (state.exit, state.ordering, state.progress);
         self.release_team_scan(each)?;
         self.close_chunks(&each.space, &each.chunks, exit)?;
         self.end_scan(each)?;
         if ordering == Ordering::Doacross {
-            self.end_doacross()?;
+            self.end_doacross(progress)?;
         }
         Ok(())
     }

@@ -13,15 +13,17 @@ mod begin;
 mod chunks;
 mod end;
 mod kinds;
+mod lanes;
 mod nest;
 mod ordered;
+mod progress;
 mod scan;
+mod schedule;
 
 use std::ops::Range;
 
 use cranelift_codegen::ir::{Block, Value};
 
-pub(super) use chunks::LANES;
 pub use kinds::{Distribute, For, Schedule, Sections, Serial};
 pub use nest::Nest;
 pub use scan::Scan;
@@ -31,6 +33,7 @@ use super::region::Token;
 use chunks::Chunks;
 use nest::{Space, Walk};
 use ordered::Ordering;
+use progress::Progress;
 use scan::Scanning;
 
 /// An open loop, with the builder in its body.
@@ -106,7 +109,9 @@ pub(crate) struct LoopState {
     /// Where cancellation leads.
     pub(super) exit: Option<Block>,
     ordering: Ordering,
-    counts: Vec<Value>,
+    /// Present in a doacross loop that does without the runtime.
+    progress: Option<Progress>,
+    space: Space,
     /// The current iteration, while the body is being emitted.
     indices: Option<Vec<Value>>,
 }

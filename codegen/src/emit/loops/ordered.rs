@@ -10,6 +10,8 @@ use forklift_abi::record::Dimension;
 
 use super::LoopState;
 use super::nest::Space;
+use super::progress::Progress;
+use super::schedule::Plan;
 use crate::emit::ir::WORD;
 use crate::emit::region::State;
 use crate::emit::structured::Structured;
@@ -67,48 +69,60 @@ impl Emitter<'_, '_> {
     /// # Ok(()) }
     /// ```
     pub fn doacross_wait(&mut self, indices: &[Value]) -> Result<()> {
-        let (_, counts) = self.admit_doacross()?;
-        if indices.len() != counts.len() {
+        let (_, space, progress) = self.admit_doacross()?;
+        if indices.len() != space.counts.len() {
             return Err(self.bad_operand("indices", "as many as the loops of the nest"));
         }
         (indices.iter()).try_for_each(|&index| self.expect(index, I64, "index"))?;
-        self.await_iteration(indices)
+        self.await_iteration(progress, &space, indices)
     }
 
     /// Waits for the iteration just before this one in serial order.
     pub fn doacross_wait_previous(&mut self) -> Result<()> {
-        let (mut indices, counts) = self.admit_doacross()?;
+        let (mut indices, space, progress) = self.admit_doacross()?;
         let mut borrow = self.word(1);
         for (depth, index) in indices.iter_mut().enumerate().rev() {
             *index = self.ins().isub(*index, borrow);
             if depth > 0 {
                 let wraps = self.ins().icmp_imm_s(IntCC::SignedLessThan, *index, 0);
-                let highest = self.ins().iadd_imm_s(counts[depth], -1);
+                let highest = self.ins().iadd_imm_s(space.counts[depth], -1);
                 *index = self.ins().select(wraps, highest, *index);
                 borrow = self.ins().uextend(I64, wraps);
             }
         }
-        self.await_iteration(&indices)
+        self.await_iteration(progress, &space, &indices)
     }
 
     /// Releases the iterations that wait for this one.
     pub fn doacross_post(&mut self) -> Result<()> {
-        let (indices, _) = self.admit_doacross()?;
+        let (indices, space, progress) = self.admit_doacross()?;
+        if let Some(progress) = progress {
+            self.publish(progress, &space, &indices);
+            return Ok(());
+        }
         let vector = self.spill(&indices);
         self.invoke(&entry::DOACROSS_POST, &[&vector])
     }
 
-    fn await_iteration(&mut self, indices: &[Value]) -> Result<()> {
+    fn await_iteration(
+        &mut self,
+        progress: Option<Progress>,
+        space: &Space,
+        indices: &[Value],
+    ) -> Result<()> {
+        if let Some(progress) = progress {
+            return self.await_progress(progress, space, indices);
+        }
         let vector = self.spill(indices);
         self.invoke(&entry::DOACROSS_WAIT, &[&vector])
     }
 
-    /// Returns the current indices and the trip counts.
-    fn admit_doacross(&mut self) -> Result<(Vec<Value>, Vec<Value>)> {
+    /// Returns the current indices, and what the loop was begun with.
+    fn admit_doacross(&mut self) -> Result<(Vec<Value>, Space, Option<Progress>)> {
         self.admit(Construct::Doacross)?;
         (self.shared_loop())
             .filter(|state| state.ordering == Ordering::Doacross)
-            .and_then(|state| Some((state.indices.clone()?, state.counts.clone())))
+            .and_then(|state| Some((state.indices.clone()?, state.space.clone(), state.progress)))
             .ok_or(self.misplaced("the body of a loop that was begun as doacross"))
     }
 
@@ -120,8 +134,12 @@ impl Emitter<'_, '_> {
         })
     }
 
-    pub(super) fn begin_doacross(&mut self, space: &Space) -> Result<()> {
-        self.start_doacross(&space.counts)
+    pub(super) fn begin_doacross(&mut self, plan: Plan, space: &Space) -> Result<Option<Progress>> {
+        // Sharing the progress takes a barrier, which would undo what `nowait` is for.
+        if self.is_tuned() && plan.is_static() && plan.ends_together && space.start.is_none() {
+            return self.begin_progress(space, plan.size).map(Some);
+        }
+        self.start_doacross(&space.counts).map(|()| None)
     }
 
     pub(super) fn start_doacross(&mut self, counts: &[Value]) -> Result<()> {
@@ -137,7 +155,10 @@ impl Emitter<'_, '_> {
         self.invoke(&entry::DOACROSS_INIT, &[&counts.len(), &dimensions])
     }
 
-    pub(super) fn end_doacross(&mut self) -> Result<()> {
-        self.invoke(&entry::DOACROSS_FINI, &[])
+    pub(super) fn end_doacross(&mut self, progress: Option<Progress>) -> Result<()> {
+        match progress {
+            Some(progress) => self.end_progress(progress),
+            None => self.invoke(&entry::DOACROSS_FINI, &[]),
+        }
     }
 }

@@ -131,8 +131,8 @@ impl Emitter<'_, '_> {
                 self.hint(|hints| hints.accumulator(identity));
             }
         }
-        let is_team_s = matches!(self.construct, For | Sections | Scope) && !self.is_league();
-        if is_team_s && items.iter().any(|item| item.reducer.reads_original) {
+        let has_team = matches!(self.construct, For | Sections | Scope) && !self.is_league();
+        if has_team && items.iter().any(|item| item.reducer.reads_original) {
             self.invoke_as(IdentFlags::BARRIER_IMPLICIT, &entry::BARRIER, &[])?;
         }
         let with_tasks: Vec<_> = items.iter().copied().filter(Reduction::has_tasks).collect();
