@@ -10,6 +10,7 @@ use cranelift_codegen::print_errors::pretty_verifier_error;
 use cranelift_codegen::{CodegenError, Context, verify_function};
 use cranelift_module::{FuncId, ModuleDeclarations, ModuleReloc};
 
+use super::block_order::follow_layout;
 use super::debug::{CodeMap, Numbering};
 use super::{Error, Settings};
 use crate::hints::Definition;
@@ -137,6 +138,9 @@ impl Compiler {
             callee.colocated = true;
         }
         let listed = self.listing.then(|| Box::new(function.clone()));
+        if self.optimiser.is_none() {
+            follow_layout(&mut function);
+        }
         let numbering = self.debug.then(|| Numbering::apply(&mut function));
 
         context.clear();

@@ -26,6 +26,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod block_order;
 mod compile;
 pub mod debug;
 mod elf;
