@@ -73,6 +73,9 @@ impl Parser<'_> {
         region
             .gang_private
             .extend(reductions.iter().map(|it| it.var));
+        // Whether or not gangs share the loop, its result goes back to the host.
+        let of_combined = of_loop.iter().flat_map(|it| &it.reductions);
+        (region.reduced).extend(of_combined.map(|it| (it.var, it.section)));
         self.acc().region = Some(region);
         let body = self.acc_scoped(|parser| {
             let mut copies = Copies::default();

@@ -21,6 +21,10 @@ use super::{Error, Result, write_error_stream};
 /// Before every constructor that a program can have, since those may offload.
 const REGISTRATION_PRIORITY: u16 = 1;
 
+/// To check libomptarget's own references, the linker would read all of libLLVM, which takes seven
+/// times as long as the rest of a small link.
+const TRUST_LIBRARIES: &str = "-Wl,--allow-shlib-undefined";
+
 /// Whether the program is to have a device image. Build systems do not always repeat the
 /// compiler's flags when they link, so an input with device code asks for one too.
 pub fn is_needed(invocation: &Invocation) -> bool {
@@ -70,15 +74,14 @@ impl Linker<'_> {
             object.add_constructor(register, Some(REGISTRATION_PRIORITY));
             Ok(())
         })?;
-        link::run(self.command(&[registration], program)?, self.invocation)
+        link::run(self.command(&[registration, TRUST_LIBRARIES.into()], program)?, self.invocation)
     }
 
     /// Links with all sections and symbols kept. Its warnings are left to the second link.
     fn link_host_alone(&self) -> Result<Vec<u8>> {
         let path = self.scratch.join("host");
-        // Checking libomptarget's own references would mean reading all of libLLVM.
-        let keep = "-Wl,--no-gc-sections,--strip-debug,--allow-shlib-undefined";
-        let mut command = self.command(&[keep.into()], &path)?;
+        let keep = "-Wl,--no-gc-sections,--strip-debug";
+        let mut command = self.command(&[keep.into(), TRUST_LIBRARIES.into()], &path)?;
         match command.output() {
             Ok(output) if output.status.success() => {}
             Ok(output) if !output.stderr.is_empty() => {
