@@ -1,1 +1,0 @@
-//! Objects from forkcc and from clang in one program.

@@ -1,1 +1,0 @@
-//! Generated loop nests, against the serial program.

@@ -1,1 +1,0 @@
-//! The events that an OMPT tool sees.
