@@ -82,10 +82,16 @@ int omp_get_teams_thread_limit(void);
 typedef void *omp_depend_t;
 typedef enum omp_event_handle_t { __omp_event_handle_max = __UINTPTR_MAX__ } omp_event_handle_t;
 
+typedef enum omp_impex_t { omp_not_impex, omp_import, omp_export, omp_impex } omp_impex_t;
+
 int omp_get_max_task_priority(void);
 int omp_in_final(void);
 int omp_in_explicit_task(void); /* Not in libomp 14. */
 void omp_fulfill_event(omp_event_handle_t);
+
+/* libomp has no free-agent threads. */
+static __inline__ int omp_is_free_agent(void) { return 0; }
+static __inline__ int omp_ancestor_is_free_agent(int __level) { return (void)__level, 0; }
 
 /* Releasing resources */
 

@@ -170,7 +170,8 @@ impl Parser<'_> {
     }
 
     fn executable(&mut self, mut header: Header, placement: Placement) -> PResult<StmtId> {
-        if !self.sema.options.openmp && !header.keep_only_simd() {
+        let is_stray_scan = header.leaves == [DirectiveName::Scan] && self.omp.regions.is_empty();
+        if !self.sema.options.openmp && (is_stray_scan || !header.keep_only_simd()) {
             return self.no_directive(placement, header.loc);
         }
         match header.leaves[0] {

@@ -63,6 +63,15 @@ impl Unit {
         })
     }
 
+    pub(super) fn find_directive(&self, root: impl Into<Node>) -> Option<Loc> {
+        self.search(root, |node| match node {
+            Node::Stmt(stmt) if matches!(self[stmt].kind, StmtKind::Directive(_)) => {
+                Some(self[stmt].loc)
+            }
+            _ => None,
+        })
+    }
+
     pub(super) fn mentions(&self, root: impl Into<Node>, var: VarId) -> bool {
         self.find_use(root, |used| used == var).is_some()
     }

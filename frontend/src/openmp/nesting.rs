@@ -30,6 +30,11 @@ pub struct Region {
 pub struct Contents {
     pub is_cancelled: bool,
     pub has_ordered_simd: bool,
+    /// Whether an `ordered` construct with a body is directly inside.
+    pub has_ordered_block: bool,
+    pub has_doacross: bool,
+    /// The `teams` construct that is directly inside.
+    pub teams: Option<StmtId>,
     pub sinks: Vec<(Loc, Vec<SinkTerm>)>,
     pub scan: Option<Scan>,
 }
@@ -232,7 +237,7 @@ fn ordered_demand(regions: &[Region], header: &Header) -> Option<Misplaced<'stat
     if header.is_doacross() {
         let is_placed = regions
             .last()
-            .is_some_and(|it| it.ordering == Ordering::Doacross);
+            .is_some_and(|it| it.ordering != Ordering::Unordered);
         return (!is_placed).then_some(Misplaced::Outside("a loop that has 'ordered(n)'"));
     }
     // Outside all others, it belongs to a loop of the function's caller.

@@ -329,10 +329,13 @@ impl Parser<'_> {
         self.hidden_function(function, TypeId::VOID, &parameters, loc, |parser, vars| {
             parsed = parse(parser, vars[0]).map(|expr| (expr, [vars[0], vars[1]]));
             Ok(Vec::new())
-        });
+        })?;
         let (expr, variables) = parsed?;
 
         let unit = &self.sema.unit;
+        if let Some(loc) = unit.find_directive(expr) {
+            return Err(self.fail(loc, "a reduction's expressions cannot hold a directive"));
+        }
         let mut own: FxHashSet<_> = variables.into_iter().collect();
         unit.walk(expr, |node| {
             own.extend(unit.declared_variable(node));

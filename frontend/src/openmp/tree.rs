@@ -272,6 +272,8 @@ pub struct Loop {
     pub bound: ExprId,
     /// `!=` has become the strict test in the direction of the step.
     pub test: LoopTest,
+    /// Whether the test was `!=` on an unsigned variable, which may wrap around on its way.
+    pub wraps: bool,
     /// What each iteration adds, in elements for a pointer: a `long`, negative to count down.
     pub step: ExprId,
     /// Whether `start` or `bound` reads the variable of an outer loop of this nest. Such a nest

@@ -49,6 +49,12 @@ void f(int n) {
 #pragma omp teams
 #pragma omp single // ERROR: single teams
   ;
+#pragma omp target
+  {
+    n++;
+#pragma omp teams // ERROR: teams only
+    ;
+  }
 #pragma omp loop // ERROR: bind
   for (int i = 0; i < n; i++) ;
   if (n)

@@ -11,12 +11,27 @@ fn halves_agree(flags: &[&str]) -> Result<()> {
     sandbox.write("check.h", include_str!("../../cases/check.h"))?;
     sandbox.write("half.c", include_str!("half.c"))?;
     let compile = ["-fopenmp", "-c", "half.c", "-o"];
-    sandbox.command(clang).args(compile).args(["theirs.o", "-O2", "-DFIRST=0"]).succeed()?;
-    sandbox.forkcc().args(compile).args(["ours.o", "-DFIRST=1"]).args(flags).succeed()?;
-    sandbox.forkcc().args(["-fopenmp", "ours.o", "theirs.o", "-o", "both"]).succeed()?;
+    sandbox
+        .command(clang)
+        .args(compile)
+        .args(["theirs.o", "-O2", "-DFIRST=0"])
+        .succeed()?;
+    sandbox
+        .forkcc()
+        .args(compile)
+        .args(["ours.o", "-DFIRST=1"])
+        .args(flags)
+        .succeed()?;
+    sandbox
+        .forkcc()
+        .args(["-fopenmp", "ours.o", "theirs.o", "-o", "both"])
+        .succeed()?;
     // From five threads on, libomp combines reductions in a tree.
     for threads in ["1", "2", "7"] {
-        sandbox.program("both").env("OMP_NUM_THREADS", threads).succeed()?;
+        sandbox
+            .program("both")
+            .env("OMP_NUM_THREADS", threads)
+            .succeed()?;
     }
     Ok(())
 }

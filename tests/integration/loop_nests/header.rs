@@ -73,7 +73,11 @@ impl Header {
         let (lowest, highest) = (ty.least, ty.most - (trips + 1) * stride);
         let low = pick(random, &[lowest, highest, -trips]).clamp(lowest, highest);
         // The variable starts one step inside the span, and leaves the loop at its far end.
-        let (sign, before) = if random.bool() { (1, low) } else { (-1, low + (trips + 1) * stride) };
+        let (sign, before) = if random.bool() {
+            (1, low)
+        } else {
+            (-1, low + (trips + 1) * stride)
+        };
         let (start, last) = (before + sign * stride, before + sign * trips * stride);
 
         let slack = sign * random.i128(0..stride);
@@ -129,12 +133,20 @@ impl Header {
             return spell(bits);
         }
         let name = format!("{}_{role}", self.variable);
-        self.declarations += &format!("  {} {name} = {};\n", ty.name, spell(format!("opaque({bits})")));
+        self.declarations += &format!(
+            "  {} {name} = {};\n",
+            ty.name,
+            spell(format!("opaque({bits})"))
+        );
         name
     }
 
     fn constant_step(&mut self, random: &mut Rng, step: i128) -> String {
-        self.backwards = Some(format!("{} {}", if step > 0 { '-' } else { '+' }, step.abs()));
+        self.backwards = Some(format!(
+            "{} {}",
+            if step > 0 { '-' } else { '+' },
+            step.abs()
+        ));
         let name = &self.variable;
         match (step, random.u8(..3)) {
             (1, 0) => format!("{name}++"),

@@ -17,7 +17,9 @@ fn seeds() -> Result<Range<u64>> {
     let Ok(text) = std::env::var("LOOP_NEST_SEEDS") else {
         return Ok(USUAL_SEEDS);
     };
-    let (first, end) = text.split_once("..").context("write the seeds as FIRST..END")?;
+    let (first, end) = text
+        .split_once("..")
+        .context("write the seeds as FIRST..END")?;
     Ok(first.parse()?..end.parse()?)
 }
 
@@ -34,23 +36,36 @@ fn program(nests: &[String]) -> String {
 
 fn check_seed(seed: u64) -> Result<()> {
     let mut random = fastrand::Rng::with_seed(seed);
-    let nests: Vec<String> = (0..NESTS_PER_PROGRAM).map(|_| nest::generate(&mut random)).collect();
+    let nests: Vec<String> = (0..NESTS_PER_PROGRAM)
+        .map(|_| nest::generate(&mut random))
+        .collect();
     let (sandbox, host) = (Sandbox::new()?, Target::HOST);
     sandbox.write("nests.c", program(&nests))?;
-    sandbox.inside(host.gcc()).args(["-w", "nests.c", "-o", "serial"]).succeed()?;
+    sandbox
+        .inside(host.gcc())
+        .args(["-w", "nests.c", "-o", "serial"])
+        .succeed()?;
     let expected = sandbox.program("serial").succeed()?;
     ensure!(expected.lines().count() == nests.len());
 
     for level in ["-O0", "-O2"] {
-        sandbox.forkcc().args(["-fopenmp", "-w", level, "nests.c", "-o", "parallel"]).succeed()?;
+        sandbox
+            .forkcc()
+            .args(["-fopenmp", "-w", level, "nests.c", "-o", "parallel"])
+            .succeed()?;
         for (threads, schedule) in [("1", "static"), ("3", "dynamic,2"), ("7", "guided")] {
             let mut command = sandbox.program("parallel");
-            command.env("OMP_NUM_THREADS", threads).env("OMP_SCHEDULE", schedule);
+            command
+                .env("OMP_NUM_THREADS", threads)
+                .env("OMP_SCHEDULE", schedule);
             let outcome = command.run()?;
             let mut lines = outcome.stdout.lines();
             for (nest, wanted) in nests.iter().zip(expected.lines()) {
                 let found = lines.next().unwrap_or(&outcome.stderr);
-                ensure!(found == wanted, "{level}, {threads} threads:\n{nest}gives {found}\nnot   {wanted}");
+                ensure!(
+                    found == wanted,
+                    "{level}, {threads} threads:\n{nest}gives {found}\nnot   {wanted}"
+                );
             }
             outcome.success()?;
         }

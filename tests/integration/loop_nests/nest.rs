@@ -44,7 +44,10 @@ struct Nest<'r> {
 /// The body of a function that runs the nest and prints one line.
 pub fn generate(random: &mut Rng) -> String {
     use Shape::*;
-    let shape = pick(random, &[Rectangular, Rectangular, Rectangular, Slanted, Transformed]);
+    let shape = pick(
+        random,
+        &[Rectangular, Rectangular, Rectangular, Slanted, Transformed],
+    );
     let depth = random.usize(1..=3);
     let longest = [40, 9, 5][depth - 1];
     let loops = (0..depth).map(|level| match shape {
@@ -88,13 +91,22 @@ impl Nest<'_> {
         let amount = pick(self.random, &["1", "2", "5", "opaque(3)", "1000"]);
         if self.has("for") {
             let modifier = pick(self.random, &["", "", "monotonic: ", "simd: "]);
-            let kind = pick(self.random, &["static", "dynamic", "guided", "runtime", "auto"]);
+            let kind = pick(
+                self.random,
+                &["static", "dynamic", "guided", "runtime", "auto"],
+            );
             let has_chunk = !matches!(kind, "runtime" | "auto") && self.random.bool();
-            let chunk = if has_chunk { format!(", {amount}") } else { String::new() };
-            self.clauses.push(format!("schedule({modifier}{kind}{chunk})"));
+            let chunk = if has_chunk {
+                format!(", {amount}")
+            } else {
+                String::new()
+            };
+            self.clauses
+                .push(format!("schedule({modifier}{kind}{chunk})"));
         }
         if self.has("distribute") && self.random.bool() {
-            self.clauses.push(format!("dist_schedule(static, {})", self.random.u8(1..9)));
+            self.clauses
+                .push(format!("dist_schedule(static, {})", self.random.u8(1..9)));
         }
         if self.has("taskloop") {
             let clause = pick(self.random, &["grainsize", "num_tasks"]);
@@ -110,8 +122,22 @@ impl Nest<'_> {
         }
         let link = "chain = mix(chain, hash);";
         match (self.random.u8(..5), &self.loops[..]) {
-            (0, _) => self.add("ordered", &format!("if (hash % 3) {{\n#pragma omp ordered\n{link} }}"), "chain"),
-            (1 | 2, [Header { variable, backwards: Some(backwards), value, .. }]) if !value.contains("cells") => {
+            (0, _) => self.add(
+                "ordered",
+                &format!("if (hash % 3) {{\n#pragma omp ordered\n{link} }}"),
+                "chain",
+            ),
+            (
+                1 | 2,
+                [
+                    Header {
+                        variable,
+                        backwards: Some(backwards),
+                        value,
+                        ..
+                    },
+                ],
+            ) if !value.contains("cells") => {
                 let wait = format!("#pragma omp ordered doacross(sink: {variable} {backwards})");
                 let post = "#pragma omp ordered doacross(source:)";
                 self.add("ordered(1)", &format!("{wait}\n{link}\n{post}"), "chain");
@@ -139,10 +165,18 @@ impl Nest<'_> {
             return;
         }
         if !self.has("taskloop") && self.random.bool() {
-            self.add("lastprivate(conditional: rare)", "if (hash % 4 == 0) rare = hash;", "rare");
+            self.add(
+                "lastprivate(conditional: rare)",
+                "if (hash % 4 == 0) rare = hash;",
+                "rare",
+            );
         }
         if (self.has("for") || self.has("simd")) && self.random.bool() {
-            self.add("linear(position: 3)", "sum += mix(hash, position), position += 3;", "position");
+            self.add(
+                "linear(position: 3)",
+                "sum += mix(hash, position), position += 3;",
+                "position",
+            );
         }
     }
 
@@ -164,7 +198,9 @@ impl Nest<'_> {
                 }
                 _ => {
                     self.collapse = loops;
-                    let sizes: Vec<_> = (0..loops).map(|_| self.random.u8(1..5).to_string()).collect();
+                    let sizes: Vec<_> = (0..loops)
+                        .map(|_| self.random.u8(1..5).to_string())
+                        .collect();
                     format!("tile sizes({})", sizes.join(", "))
                 }
             };
@@ -172,21 +208,29 @@ impl Nest<'_> {
         }
         // No directive covers the inner loops for certain, so their variables need a clause.
         let outside = self.loops.iter().filter(|each| each.is_declared_outside);
-        self.clauses.extend(outside.map(|each| format!("private({})", each.variable)));
+        self.clauses
+            .extend(outside.map(|each| format!("private({})", each.variable)));
         lines
     }
 
     fn source(self, transformations: &str) -> String {
-        let mut source = "  word count = 0, sum = 0, chain = 0, last = 0, rare = 0, position = 5;\n".to_owned();
+        let mut source =
+            "  word count = 0, sum = 0, chain = 0, last = 0, rare = 0, position = 5;\n".to_owned();
         source.extend(self.loops.iter().map(|each| each.declarations.as_str()));
         let (directive, clauses) = (self.directive, self.clauses.join(" "));
-        source += &format!("#pragma omp {directive} collapse({}) {clauses}\n{transformations}", self.collapse);
+        source += &format!(
+            "#pragma omp {directive} collapse({}) {clauses}\n{transformations}",
+            self.collapse
+        );
         let mut hash = "1".to_owned();
         for each in &self.loops {
             source += &format!("  {}\n", each.text);
             hash = format!("mix({hash}, {})", each.value);
         }
-        source += &format!("  {{\nword hash = {hash};\n{}\n  }}\n", self.body.join("\n"));
+        source += &format!(
+            "  {{\nword hash = {hash};\n{}\n  }}\n",
+            self.body.join("\n")
+        );
         for result in &self.results {
             source += &format!("  if (count) printf(\"%llx \", {result});\n");
         }

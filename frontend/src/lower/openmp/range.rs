@@ -40,6 +40,7 @@ impl FunctionLowerer<'_, '_> {
         let (step, stride) = self.stride(step, counts_up, ty);
 
         let first = self.convert(start, ty, compared);
+        let test = if each.wraps { BinaryOp::NotEqual } else { test };
         let is_entered = self.compare(test, compared, first, bound);
         let [first, bound] = [first, bound].map(|it| self.widened(it.scalar(), compared));
         let (low, high) = if counts_up {
@@ -47,7 +48,11 @@ impl FunctionLowerer<'_, '_> {
         } else {
             (bound, first)
         };
-        let distance = self.builder.ins().isub(high, low);
+        let mut distance = self.builder.ins().isub(high, low);
+        if each.wraps {
+            distance = self.resize(distance, self.scalar_type(ty), false);
+            distance = self.widened(distance, ty);
+        }
         Range {
             start: start.scalar(),
             step,

@@ -15,6 +15,10 @@ impl Parser<'_> {
         self.check_reduction_modifiers(header)?;
         self.check_variable_lists(header)?;
         self.check_critical_hint(header)?;
+        self.check_conflicts(header)
+    }
+
+    pub(super) fn check_conflicts(&mut self, header: &Header) -> PResult<()> {
         match clause_conflict(header) {
             Some((clause, message)) => {
                 Err(self.fail(header.find(clause).map_or(header.loc, |it| it.loc), message))
@@ -192,7 +196,7 @@ impl Parser<'_> {
 
 /// A clause that another rules out, and why.
 fn clause_conflict(header: &Header) -> Option<(ClauseName, &'static str)> {
-    use ClauseName::{Linear, Ordered, Safelen, Simdlen, Transparent};
+    use ClauseName::{Linear, Ordered, Safelen, Simdlen};
     let ordering = header.ordering();
     let is_nonmonotonic =
         find_argument!(header, Argument::Schedule(Schedule { monotonic: Some(false), .. }) => ())
@@ -211,11 +215,6 @@ fn clause_conflict(header: &Header) -> Option<(ClauseName, &'static str)> {
         (Simdlen, "'simdlen' cannot be greater than 'safelen'")
     } else if header.has(Safelen) && header.is_concurrent() {
         (Safelen, "'safelen' cannot be used with 'order(concurrent)'")
-    } else if header.has(Transparent) {
-        (
-            Transparent,
-            "'transparent' is not supported, as libomp has no transparent tasks",
-        )
     } else {
         return None;
     })

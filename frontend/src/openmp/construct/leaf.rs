@@ -4,8 +4,9 @@ use super::{Body, Chain};
 use crate::ast::{BinaryOp, StmtId, VarId};
 use crate::openmp::syntax::{Argument, Binding, Header, Operand, Order, find_argument};
 use crate::openmp::{
-    ClauseName, Construct, DependClause, Directive, DirectiveName, DistSchedule, Distribute, For,
-    LoopNest, Ordering, Parallel, ScheduleKind, Sharing, Simd, Task, Taskloop, Teams,
+    ClauseName, Construct, DependClause, Dependence, Directive, DirectiveName, DistSchedule,
+    Distribute, For, LoopNest, Ordering, Parallel, ScheduleKind, Sharing, Simd, Task, Taskloop,
+    Teams,
 };
 use crate::parse::{PResult, Parser};
 use crate::types::TypeId;
@@ -138,6 +139,7 @@ impl Parser<'_> {
                 let simd = header.has(ClauseName::Simd);
                 if let Some(contents) = self.contents() {
                     contents.has_ordered_simd |= simd;
+                    contents.has_ordered_block = true;
                 }
                 let threads = header.has(ClauseName::Threads) || !simd;
                 Construct::Ordered {
@@ -148,11 +150,12 @@ impl Parser<'_> {
             }
             DirectiveName::Atomic => self.atomic_construct(header, body)?,
             DirectiveName::Task => {
-                let task = self.task(header, DirectiveName::Task);
+                let mut task = self.task(header, DirectiveName::Task);
                 sharing.firstprivate.extend(task.detach);
+                let body = self.make_transparent(header, &mut task, body);
                 Construct::Task(task, body)
             }
-            DirectiveName::Taskgroup => Construct::Taskgroup(body),
+            DirectiveName::Taskgroup | DirectiveName::Taskgraph => Construct::Taskgroup(body),
             name => return Err(self.fail(header.loc, format!("'{name}' is not supported"))),
         })
     }
@@ -244,6 +247,27 @@ impl Parser<'_> {
             detach: self.assigned_variables(header, ClauseName::Detach).pop(),
             dependences: self.dependences(header),
         }
+    }
+
+    /// libomp orders only siblings. So a task whose children must be ordered with its own siblings
+    /// waits for those children, and depends on everything.
+    fn make_transparent(&mut self, header: &Header, task: &mut Task, body: StmtId) -> StmtId {
+        const NOT_IMPEX: i128 = 0;
+        let kind = header
+            .expr(ClauseName::Transparent)
+            .and_then(|it| self.sema.int_constant(it));
+        if !header.has(ClauseName::Transparent) || kind == Some(NOT_IMPEX) {
+            return body;
+        }
+        task.dependences.push(DependClause {
+            iterators: Vec::new(),
+            dependences: vec![Dependence::AllMemory],
+        });
+        self.plain_leaf(
+            DirectiveName::Taskgroup,
+            Construct::Taskgroup(body),
+            header.loc,
+        )
     }
 
     pub(in crate::openmp) fn dependences(&mut self, header: &mut Header) -> Vec<DependClause> {

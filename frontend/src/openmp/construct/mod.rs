@@ -98,6 +98,12 @@ impl Parser<'_> {
 
     /// Makes the leaves, from the innermost outwards.
     fn chain(&mut self, mut chain: Chain, mut body: Body) -> PResult<StmtId> {
+        self.check_contents(&mut chain, &body)?;
+        if let (&Body::Statement(body), DirectiveName::Taskgraph) = (&body, chain.nodes[0])
+            && chain.header.has(ClauseName::Nogroup)
+        {
+            return Ok(body);
+        }
         let is_loop = |leaf: &DirectiveName| leaf.association() == Association::Loop;
         if let (&Body::Statement(first), true) = (&body, chain.nodes.iter().any(is_loop)) {
             let nest = self.associated_loops(&mut chain.header, first, &chain.contents)?;
@@ -112,7 +118,40 @@ impl Parser<'_> {
         }
         chain.prelude.push(statement);
         chain.prelude.extend(wait);
-        Ok(self.sequence(chain.prelude, chain.header.loc))
+        let statement = self.sequence(chain.prelude, chain.header.loc);
+        if chain.nodes[0] == DirectiveName::Teams
+            && let Some(contents) = self.contents()
+        {
+            contents.teams = Some(statement);
+        }
+        Ok(statement)
+    }
+
+    /// Fits a directive to those that are directly inside it.
+    fn check_contents(&mut self, chain: &mut Chain, body: &Body) -> PResult<()> {
+        let (unit, contents, header) = (&self.sema.unit, &chain.contents, &mut chain.header);
+        if let (Some(teams), &Body::Statement(body)) = (contents.teams, body)
+            && unit.significant_items(body).len() > unit.significant_items(teams).len()
+        {
+            return Err(self.fail(
+                unit[teams].loc,
+                "'teams' must be the only statement in its 'target'",
+            ));
+        }
+        if !contents.has_doacross {
+            return Ok(());
+        }
+        if contents.has_ordered_block {
+            return Err(self.fail(header.loc, "a doacross loop cannot hold an 'ordered' block"));
+        }
+        // A bare `ordered` covers the collapsed loops.
+        let collapse = header.number(ClauseName::Collapse).unwrap_or(1);
+        for clause in &mut header.clauses {
+            if let (ClauseName::Ordered, Argument::None) = (clause.name, &clause.argument) {
+                clause.argument = Argument::Number(collapse);
+            }
+        }
+        self.check_conflicts(header)
     }
 
     /// Evaluates, before a combined directive, the clauses that belong there but that go to an

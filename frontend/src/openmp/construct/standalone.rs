@@ -106,6 +106,9 @@ impl Parser<'_> {
             Argument::Doacross(clause) => Ok(clause),
             other => Err(other),
         });
+        if let Some(contents) = self.contents() {
+            contents.has_doacross = true;
+        }
         if let [Doacross::Source] = clauses[..] {
             return Ok(Construct::DoacrossSource);
         }

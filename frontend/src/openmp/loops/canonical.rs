@@ -147,6 +147,8 @@ impl Parser<'_> {
                 format!("write '{name}++', '{name}--', '{name} += step' or '{name} -= step'");
             return Err(self.fail_with_help(step_loc, message, help));
         };
+        let ty = unit[var].ty;
+        let wraps = test.is_none() && unit.types.is_integer(ty) && !unit.types.is_signed(ty);
         let test = self.checked_direction(test, increment, &name, step_loc)?;
         Ok(Loop {
             loc,
@@ -154,6 +156,7 @@ impl Parser<'_> {
             start,
             bound,
             test,
+            wraps,
             step: self.signed_step(increment, test, step_loc),
             non_rectangular: false,
             before: Vec::new(),

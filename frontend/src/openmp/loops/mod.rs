@@ -6,7 +6,7 @@ mod transform;
 
 use self::canonical::LoopHeader;
 use super::{Construct, DirectiveId, Loop, LoopBody, LoopNest};
-use crate::ast::{BinaryOp, ExprId, ExprKind, Node, StmtId, StmtKind, UnaryOp, Unit, VarId};
+use crate::ast::{BinaryOp, ExprId, ExprKind, StmtId, StmtKind, UnaryOp, Unit, VarId};
 use crate::parse::{PResult, Parser};
 
 /// The most loops of one nest, before and after its transformations.
@@ -167,8 +167,9 @@ impl Parser<'_> {
         for position in 0..nest.loops.len() {
             nest.loops[position].non_rectangular = self.check_header(&nest.loops, position)?;
             let each = &nest.loops[position];
-            for &item in each.before.iter().chain(&each.after) {
-                self.check_intervening_code(item)?;
+            let mut intervening = each.before.iter().chain(&each.after);
+            if let Some(loc) = intervening.find_map(|&item| self.sema.unit.find_directive(item)) {
+                return Err(self.fail(loc, "no directive may stand between the loops of a nest"));
             }
         }
         if !nest.transformations.is_empty() {
@@ -265,20 +266,6 @@ impl Parser<'_> {
         };
         let name = self.variable_name(var);
         Err(self.fail(loc, format!("'{name}' {problem}")))
-    }
-
-    fn check_intervening_code(&mut self, item: StmtId) -> PResult<()> {
-        let unit = &self.sema.unit;
-        let directive = unit.search(item, |node| match node {
-            Node::Stmt(stmt) if matches!(unit[stmt].kind, StmtKind::Directive(_)) => {
-                Some(unit[stmt].loc)
-            }
-            _ => None,
-        });
-        match directive {
-            Some(loc) => Err(self.fail(loc, "no directive may stand between the loops of a nest")),
-            None => Ok(()),
-        }
     }
 }
 

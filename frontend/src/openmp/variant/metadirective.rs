@@ -1,7 +1,9 @@
 //! `metadirective`. Each variant that may be selected is parsed with its own copy of the statement.
 
+use std::collections::BTreeMap;
+
 use super::selector::{Selector, candidates};
-use crate::ast::StmtId;
+use crate::ast::{Node, StmtId, StmtKind};
 use crate::openmp::directive::{Placement, Position};
 use crate::openmp::table::Association;
 use crate::openmp::{ByDevice, ClauseName, Construct, DirectiveName};
@@ -96,7 +98,7 @@ impl Parser<'_> {
                 format!("these metadirectives have more than {MOST_COPIES} outcomes"),
             ))
         } else if is_alike {
-            self.first_that_holds(&choices.host, site)
+            self.first_that_holds(&choices.host, site, &mut None)
         } else {
             self.by_device(&choices, site)
         };
@@ -160,19 +162,32 @@ impl Parser<'_> {
     }
 
     fn by_device(&mut self, choices: &ByDevice<Vec<&Alternative>>, site: Site) -> PResult<StmtId> {
+        let mut first_copy = None;
         let construct = Construct::ByDevice(ByDevice {
-            host: self.first_that_holds(&choices.host, site)?,
-            device: self.first_that_holds(&choices.device, site)?,
+            host: self.first_that_holds(&choices.host, site, &mut first_copy)?,
+            device: self.first_that_holds(&choices.device, site, &mut first_copy)?,
         });
         Ok(self.plain_leaf(DirectiveName::Metadirective, construct, site.loc))
     }
 
     /// Only the last of the alternatives has no condition.
-    fn first_that_holds(&mut self, alternatives: &[&Alternative], site: Site) -> PResult<StmtId> {
+    fn first_that_holds(
+        &mut self,
+        alternatives: &[&Alternative],
+        site: Site,
+        first_copy: &mut Option<StmtId>,
+    ) -> PResult<StmtId> {
         let mut rest = None;
         for alternative in alternatives.iter().rev() {
             let errors = self.sema.diagnostics.error_count();
-            let statement = self.alternative_statement(alternative, site)?;
+            let statement = match *first_copy {
+                Some(first) => self.scoped(|parser| {
+                    parser.hide_labels(first);
+                    parser.alternative_statement(alternative, site)
+                })?,
+                None => self.alternative_statement(alternative, site)?,
+            };
+            first_copy.get_or_insert(statement);
             // Another copy would only repeat the errors.
             if self.failed_since(errors) {
                 return Ok(statement);
@@ -183,6 +198,23 @@ impl Parser<'_> {
             });
         }
         Ok(rest.unwrap_or_else(|| self.sequence(Vec::new(), site.loc)))
+    }
+
+    /// Lets the current scope define anew the labels that a statement has.
+    fn hide_labels(&mut self, statement: StmtId) {
+        let (unit, mut labels) = (&self.sema.unit, BTreeMap::new());
+        unit.search(statement, |node| -> Option<()> {
+            if let Node::Stmt(stmt) = node
+                && let StmtKind::Label(label) = unit[stmt].kind
+                && let Some(name) = unit[label].name
+            {
+                labels.insert(name.index(), (name, unit[label].loc));
+            }
+            None
+        });
+        for (name, loc) in labels.into_values() {
+            self.sema.declare_local_label(name, loc);
+        }
     }
 
     fn alternative_statement(&mut self, alternative: &Alternative, site: Site) -> PResult<StmtId> {
