@@ -13,6 +13,8 @@
 // Only the optimiser reads hints.
 #![cfg_attr(not(feature = "optimise"), allow(dead_code))]
 
+use std::sync::Arc;
+
 use cranelift_codegen::entity::SecondaryMap;
 use cranelift_codegen::ir::{Block, Function, Inst, SourceLoc, Value};
 use cranelift_module::{DataId, FuncId};
@@ -203,6 +205,7 @@ pub enum Unroll {
 pub struct SymbolHints {
     pub(crate) callees: SecondaryMap<FuncId, Callee>,
     pub(crate) data: SecondaryMap<DataId, Option<DataHints>>,
+    pub(crate) contents: SecondaryMap<DataId, Option<Arc<[u8]>>>,
 }
 
 impl SymbolHints {
@@ -214,6 +217,12 @@ impl SymbolHints {
     /// Promises that `data` overlaps no other described object, and returns its further hints.
     pub fn data(&mut self, data: DataId) -> &mut DataHints {
         self.data[data].get_or_insert_default()
+    }
+
+    /// Gives the bytes that `data` starts with, among which is no address. If it is described and
+    /// nothing writes to it, loads from it become constants.
+    pub fn contents(&mut self, data: DataId, bytes: &[u8]) {
+        self.contents[data] = Some(bytes.into());
     }
 }
 
@@ -237,6 +246,8 @@ pub enum Callee {
     Math,
     /// As `Math`, and is the square root of an `f32` or `f64`.
     Sqrt,
+    /// As `Math`, and raises one `f32` or `f64` to the power of another.
+    Pow,
     /// Returns null or fresh memory, as `malloc` does.
     Allocate,
     /// `memcpy`. The two ranges may also be the very same.

@@ -235,6 +235,11 @@ impl ObjectFile {
                 data.internal = private.contains(&Data(id));
             }
         }
+        for id in hints.data.keys() {
+            if let Some(bytes) = self.symbols.small_contents(id) {
+                hints.contents(id, bytes);
+            }
+        }
 
         let mut optimiser = Optimiser::new(passes, hints);
         optimiser.optimise_module(&mut definitions, self.declarations(), &*self.isa);

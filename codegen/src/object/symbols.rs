@@ -172,6 +172,25 @@ impl Symbols {
         private
     }
 
+    /// The bytes of a small data object that holds no address and that no other can replace.
+    pub(super) fn small_contents(&self, id: DataId) -> Option<&[u8]> {
+        static ZEROS: [u8; 1024] = [0; 1024];
+        let symbol = &self[Data(id)];
+        let is_final =
+            !symbol.attributes.weak && self.linkage(Data(id)) != Some(Linkage::Preemptible);
+        match &symbol.body {
+            Body::Data {
+                contents,
+                relocations,
+                ..
+            } if is_final && relocations.is_empty() => match contents {
+                Init::Bytes { contents } => (contents.len() <= ZEROS.len()).then_some(contents),
+                zeros => ZEROS.get(..zeros.size()),
+            },
+            _ => None,
+        }
+    }
+
     /// Aliases and their targets.
     pub(super) fn aliased(&self) -> FxHashSet<FuncOrDataId> {
         let pair = |&alias: &FuncOrDataId| match self[alias].body {

@@ -43,6 +43,13 @@ fn expand_call(graph: &mut Graph, block: Block, id: Id) -> Option<()> {
             }
             graph.unary(Opcode::Sqrt, ty, operand)
         }
+        (Callee::Pow, &[base, exponent]) if graph[base].ty == ty => {
+            match graph.as_float(exponent)? {
+                1.0 => base,
+                2.0 => graph.binary(Opcode::Fmul, base, base),
+                _ => return None,
+            }
+        }
         (_, &[to, from, size]) if graph[to].ty == I64 && (ty == I64 || ty.is_invalid()) => {
             let size = graph
                 .as_int(size)
@@ -134,30 +141,19 @@ pub fn branch_on_domain_checks(graph: &mut Graph) {
             };
             graph.location = graph[id].location;
             let operand = graph[id].args[0];
-            let operand_type = graph[operand].ty;
-            let ty = operand_type.lane_type();
+            let ty = graph[operand].ty;
             let rest = graph.new_block();
             graph[rest].cold = original.cold;
             let failure = graph.block_following(Edge::new(rest, &[]));
             graph[failure].cold = true;
-            let (zero, negative) = (
-                graph.constant(operand_type, 0),
-                graph.float_constant(ty, -1.0),
-            );
+            let (zero, negative) = (graph.constant(ty, 0), graph.float_constant(ty, -1.0));
             graph.append(
                 failure,
                 Op::Call(CallTarget::Direct(function), Callee::Math),
                 ty,
                 &[negative],
             );
-            let mut fails = graph.node(
-                Op::Fcmp(FloatCC::LessThan),
-                operand_type.as_truthy(),
-                &[operand, zero],
-            );
-            if operand_type.is_vector() {
-                fails = graph.unary(Opcode::VanyTrue, I8, fails);
-            }
+            let fails = graph.node(Op::Fcmp(FloatCC::LessThan), I8, &[operand, zero]);
             graph[block].branch(fails, Edge::new(failure, &[]), Edge::new(rest, &[]));
             block = rest;
         }

@@ -9,7 +9,7 @@ use cranelift_codegen::ir::{Opcode, StackSlot, Type};
 use rustc_hash::FxHashMap;
 
 use super::analysis::cfg::Flow;
-use super::graph::{Flags, Graph, Id, Op, Variable};
+use super::graph::{Block, Flags, Graph, Id, Op, Variable};
 use super::{ssa, tidy};
 
 /// More pieces than this are an array that is better off in memory.
@@ -67,14 +67,12 @@ pub fn run(graph: &mut Graph) -> bool {
         return false;
     }
     for &block in &flow.order {
-        let mut body = Vec::with_capacity(graph[block].body.len());
         for id in std::mem::take(&mut graph[block].body) {
             match targets.get(&id) {
-                Some(&(variable, offset)) => rewrite(graph, id, variable, offset, &mut body),
-                None => body.push(id),
+                Some(&(variable, offset)) => rewrite(graph, block, id, variable, offset),
+                None => graph[block].body.push(id),
             }
         }
-        graph[block].body = body;
     }
     ssa::construct(graph);
     tidy::run(graph);
@@ -139,25 +137,24 @@ fn piece_type(piece: &[Use]) -> Option<Type> {
 }
 
 /// Does to `variable` what the access `id` did to memory.
-fn rewrite(graph: &mut Graph, id: Id, variable: Variable, offset: i64, body: &mut Vec<Id>) {
+fn rewrite(graph: &mut Graph, block: Block, id: Id, variable: Variable, offset: i64) {
     graph.location = graph[id].location;
     let (whole_type, ty) = (graph.variables[variable], graph.accessed_type(id));
     let is_whole = ty.bits() == whole_type.bits();
-    let old = ssa::get(graph, variable);
+
     let Some(&stored) = graph[id].args.get(1) else {
-        let mut bits = old;
+        let mut bits = ssa::get(graph, block, variable);
         if !is_whole {
             bits = graph.binary_imm(Opcode::Ushr, bits, offset * 8);
             bits = graph.unary(Opcode::Ireduce, ty.as_int(), bits);
         }
         let value = graph.bitcast(ty, bits);
-        graph.replace(id, value);
-        return body.push(old);
+        return graph.replace(id, value);
     };
     let new = if is_whole {
         graph.bitcast(whole_type, stored)
     } else {
-        body.push(old);
+        let old = ssa::get(graph, block, variable);
         let field = ((1 << ty.bits()) - 1) << (offset * 8);
         let others = graph.binary_imm(Opcode::Band, old, !field);
         let bits = graph.bitcast(ty.as_int(), stored);
@@ -165,7 +162,7 @@ fn rewrite(graph: &mut Graph, id: Id, variable: Variable, offset: i64, body: &mu
         let placed = graph.binary_imm(Opcode::Ishl, wide, offset * 8);
         graph.binary(Opcode::Bor, others, placed)
     };
-    body.push(ssa::set(graph, variable, new));
+    ssa::set(graph, block, variable, new);
 }
 
 /// Marks the parameters that an accumulator is handed on to, once its slot has been promoted.

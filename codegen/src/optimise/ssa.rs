@@ -4,7 +4,6 @@
 //! parameter wherever they meet (Braun et al., "Simple and efficient construction of static single
 //! assignment form"). Tidying removes the parameters that turn out to be needless.
 
-use cranelift_codegen::ir::Type;
 use rustc_hash::FxHashMap;
 
 use super::analysis::cfg::Flow;
@@ -16,13 +15,13 @@ struct Merge {
     variable: Variable,
 }
 
-pub fn get(graph: &mut Graph, variable: Variable) -> Id {
-    let ty: Type = graph.variables[variable];
-    graph.pinned(Op::Get(variable), ty, &[])
+/// Appends a read of `variable` to `block`.
+pub fn get(graph: &mut Graph, block: Block, variable: Variable) -> Id {
+    graph.append(block, Op::Get(variable), graph.variables[variable], &[])
 }
 
-pub fn set(graph: &mut Graph, variable: Variable, value: Id) -> Id {
-    graph.pinned(Op::Set(variable), Type::default(), &[value])
+pub fn set(graph: &mut Graph, block: Block, variable: Variable, value: Id) {
+    graph.perform(block, Op::Set(variable), &[value]);
 }
 
 struct Builder<'a> {

@@ -1,5 +1,6 @@
 //! What the passes need to know about the machine.
 
+use cranelift_codegen::ir::condcodes::FloatCC;
 use cranelift_codegen::ir::{Opcode, Type, types};
 use cranelift_codegen::isa::TargetIsa;
 use target_lexicon::Architecture;
@@ -9,6 +10,7 @@ use super::graph::Op;
 #[derive(Clone, Copy, Debug)]
 pub struct Target {
     pub is_x86: bool,
+    pub has_avx: bool,
     /// Vectors have 32-bit products, extremes and blends: all but x86-64 before SSE4.1.
     has_full_vectors: bool,
 }
@@ -21,12 +23,16 @@ impl Target {
             Architecture::Aarch64(_) => false,
             _ => return None,
         };
-        let is_sse41 = |flag: &cranelift_codegen::settings::Value| {
-            flag.name == "has_sse41" && flag.as_bool() == Some(true)
+        let flags = isa.isa_flags();
+        let has = |name| {
+            flags
+                .iter()
+                .any(|flag| flag.name == name && flag.as_bool() == Some(true))
         };
         Some(Self {
             is_x86,
-            has_full_vectors: !is_x86 || isa.isa_flags().iter().any(is_sse41),
+            has_avx: has("has_avx"),
+            has_full_vectors: !is_x86 || has("has_sse41"),
         })
     }
 
@@ -37,7 +43,6 @@ impl Target {
         match op {
             Op::Param | Op::Result(_) | Op::Pure(Ireduce) => 0,
             Op::ExtractLane(0) if ty.is_float() => 0,
-            Op::DomainCheck(_) => 2,
             _ if op.is_leaf() => 0,
             Op::Pure(Fdiv) => {
                 if is_single {
@@ -83,4 +88,14 @@ impl Target {
             _ => 1,
         }
     }
+}
+
+/// Whether both targets can compare vectors of floats in this way.
+pub fn has_vector_form(cc: FloatCC) -> bool {
+    use FloatCC::*;
+    matches!(cc, Equal | NotEqual | Ordered | Unordered)
+        || matches!(
+            cc,
+            LessThan | LessThanOrEqual | GreaterThan | GreaterThanOrEqual
+        )
 }

@@ -125,6 +125,10 @@ fn resolve_pinned(graph: &mut Graph, id: Id) -> bool {
             let folded = graph.fold_division(opcode, dividend, divisor);
             folded.inspect(|&value| graph.replace(id, value)).is_none()
         }
+        (op @ Op::Load(_), _) if op.is_plain_access() => {
+            let folded = graph.fold_load(id);
+            folded.inspect(|&value| graph.replace(id, value)).is_none()
+        }
         (Op::DomainCheck(_), &[operand]) => !graph.is_never_negative(operand),
         _ => true,
     }

@@ -53,6 +53,7 @@ impl UnitLowerer<'_> {
             "malloc" | "calloc" | "aligned_alloc" => Callee::Allocate,
             _ if has_hidden_result => Callee::Unknown,
             "sqrt" | "sqrtf" => Callee::Sqrt,
+            "pow" | "powf" => Callee::Pow,
             _ if is_among(MATH) && self.options.math_errno => Callee::Math,
             _ if is_among(MATH) || is_among(EXACT_MATH) => Callee::Const,
             _ if has(FunctionFlags::CONST) && !self.takes_aggregate(id) => Callee::Const,

@@ -112,19 +112,20 @@ fn adds_unscaled(graph: &Graph, id: Id) -> bool {
         .is_some_and(|(_, offset)| !is_index(graph, offset))
 }
 
+/// How many bytes from the address `base` on can be read at any time.
+pub fn readable_size(graph: &Graph, base: Id) -> u64 {
+    match (graph[base].op, graph.pointers.get(&base)) {
+        (Op::Slot(slot), _) => graph.slots[slot].size.into(),
+        (_, Some(pointer)) => pointer.readable,
+        _ => data_hints(graph, base).map_or(0, |hints| hints.readable),
+    }
+}
+
 /// Whether the load `id` is safe anywhere that its address is known.
 pub fn is_always_readable(graph: &Graph, id: Id) -> bool {
     let (base, offset) = graph.split_offset(graph[id].args[0]);
-    let size = match graph[base].op {
-        Op::Slot(slot) => graph.slots[slot].size.into(),
-        _ if let Some(hints) = data_hints(graph, base) => hints.readable,
-        _ => graph
-            .pointers
-            .get(&base)
-            .map_or(0, |pointer| pointer.readable),
-    };
-    u64::try_from(offset)
-        .is_ok_and(|start| start + u64::from(graph.accessed_type(id).bytes()) <= size)
+    let bytes = u64::from(graph.accessed_type(id).bytes());
+    u64::try_from(offset).is_ok_and(|start| start + bytes <= readable_size(graph, base))
 }
 
 impl Aliases {
@@ -371,8 +372,17 @@ impl Location {
         self.may_be_errno
     }
 
-    /// Whether this may lie in the function's own frame.
+    /// The object that this is known to lie in.
+    pub fn object(&self) -> Option<Id> {
+        match self.origin {
+            Origin::Object(object) => Some(object),
+            _ => None,
+        }
+    }
+
+    /// Whether this lies in the function's own frame.
     pub fn is_in_slot(&self, graph: &Graph) -> bool {
-        matches!(self.origin, Origin::Object(object) if matches!(graph[object].op, Op::Slot(_)))
+        self.object()
+            .is_some_and(|object| matches!(graph[object].op, Op::Slot(_)))
     }
 }

@@ -5,13 +5,15 @@ use cranelift_codegen::ir::condcodes::{CondCode, IntCC};
 use cranelift_codegen::ir::types::I64;
 use smallvec::smallvec;
 
+use super::assumption::Assumptions;
 use super::nest::LoopData;
 use super::polynomial::{Factors, Polynomial};
 use super::variance::Variance;
-use crate::optimise::graph::{Exit, Graph, Id, Op};
+use crate::optimise::graph::{Exit, Graph, Id, Op, Substitution};
 
 /// With a smaller step than this, a 64-bit counter that wrapped would run for days afterwards.
 const SMALL_STEP: u64 = 1 << 16;
+const MAX_NARROW_DEPTH: u32 = 6;
 
 /// A parameter of the header that grows by the same amount in each iteration.
 #[derive(Clone)]
@@ -83,6 +85,8 @@ pub struct Inductions<'a> {
     pub data: &'a LoopData,
     pub variance: Variance,
     pub all: Vec<Induction>,
+    /// While this is set, narrow arithmetic that might wrap is assumed not to.
+    pub assumptions: Option<Assumptions>,
     test: Option<Test>,
 }
 
@@ -92,6 +96,7 @@ impl<'a> Inductions<'a> {
             data,
             variance: Variance::in_blocks(graph, &data.blocks),
             all: Vec::new(),
+            assumptions: None,
             test: None,
         };
         graph.location = graph[data.latch].location;
@@ -188,7 +193,8 @@ impl<'a> Inductions<'a> {
             match varying[..] {
                 [] => start = start.plus(&scale, 1),
                 [factor] => {
-                    let factor = self.widened_induction(graph, factor)?;
+                    let proved = self.widened_induction(graph, factor);
+                    let factor = proved.or_else(|| self.assumed(graph, factor))?;
                     start = start.plus(&scale.times(&factor.start), 1);
                     stride = stride.plus(&scale.times(&factor.stride), 1);
                 }
@@ -212,6 +218,45 @@ impl<'a> Inductions<'a> {
         let Affine { start, stride } = induction.extended(graph, extension)?;
         let start = start.plus(&stride, i64::from(value == induction.next));
         Some(Affine { start, stride })
+    }
+
+    /// The extension `id` of a narrow value, if that moves evenly for as long as it does not wrap.
+    fn assumed(&mut self, graph: &mut Graph, id: Id) -> Option<Affine> {
+        let (extension, narrow) = graph
+            .as_extension(id)
+            .filter(|_| self.assumptions.is_some())?;
+        let stride = self.narrow_stride(graph, narrow, MAX_NARROW_DEPTH)?;
+        let (base, offset) = graph.split_offset(narrow);
+        let params = &graph[self.data.header].params;
+        let mut first = Substitution::new(params, &self.data.entry_edge(graph).args);
+        let first = first.value(graph, base);
+        let first = graph.unary(extension, I64, first);
+        let start = Polynomial::of(graph, first).plus(&Polynomial::constant(offset), 1);
+        let assumptions = self.assumptions.as_mut()?;
+        assumptions.fits(&start, stride, extension, graph[narrow].ty)?;
+        let stride = Polynomial::constant(stride);
+        Some(Affine { start, stride })
+    }
+
+    fn narrow_stride(&mut self, graph: &mut Graph, id: Id, depth: u32) -> Option<i64> {
+        if !self.variance.varies(graph, id) {
+            return Some(0);
+        }
+        let (Op::Pure(opcode), args) = (graph[id].op, graph[id].args.clone()) else {
+            return self.get(id)?.step.as_constant();
+        };
+        let constant = graph.as_int(*args.last()?);
+        if opcode == Opcode::Ireduce && graph[args[0]].ty == I64 {
+            return self.affine(graph, args[0])?.stride.as_constant();
+        }
+        let mut of = |index: usize| self.narrow_stride(graph, args[index], depth.checked_sub(1)?);
+        match opcode {
+            Opcode::Iadd => of(0)?.checked_add(of(1)?),
+            Opcode::Isub => of(0)?.checked_sub(of(1)?),
+            Opcode::Imul => of(0)?.checked_mul(constant?),
+            Opcode::Ishl => of(0)?.checked_mul(1 << constant.filter(|by| (0..8).contains(by))?),
+            _ => None,
+        }
     }
 
     /// The induction that the test at the end of an iteration looks at.
@@ -285,11 +330,8 @@ impl<'a> Inductions<'a> {
     }
 
     pub fn has_calls(&self, graph: &Graph) -> bool {
-        let mut nodes = self
-            .data
-            .blocks
-            .iter()
-            .flat_map(|&block| &graph[block].body);
-        nodes.any(|&id| matches!(graph[id].op, Op::Call(..)))
+        self.data
+            .nodes(graph)
+            .any(|id| matches!(graph[id].op, Op::Call(..)))
     }
 }

@@ -35,6 +35,14 @@ pub struct LoopData {
 }
 
 impl LoopData {
+    /// The pinned nodes, but for parameters.
+    pub fn nodes<'a>(&'a self, graph: &'a Graph) -> impl Iterator<Item = Id> {
+        self.blocks
+            .iter()
+            .flat_map(|&block| &graph[block].body)
+            .copied()
+    }
+
     pub fn entry_edge<'a>(&self, graph: &'a Graph) -> &'a Edge {
         &graph[self.preheader].edges[0]
     }
@@ -172,10 +180,14 @@ impl Nest {
     }
 
     /// The loops that list their blocks, each before those around it.
-    pub fn loops(&self) -> impl Iterator<Item = (Loop, &LoopData)> {
-        self.loops
-            .iter()
-            .filter(|(_, data)| !data.blocks.is_empty())
+    pub fn loops(&self) -> impl Iterator<Item = &LoopData> {
+        self.loops.values().filter(|data| !data.blocks.is_empty())
+    }
+
+    /// Tells each node how many loops it varies in.
+    pub fn note_depths(&self, graph: &mut Graph, cfg: &Cfg) {
+        let depths = cfg.order.iter().map(|&block| (block, self.depth(block)));
+        graph.set_depths(depths);
     }
 
     /// The loops that hold no other and are not cold.

@@ -127,37 +127,32 @@ impl Polynomial {
         Self { terms, constant: 0 }
     }
 
-    /// A node with this value. Older values are combined first: they tend to belong to outer loops.
+    /// A node with this value, by Horner's rule. The values of inner loops come in last, so the
+    /// rest is computed outside them.
     pub fn build(&self, graph: &mut Graph) -> Id {
-        let age = |&factor: &Id| match graph.as_extension(factor) {
-            _ if graph[factor].op.is_leaf() => None,
-            extended => Some(extended.map_or(factor, |(_, source)| source)),
+        let factors = self.terms.iter().flat_map(|term| &term.0).copied();
+        let rank = |&id: &Id| (graph[id].depth, !graph[id].op.is_leaf(), id);
+        let Some(inner) = factors.max_by_key(rank) else {
+            return graph.constant(I64, self.constant);
         };
-        let mut terms = self.terms.clone();
-        terms.iter_mut().for_each(|term| term.0.sort_by_key(age));
-        terms.sort_by_key(|term| term.0.last().and_then(age));
-        let mut sum = None;
-        for (factors, coefficient) in terms {
-            let subtracts = sum.is_some() && coefficient < 0;
-            let scale = if subtracts {
-                coefficient.wrapping_neg()
-            } else {
-                coefficient
-            };
-            let mut term = graph.binary_imm(Opcode::Imul, factors[0], scale);
-            for &factor in &factors[1..] {
-                term = graph.binary(Opcode::Imul, term, factor);
+        let (mut scale, mut rest) = (Self::default(), Self::default());
+        for (mut factors, coefficient) in self.terms.iter().cloned() {
+            let position = factors.iter().position(|&factor| factor == inner);
+            match position.map(|position| factors.remove(position)) {
+                Some(_) => scale.add_term(factors, coefficient),
+                None => rest.add_term(factors, coefficient),
             }
-            let opcode = if subtracts {
-                Opcode::Isub
-            } else {
-                Opcode::Iadd
-            };
-            sum = Some(sum.map_or(term, |sum| graph.binary(opcode, sum, term)));
         }
-        match sum {
-            Some(sum) => graph.add_imm(sum, self.constant),
-            None => graph.constant(I64, self.constant),
+        let mut opcode = Opcode::Iadd;
+        if !rest.terms.is_empty() && scale.as_constant().is_some_and(i64::is_negative) {
+            (opcode, scale.constant) = (Opcode::Isub, scale.constant.wrapping_neg());
         }
+        let scale = scale.build(graph);
+        let mut sum = graph.binary(Opcode::Imul, inner, scale);
+        if !rest.terms.is_empty() {
+            let rest = rest.build(graph);
+            sum = graph.binary(opcode, rest, sum);
+        }
+        graph.add_imm(sum, self.constant)
     }
 }

@@ -28,6 +28,7 @@ impl Graph {
         if id == fresh {
             self.pinned(op, ty, args);
             self[id].flags = flags;
+            self.inherit_depth(id);
         }
         id
     }
@@ -179,6 +180,25 @@ impl Graph {
     pub fn vector_constant(&mut self, ty: Type, bytes: ConstantData) -> Id {
         let handle = self.output.dfg.constants.insert(bytes);
         self.node(Op::Bytes(handle), ty, &[])
+    }
+
+    /// What a load gives that reads a constant object with known contents.
+    pub fn fold_load(&mut self, load: Id) -> Option<Id> {
+        let (base, offset) = self.split_offset(self[load].args[0]);
+        let (Op::Symbol(symbol), ty) = (self[base].op, self[load].ty) else {
+            return None;
+        };
+        let rest = self.contents[symbol]
+            .as_ref()?
+            .get(offset.try_into().ok()?..)?;
+        let bytes = rest
+            .get(..ty.bytes() as usize)
+            .filter(|_| self.simplify && ty.bits() <= 64)?;
+        let bits = bytes
+            .iter()
+            .rev()
+            .fold(0, |bits, &byte| bits << 8 | i64::from(byte));
+        (!ty.is_vector()).then(|| self.constant(ty, bits))
     }
 
     /// The value of an integer constant.

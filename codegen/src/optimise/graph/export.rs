@@ -20,6 +20,7 @@ use super::{Block, CallTarget, Edge, Exit, Graph, Id, Memory, Op};
 use crate::hints::Access;
 use crate::optimise::analysis::cfg::Cfg;
 use crate::optimise::analysis::nest::Nest;
+use crate::optimise::target::has_vector_form;
 
 type Values = SmallVec<[Value; 4]>;
 
@@ -138,7 +139,13 @@ impl Exporter<'_> {
                 continue;
             }
             self.locate(self.graph[id].location);
-            self.values[id] = self.floating(id).into();
+            let mut value = self.floating(id);
+            if self.placement.hoisted.contains(id)
+                && matches!(self.graph[id].op, Op::Pure(Opcode::Iadd | Opcode::Ishl))
+            {
+                value = self.conceal(value);
+            }
+            self.values[id] = value.into();
             self.due[id] = false;
             stack.pop();
         }
@@ -178,11 +185,15 @@ impl Exporter<'_> {
             Constant(Op::Const(value), ty) => ty.is_int() && i32::try_from(value).is_ok(),
             Constant(op, _) => matches!(op, Op::Slot(_) | Op::Function(_)),
         };
-        if is_free || !self.scheduled {
-            return self.write_constant(constant);
+        match is_free {
+            true => self.write_constant(constant),
+            false => self.hoisted_constant(constant),
         }
+    }
+
+    fn hoisted_constant(&mut self, constant: Constant) -> Value {
         let place = self.placer.leave_loops(self.block, self.graph.entry, true);
-        if place == self.block {
+        if place == self.block || !self.scheduled {
             return self.write_constant(constant);
         }
         if let Some(&value) = self.hoisted_constants.get(&(place, constant)) {
@@ -272,6 +283,42 @@ impl Exporter<'_> {
         self.cursor.ins().bitcast(ty, flags, value)
     }
 
+    /// `value`, by way of an instruction that costs nothing and that Cranelift does not look
+    /// through. Otherwise it would redo a hoisted sum inside the loop, as part of an address.
+    fn conceal(&mut self, value: Value) -> Value {
+        self.bitcast(self.cursor.func.dfg.value_type(value), value)
+    }
+
+    /// A float select as masks, which x86-64 would otherwise get as a branch.
+    fn blend(&mut self, id: Id) -> Option<Value> {
+        let (graph, ty) = (self.graph, self.graph[id].ty);
+        let test = &graph[graph[id].args[0]];
+        let vector = ty.by(128 / ty.bits())?;
+        // A test for NaN is easy to predict.
+        let Op::Fcmp(cc) = test.op else { return None };
+        if graph[test.args[0]].ty != ty || test.args[0] == test.args[1] || !has_vector_form(cc) {
+            return None;
+        }
+        let [x, y] = [0, 1].map(|index| match graph[test.args[index]].op {
+            op @ Op::Const(_) => self.constant(Constant(op, vector)),
+            _ => {
+                let value = self.value(test.args[index]);
+                self.cursor.ins().splat(vector, value)
+            }
+        });
+        let masks = self.cursor.ins().fcmp(cc, x, y);
+        let masks = self.bitcast(vector, masks);
+        let mask = self.cursor.ins().extractlane(masks, 0);
+        let a = self.value(graph[id].args[1]);
+        if graph[graph[id].args[2]].op == Op::Const(0) {
+            return Some(self.cursor.ins().band(mask, a));
+        }
+        let b = self.value(graph[id].args[2]);
+        let difference = self.cursor.ins().bxor(a, b);
+        let chosen = self.cursor.ins().band(mask, difference);
+        Some(self.cursor.ins().bxor(chosen, b))
+    }
+
     /// The one shape in which x86-64 recognises a float minimum or maximum.
     fn select_if_less(&mut self, x: Value, y: Value, a: Value, b: Value) -> Value {
         let ty = self.cursor.func.dfg.value_type(a);
@@ -294,6 +341,14 @@ impl Exporter<'_> {
         match opcode {
             _ if self.conversion_of_load(first) == Some(id) => self.values[first].expand(),
             _ if !graph.target.is_x86 || ty.lane_bits() > 64 => None,
+            Opcode::Select if ty == F32 || ty == F64 => self.blend(id),
+            Opcode::Iadd if let Op::Slot(_) = graph[first].op => {
+                let is_indexed = graph.as_int(node.args[1]).is_none();
+                let base =
+                    is_indexed.then(|| self.hoisted_constant(Constant(graph[first].op, ty)))?;
+                let index = self.value(node.args[1]);
+                Some(self.cursor.ins().iadd(base, index))
+            }
             // Cranelift would build the mask anew each time.
             Opcode::Fabs | Opcode::Fneg if ty.lane_bits() >= 32 => {
                 let (opcode, bits) = match opcode {
@@ -374,14 +429,12 @@ impl Exporter<'_> {
             }
         };
         self.last_pinned = Some(inst);
-        self.values[id] = self
-            .cursor
-            .func
-            .dfg
-            .inst_results(inst)
-            .first()
-            .copied()
-            .into();
+        let mut result = self.cursor.func.dfg.inst_results(inst).first().copied();
+        // SSE cannot take an unaligned operand from memory, yet Cranelift swaps operands as if it could.
+        if matches!(node.op, Op::Load(_)) && node.ty.is_vector() && !self.graph.target.has_avx {
+            result = result.map(|value| self.conceal(value));
+        }
+        self.values[id] = result.into();
     }
 
     fn access(&mut self, id: Id, memory: Memory) -> Inst {

@@ -142,23 +142,12 @@ impl Graph {
         Some(self.node(op, self[a].ty, &[a, b]))
     }
 
-    /// A choice between values that differ by one is a sum.
+    /// A choice between constants that differ by one is a sum.
     fn fold_select_of_neighbours(&mut self, condition: Id, a: Id, b: Id) -> Option<Id> {
-        let parts = |id| match self.as_int(id) {
-            Some(value) => (None, value),
-            None => (Some(self.split_offset(id).0), self.split_offset(id).1),
-        };
-        let ((base, if_true), (other, if_false)) = (parts(a), parts(b));
-        let (lower, raised) = match if_true.wrapping_sub(if_false) {
-            _ if base != other => return None,
+        let (lower, raised) = match self.as_int(a)?.wrapping_sub(self.as_int(b)?) {
             1 => (b, condition),
             -1 => (a, self.not(condition)),
             _ => return None,
-        };
-        // The operand that was not chosen may have overflowed, so its promise is not kept.
-        let lower = match base {
-            Some(base) => self.add_imm(base, self.split_offset(lower).1),
-            None => lower,
         };
         let step = self.resize(Opcode::Uextend, self[a].ty, raised);
         Some(self.add(lower, step))

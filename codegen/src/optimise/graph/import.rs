@@ -53,6 +53,7 @@ pub fn import(optimiser: &Optimiser, definition: &Definition, target: Target) ->
         slots: PrimaryMap::new(),
         variables: PrimaryMap::new(),
         objects: SecondaryMap::new(),
+        contents: SecondaryMap::new(),
         pointers: FxHashMap::default(),
         templates: Vec::new(),
         location: SourceLoc::default(),
@@ -426,8 +427,10 @@ impl<'a, 'b> Importer<'a, 'b> {
         else {
             unreachable!("a supported function names only symbols");
         };
-        let hints =
-            data_named(self.function, name).and_then(|id| self.shared.optimiser.symbols.data[id]);
+        let (id, known) = (
+            data_named(self.function, name),
+            &self.shared.optimiser.symbols,
+        );
         let name = self.name(name);
         let Shared { graph, symbols, .. } = &mut *self.shared;
         let symbol = *symbols.entry(name.clone()).or_insert_with(|| {
@@ -439,7 +442,10 @@ impl<'a, 'b> Importer<'a, 'b> {
                 tls,
             })
         });
-        graph.objects[symbol] = hints;
+        graph.objects[symbol] = id.and_then(|id| known.data[id]);
+        if graph.objects[symbol].is_some_and(|hints| hints.constant) {
+            graph.contents[symbol] = id.and_then(|id| known.contents[id].clone());
+        }
         let op = if tls {
             Op::ThreadLocal(symbol)
         } else {
@@ -478,6 +484,10 @@ impl<'a, 'b> Importer<'a, 'b> {
             ExternalName::LibCall(LibCall::Memcmp) => Callee::Pure,
             name => function_named(self.function, name)
                 .map_or(Callee::Unknown, |id| optimiser.symbols.callees[id]),
+        };
+        let callee = match callee {
+            Callee::Math if self.shared.graph.fast_math => Callee::Const,
+            callee => callee,
         };
         if callee == Callee::NoReturn {
             self.shared.graph[self.current].cold = true;

@@ -20,6 +20,7 @@ mod place;
 mod rewrite;
 
 use std::ops::{Index, IndexMut};
+use std::sync::Arc;
 
 use cranelift_codegen::entity::packed_option::PackedOption;
 use cranelift_codegen::entity::{PrimaryMap, SecondaryMap, entity_impl};
@@ -149,7 +150,8 @@ impl Op {
     /// Whether this may touch any memory that has escaped, wait for a thread or never return.
     pub fn is_barrier(self) -> bool {
         match self {
-            Self::Call(_, Callee::Math | Callee::Sqrt | Callee::Inaccessible) => false,
+            Self::Call(_, Callee::Math | Callee::Sqrt | Callee::Pow) => false,
+            Self::Call(_, Callee::Inaccessible) => false,
             Self::DomainCheck(_) | Self::Set(_) => false,
             _ => self.has_effect() && !self.is_plain_access(),
         }
@@ -190,6 +192,8 @@ pub struct Node {
     pub flags: Flags,
     pub args: Ids,
     pub location: SourceLoc,
+    /// The depth of the innermost loop that it varies in, as of the last [`Graph::set_depths`].
+    pub depth: u8,
     replacement: PackedOption<Id>,
     /// The last round of [`Graph::resolve`] that found this node up to date.
     resolved_in: u32,
@@ -281,6 +285,8 @@ pub struct Graph {
     pub variables: PrimaryMap<Variable, Type>,
     /// An object is `internal` here only if no pointer to it is ever stored or passed on.
     pub objects: SecondaryMap<GlobalValue, Option<DataHints>>,
+    /// The bytes of the constant objects that are known.
+    pub contents: SecondaryMap<GlobalValue, Option<Arc<[u8]>>>,
     pub pointers: FxHashMap<Id, Pointer>,
     /// The instructions behind [`Op::Other`], with their controlling types.
     pub templates: Vec<(InstructionData, Type)>,
@@ -360,6 +366,7 @@ impl Graph {
             flags: Flags::empty(),
             args: Ids::from_slice(args),
             location: self.location,
+            depth: 0,
             replacement: None.into(),
             resolved_in: 0,
         })
@@ -409,6 +416,25 @@ impl Graph {
             }
         }
         counts
+    }
+
+    /// Takes the number of loops around each block.
+    pub fn set_depths(&mut self, blocks: impl Iterator<Item = (Block, u32)>) {
+        for (block, depth) in blocks {
+            for id in self.blocks[block].pinned() {
+                self.nodes[id].depth = depth.try_into().unwrap_or(u8::MAX);
+            }
+        }
+        for id in self.nodes.keys() {
+            if self[id].op.floats() {
+                self.inherit_depth(id);
+            }
+        }
+    }
+
+    fn inherit_depth(&mut self, id: Id) {
+        let depths = self[id].args.iter().map(|&arg| self[arg].depth);
+        self[id].depth = depths.max().unwrap_or(0);
     }
 
     /// The nodes that `blocks` use, operands of floating nodes first.

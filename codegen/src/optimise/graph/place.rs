@@ -3,8 +3,8 @@
 //! A node starts at its uses and leaves the loops in which it does not vary. Where several places
 //! remain, it is computed once above them if one of them is reached anyway, and otherwise in each.
 
-use cranelift_codegen::entity::SecondaryMap;
 use cranelift_codegen::entity::packed_option::PackedOption;
+use cranelift_codegen::entity::{EntitySet, SecondaryMap};
 use cranelift_codegen::ir::Opcode;
 use smallvec::SmallVec;
 
@@ -22,6 +22,8 @@ pub(super) struct Placement {
     pub nodes: SecondaryMap<Block, Vec<Id>>,
     /// The floating user of each node that has no other use.
     pub only_user: SecondaryMap<Id, PackedOption<Id>>,
+    /// The nodes that are computed outside a loop that uses them.
+    pub hoisted: EntitySet<Id>,
 }
 
 pub(super) struct Placer<'a> {
@@ -123,6 +125,7 @@ impl<'a> Placer<'a> {
         let mut placement = Placement {
             nodes: SecondaryMap::new(),
             only_user: SecondaryMap::new(),
+            hoisted: EntitySet::new(),
         };
         for &id in floating.iter().rev() {
             for &arg in &graph[id].args {
@@ -141,7 +144,13 @@ impl<'a> Placer<'a> {
                 let dying = graph[id].args.iter().filter(|&&arg| {
                     counts[arg] == 1 && !graph.is_constant(arg) && graph[arg].op != Op::Param
                 });
+                let deepest =
+                    |places: &Places| places.iter().map(|&block| self.nest.depth(block)).max();
+                let used_at = deepest(&places);
                 self.choose(id, anchors[id], dying.count() > 0, &mut places);
+                if deepest(&places) < used_at {
+                    placement.hoisted.insert(id);
+                }
             } else {
                 places.sort_unstable();
                 places.dedup();

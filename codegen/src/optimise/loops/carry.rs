@@ -5,7 +5,7 @@ use crate::optimise::analysis::alias::Aliases;
 use crate::optimise::analysis::cfg::Cfg;
 use crate::optimise::analysis::induction::Inductions;
 use crate::optimise::analysis::nest::{LoopData, Nest};
-use crate::optimise::graph::{Graph, Id, Substitution};
+use crate::optimise::graph::{Graph, Id, Op, Substitution};
 use crate::optimise::loops::access::Access;
 use crate::optimise::tidy;
 
@@ -18,15 +18,10 @@ pub fn run(graph: &mut Graph) {
     let mut aliases = None;
     let mut found = Vec::new();
     for data in nest.hot_innermost(graph) {
-        let nodes = || {
-            data.blocks
-                .iter()
-                .flat_map(|&block| &graph[block].body)
-                .map(|&id| graph[id].op)
-        };
-        if nodes().all(|op| op.is_plain_access())
-            && nodes().any(|op| op.is_store())
-            && nodes().count() <= MAX_ACCESSES
+        let ops = || data.nodes(graph).map(|id| graph[id].op);
+        if ops().all(Op::is_plain_access)
+            && ops().any(Op::is_store)
+            && ops().count() <= MAX_ACCESSES
         {
             let aliases = aliases.get_or_insert_with(|| Aliases::new(graph, &cfg));
             let pairs = pairs(graph, &cfg, aliases, data);

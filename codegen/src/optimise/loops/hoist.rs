@@ -1,6 +1,7 @@
 //! Moves out of a loop the loads, divisions and calls that give the same in every iteration, and
 //! keeps in a register what it updates at a fixed address. Arithmetic floats out by itself.
 
+use super::errno;
 use crate::hints::Callee;
 use crate::optimise::analysis::alias::{Aliases, Effect, is_always_readable};
 use crate::optimise::analysis::cfg::Cfg;
@@ -15,37 +16,31 @@ const MAX_CELLS: usize = 32;
 /// Returns whether anything moved.
 pub fn run(graph: &mut Graph) -> bool {
     let (cfg, nest) = Nest::shape(graph);
-    // What is kept across a call waits in a spill slot, which is no better than where it was.
-    let is_quiet = |data: &&LoopData| {
-        let mut nodes = data.blocks.iter().flat_map(|&block| &graph[block].body);
-        !graph[data.header].cold && !nodes.any(|&id| graph[id].op.is_barrier())
+    // What is kept across a call waits in a spill slot. That only beats doing a division again.
+    let is_promising = |data: &&LoopData| {
+        let has = |test: fn(Op) -> bool| data.nodes(graph).any(|id| test(graph[id].op));
+        !graph[data.header].cold && (!has(Op::is_barrier) || has(|op| matches!(op, Op::Divide(_))))
     };
-    let loops: Vec<&LoopData> = nest
-        .loops()
-        .map(|(_, data)| data)
-        .filter(is_quiet)
-        .collect();
+    let loops: Vec<_> = nest.loops().filter(is_promising).collect();
     if loops.is_empty() {
         return false;
     }
-    let aliases = Aliases::new(graph, &cfg);
-    let movers = loops.iter().map(|&data| Mover {
-        cfg: &cfg,
-        aliases: &aliases,
-        data,
-    });
-    let (mut hoisted, mut promoted) = (false, false);
-    for mover in movers.clone() {
-        hoisted |= mover.hoist(graph);
+    let (cfg, aliases) = (&cfg, &Aliases::new(graph, &cfg));
+    let (mut hoisted, mut has_variables) = (false, false);
+    for &data in &loops {
+        hoisted |= Mover { cfg, aliases, data }.hoist(graph);
     }
-    for mover in movers.filter(|mover| mover.data.is_innermost) {
-        promoted |= mover.promote(graph);
+    for &data in loops.iter().rev() {
+        has_variables |= errno::defer_checks(graph, aliases, data);
     }
-    if promoted {
+    for &data in loops.iter().filter(|data| data.is_innermost) {
+        has_variables |= Mover { cfg, aliases, data }.promote(graph);
+    }
+    if has_variables {
         ssa::construct(graph);
         tidy::run(graph);
     }
-    hoisted || promoted
+    hoisted || has_variables
 }
 
 struct Mover<'a> {
@@ -54,49 +49,33 @@ struct Mover<'a> {
     data: &'a LoopData,
 }
 
-impl Mover<'_> {
-    fn nodes(&self, graph: &Graph) -> Vec<(Block, Id)> {
-        let of_block = |&block: &Block| graph[block].body.iter().map(move |&id| (block, id));
-        self.data.blocks.iter().flat_map(of_block).collect()
-    }
+/// A fixed place that a loop updates.
+struct Cell {
+    store: Id,
+    /// Memory needs the value only when the loop is over.
+    sinks: bool,
+}
 
+impl Mover<'_> {
     fn hoist(&self, graph: &mut Graph) -> bool {
-        let Some(writes) = self.aliases.writes(graph, &self.data.blocks) else {
-            return false;
-        };
+        let writes = self.aliases.writes(graph, &self.data.blocks);
+        let writes = writes.filter(|writes| !writes.contains(&Effect::Barrier));
         let mut variance = Variance::in_blocks(graph, &self.data.blocks);
-        let mut errno_is_free = None;
-        let mut changed = false;
+        let (mut changed, mut may_have_stopped) = (false, false);
         for &block in &self.data.blocks {
-            let always_runs = self.data.always_reaches(self.cfg, block);
+            let is_reached = self.data.always_reaches(self.cfg, block);
             let mut moved = Vec::new();
             for &id in &graph[block].body {
-                if graph[id]
-                    .args
-                    .iter()
-                    .any(|&arg| variance.varies(graph, arg))
+                may_have_stopped |= graph[id].op.is_barrier();
+                let mut args = graph[id].args.iter();
+                if !args.any(|&arg| variance.varies(graph, arg))
+                    && self.can_move(
+                        graph,
+                        id,
+                        is_reached && !may_have_stopped,
+                        writes.as_deref(),
+                    )
                 {
-                    continue;
-                }
-                let has_value = !graph[id].ty.is_invalid();
-                let can_move = match graph[id].op {
-                    Op::Load(_) => {
-                        let location = self.aliases.location(graph, id);
-                        (always_runs || is_always_readable(graph, id))
-                            && !writes
-                                .iter()
-                                .any(|write| self.aliases.changes(write, &location))
-                    }
-                    _ if !always_runs => false,
-                    Op::Divide(_) | Op::Call(_, Callee::Const) => has_value,
-                    Op::Call(_, Callee::Pure) => has_value && writes.is_empty(),
-                    op @ (Op::DomainCheck(_) | Op::Call(_, Callee::Math)) => {
-                        (has_value || matches!(op, Op::DomainCheck(_)))
-                            && *errno_is_free.get_or_insert_with(|| self.ignores_errno(graph))
-                    }
-                    _ => false,
-                };
-                if can_move {
                     variance.remove(id);
                     moved.push(id);
                 }
@@ -112,43 +91,59 @@ impl Mover<'_> {
         changed
     }
 
-    /// Whether it cannot be told in which order the loop's operations set `errno`.
-    fn ignores_errno(&self, graph: &Graph) -> bool {
-        let (mut calls, mut checks) = (0, 0);
-        for (_, id) in self.nodes(graph) {
-            match self.aliases.effect(graph, id) {
-                Effect::Read(place) | Effect::Write(place) if place.may_be_errno() => return false,
-                Effect::ReadsAll => return false,
-                Effect::SetsErrno if matches!(graph[id].op, Op::DomainCheck(_)) => checks = 1,
-                Effect::SetsErrno => calls += 1,
-                _ => {}
+    /// Whether `id`, whose operands do not vary, can run before the loop.
+    fn can_move(
+        &self,
+        graph: &Graph,
+        id: Id,
+        always_runs: bool,
+        writes: Option<&[Effect]>,
+    ) -> bool {
+        let has_value = !graph[id].ty.is_invalid();
+        // Of two different errors, `errno` must show the later.
+        let errno_calls = || errno::unobserved_calls(graph, self.aliases, self.data);
+        match graph[id].op {
+            op @ Op::Load(_) if op.is_plain_access() => {
+                let location = self.aliases.location(graph, id);
+                let changes = |write| self.aliases.changes(write, &location);
+                (always_runs || is_always_readable(graph, id))
+                    && writes.is_some_and(|writes| !writes.iter().any(changes))
             }
+            _ if !always_runs => false,
+            Op::Divide(_) | Op::Call(_, Callee::Const) => has_value,
+            Op::Call(_, Callee::Pure) => has_value && writes.is_some_and(<[_]>::is_empty),
+            Op::DomainCheck(_) => errno_calls() == Some(0),
+            Op::Call(_, Callee::Math | Callee::Pow) => {
+                has_value && errno_calls() == Some(1) && !errno::has_checks(graph, self.data)
+            }
+            _ => false,
         }
-        calls + checks <= 1
     }
 
     fn promote(&self, graph: &mut Graph) -> bool {
-        let nodes = self.nodes(graph);
         let mut variance = Variance::in_blocks(graph, &self.data.blocks);
         let mut stores: Vec<Id> = Vec::new();
-        for &(_, id) in nodes.iter().filter(|node| graph[node.1].op.is_store()) {
-            let is_new = !stores.iter().any(|&other| graph.same_place(id, other));
-            if is_new && stores.len() < MAX_CELLS && !variance.varies(graph, graph[id].args[0]) {
+        for id in self.data.nodes(graph) {
+            if graph[id].op.is_barrier() {
+                return false;
+            }
+            if graph[id].op.is_store()
+                && stores.len() < MAX_CELLS
+                && !stores.iter().any(|&other| graph.same_place(id, other))
+                && !variance.varies(graph, graph[id].args[0])
+            {
                 stores.push(id);
             }
         }
         let cells: Vec<Cell> = stores
             .iter()
-            .filter_map(|&id| self.cell(graph, &nodes, id))
+            .filter_map(|&id| self.cell(graph, id))
             .collect();
         let mut exits = Vec::new();
         if cells.iter().any(|cell| cell.sinks) {
-            let split = self
-                .data
-                .exits
-                .iter()
-                .map(|exit| graph.split_edge(exit.block, exit.index));
-            exits.extend(split);
+            for exit in &self.data.exits {
+                exits.push(graph.split_edge(exit.block, exit.index));
+            }
         }
         for cell in &cells {
             self.keep_in_variable(graph, cell, &exits);
@@ -157,27 +152,28 @@ impl Mover<'_> {
     }
 
     /// The place that `store` writes, if a register can follow it.
-    fn cell(&self, graph: &Graph, nodes: &[(Block, Id)], store: Id) -> Option<Cell> {
+    fn cell(&self, graph: &Graph, store: Id) -> Option<Cell> {
         let location = self.aliases.location(graph, store);
         let (mut is_read, mut is_observed) = (false, false);
         let (mut is_safe, mut is_written) = (is_always_readable(graph, store), false);
-        for &(block, id) in nodes {
-            if graph[id].op.is_plain_access() && graph.same_place(id, store) {
-                // With two classes, neither says alone what else may reach the place.
-                if graph[id].op.memory() != graph[store].op.memory() {
+        for &block in &self.data.blocks {
+            let always_runs = self.data.always_reaches(self.cfg, block);
+            for &id in &graph[block].body {
+                if !graph[id].op.is_plain_access() || !graph.same_place(id, store) {
+                    let effect = self.aliases.effect(graph, id);
+                    is_observed |= self.aliases.observes(&effect, &location);
+                    if self.aliases.changes(&effect, &location) {
+                        return None;
+                    }
+                } else if graph[id].op.memory() == graph[store].op.memory() {
+                    is_safe |= always_runs;
+                    is_read |= !graph[id].op.is_store();
+                    is_written |= always_runs && graph[id].op.is_store();
+                } else {
+                    // With two classes, neither says alone what else may reach the place.
                     return None;
                 }
-                let always_runs = self.data.always_reaches(self.cfg, block);
-                is_safe |= always_runs;
-                is_read |= !graph[id].op.is_store();
-                is_written |= always_runs && graph[id].op.is_store();
-                continue;
             }
-            let effect = self.aliases.effect(graph, id);
-            if self.aliases.changes(&effect, &location) {
-                return None;
-            }
-            is_observed |= self.aliases.observes(&effect, &location);
         }
         // A store that the program might not have made could undo another thread's.
         let sinks = !is_observed && (is_written || self.aliases.is_private(&location));
@@ -190,34 +186,23 @@ impl Mover<'_> {
         let variable = graph.variables.push(ty);
         graph.location = graph[cell.store].location;
         let initial = graph.append(self.data.preheader, Op::Load(memory), ty, &[address]);
-        let assignment = ssa::set(graph, variable, initial);
-        graph[self.data.preheader].body.push(assignment);
+        ssa::set(graph, self.data.preheader, variable, initial);
         for &block in &self.data.blocks {
             for id in std::mem::take(&mut graph[block].body) {
                 if !graph[id].op.is_plain_access() || !graph.same_place(id, cell.store) {
                     graph[block].body.push(id);
                 } else if graph[id].op.is_store() {
-                    let assignment = ssa::set(graph, variable, graph.accessed_value(id));
-                    graph[block].body.push(assignment);
+                    ssa::set(graph, block, variable, graph.accessed_value(id));
                     graph[block].body.extend((!cell.sinks).then_some(id));
                 } else {
-                    let value = ssa::get(graph, variable);
-                    graph[block].body.push(value);
+                    let value = ssa::get(graph, block, variable);
                     graph.replace(id, value);
                 }
             }
         }
         for &exit in exits.iter().filter(|_| cell.sinks) {
-            let last = ssa::get(graph, variable);
-            graph[exit].body.push(last);
+            let last = ssa::get(graph, exit, variable);
             graph.perform(exit, Op::Store(memory), &[address, last]);
         }
     }
-}
-
-/// A fixed place that a loop updates.
-struct Cell {
-    store: Id,
-    /// Memory needs the value only when the loop is over.
-    sinks: bool,
 }

@@ -3,6 +3,7 @@
 mod access;
 pub mod carry;
 mod counted;
+mod errno;
 pub mod flatten;
 pub mod hoist;
 pub mod rotate;
@@ -26,7 +27,8 @@ pub fn add_stages(graph: &mut Graph, passes: Passes) -> Vec<Remark> {
     let aliases = Aliases::new(graph, &cfg);
     let limit = graph.node_count() + MAX_GROWTH;
     let mut remarks = Vec::new();
-    for (_, data) in nest.loops() {
+    nest.note_depths(graph, &cfg);
+    for data in nest.loops() {
         let wants_vectors = graph[data.header].hints.independent > 0;
         if !data.is_innermost && !wants_vectors {
             continue;

@@ -21,7 +21,7 @@ pub fn run(graph: &mut Graph) {
     let mut carried = Carried::default();
     let tests = nest
         .loops()
-        .filter_map(|(_, data)| Some((data, staying_edge(graph, data)?)));
+        .filter_map(|data| Some((data, staying_edge(graph, data)?)));
     let tests: Vec<_> = tests.collect();
     if tests.is_empty() {
         return;
@@ -32,8 +32,8 @@ pub fn run(graph: &mut Graph) {
     graph.redirect_uses(carried.keys().copied(), |graph, block, id| {
         let (variable, home) = carried[&id];
         (block != home).then(|| {
-            let value = ssa::get(graph, variable);
-            graph[block].body.insert(0, value);
+            let value = ssa::get(graph, block, variable);
+            graph[block].body.rotate_right(1);
             value
         })
     });
@@ -74,8 +74,7 @@ fn rotate(graph: &mut Graph, data: &LoopData, staying: usize, carried: &mut Carr
     for id in values {
         let variable = graph.variables.push(graph[id].ty);
         for (block, value) in [(guard, first.value(graph, id)), (test, id)] {
-            let assignment = ssa::set(graph, variable, value);
-            graph[block].body.push(assignment);
+            ssa::set(graph, block, variable, value);
         }
         carried.insert(id, (variable, test));
     }

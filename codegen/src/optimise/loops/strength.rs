@@ -33,7 +33,8 @@ struct Reducer<'a> {
 }
 
 pub fn run(graph: &mut Graph) {
-    let (_, nest) = Nest::shape(graph);
+    let (cfg, nest) = Nest::shape(graph);
+    nest.note_depths(graph, &cfg);
     let mut changed = false;
     for data in nest.hot_innermost(graph) {
         changed |= reduce(graph, data);

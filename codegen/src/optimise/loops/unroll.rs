@@ -35,9 +35,10 @@ pub fn run(graph: &mut Graph, counted: &mut Counted) -> Option<Remark> {
 
 fn unroll(graph: &mut Graph, counted: &mut Counted, factor: u32) {
     let data = counted.data;
-    let nodes = data.blocks.iter().flat_map(|&block| &graph[block].body);
-    let accesses = nodes.filter(|&&id| graph[id].op.is_plain_access());
-    let addresses: Vec<_> = accesses.map(|&id| graph[id].args[0]).collect();
+    let accesses = data
+        .nodes(graph)
+        .filter(|&id| graph[id].op.is_plain_access());
+    let addresses: Vec<_> = accesses.map(|id| graph[id].args[0]).collect();
     let affine = |address| Some((address, counted.inductions.moving(graph, address)?));
     let addresses: Vec<_> = addresses.into_iter().filter_map(affine).collect();
 

@@ -4,10 +4,10 @@
 
 use cranelift_codegen::ir::Opcode::{self, *};
 use cranelift_codegen::ir::Type;
-use cranelift_codegen::ir::condcodes::FloatCC;
 use cranelift_codegen::ir::types::{F32, F32X4, F64, F64X2, I8, I16, I32, I32X4, I64, I64X2};
 
 use crate::optimise::graph::{Graph, Id, Ids, Op};
+use crate::optimise::target::has_vector_form;
 
 pub fn vector_of(ty: Type) -> Option<Type> {
     matches!(ty, I8 | I16 | I32 | I64 | F32 | F64).then(|| ty.by(128 / ty.bits()))?
@@ -15,7 +15,6 @@ pub fn vector_of(ty: Type) -> Option<Type> {
 
 /// Whether `op`, which gives `ty`, has a vector form that takes the same operands.
 pub fn is_lanewise(op: Op, ty: Type) -> bool {
-    use FloatCC::*;
     match op {
         Op::Pure(
             Iadd | Isub | Ineg | Iabs | Smin | Smax | Umin | Umax | Band | Bor | Bxor | Bnot,
@@ -23,17 +22,7 @@ pub fn is_lanewise(op: Op, ty: Type) -> bool {
         Op::Pure(Fadd | Fsub | Fmul | Fdiv | Sqrt | Fneg | Fabs) => true,
         Op::Pure(Imul) => ty != I8,
         Op::Least | Op::Greatest | Op::Icmp(_) => true,
-        Op::Fcmp(cc) => matches!(
-            cc,
-            Equal
-                | NotEqual
-                | LessThan
-                | LessThanOrEqual
-                | GreaterThan
-                | GreaterThanOrEqual
-                | Ordered
-                | Unordered
-        ),
+        Op::Fcmp(cc) => has_vector_form(cc),
         _ => false,
     }
 }

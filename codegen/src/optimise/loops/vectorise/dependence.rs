@@ -8,13 +8,12 @@ use cranelift_codegen::ir::condcodes::IntCC;
 
 use super::Refusal;
 use crate::optimise::analysis::alias::Aliases;
+use crate::optimise::analysis::assumption::MAX_DISTANCE;
 use crate::optimise::analysis::polynomial::Polynomial;
 use crate::optimise::graph::{Graph, Id};
 use crate::optimise::loops::access::Access;
 
 const MAX_CHECKS: usize = 24;
-/// Strides and offsets beyond this are not analysed, so no sum below can overflow.
-const MAX_DISTANCE: u64 = 1 << 40;
 
 /// A test for overlap, made before the loop. It fails if `distance` lies strictly between `low` and
 /// `high`, each of which also moves outwards by its `growth` for every iteration but the first.

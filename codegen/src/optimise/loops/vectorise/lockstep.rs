@@ -9,9 +9,9 @@ use cranelift_codegen::ir::Type;
 use cranelift_codegen::ir::types::{I64, INVALID};
 use rustc_hash::FxHashMap;
 
-use super::Plan;
 use super::convert::{self, vector_of};
 use super::dependence::is_fixed_load;
+use super::plan::Plan;
 use crate::optimise::analysis::variance::Variance;
 use crate::optimise::graph::{Graph, Id, Ids, Memory, Op, Substitution};
 use crate::optimise::loops::access::Access;
@@ -70,23 +70,14 @@ impl<'a> Lockstep<'a> {
         self.scalars.insert((param, 0), value);
     }
 
-    /// Appends the accesses and checks. Like the other methods, it fails if a lane needs something
+    /// Appends the accesses. Like the other methods, it fails if a lane needs something
     /// of the lane before that the body loads only later.
     pub fn body(&mut self) -> Option<()> {
-        let mut accesses = self.plan.accesses.iter().peekable();
-        for &id in &self.plan.line.body {
-            match accesses.next_if(|access| access.id == id) {
-                Some(access) if access.is_store => self.store(access)?,
-                Some(access) if is_fixed_load(access) => {}
-                Some(access) => self.load(access)?,
-                None => {
-                    for part in self
-                        .vector(self.graph[id].args[0])
-                        .or_else(|| self.all_lanes(self.graph[id].args[0]))?
-                    {
-                        self.append(id, self.graph[id].op, INVALID, &[part]);
-                    }
-                }
+        for access in &self.plan.accesses {
+            if access.is_store {
+                self.store(access)?;
+            } else if !is_fixed_load(access) {
+                self.load(access)?;
             }
         }
         Some(())
@@ -190,7 +181,11 @@ impl<'a> Lockstep<'a> {
         (0..self.lanes).map(|lane| self.lane(id, lane)).collect()
     }
 
-    pub fn lane(&mut self, id: Id, lane: u32) -> Option<Id> {
+    pub fn last_lane(&mut self, id: Id) -> Option<Id> {
+        self.lane(id, self.lanes - 1)
+    }
+
+    fn lane(&mut self, id: Id, lane: u32) -> Option<Id> {
         if let Some(value) = self
             .scalars
             .get(&(id, lane))
@@ -282,6 +277,13 @@ impl<'a> Lockstep<'a> {
             );
         }
         let operands = match node.op {
+            // A mask is -1 where it holds, so counting is subtracting it.
+            Op::Pure(Select)
+                if self.graph.as_binary_imm(Iadd, node.args[1]) == Some((node.args[2], 1)) =>
+            {
+                let operands = [self.vector(node.args[2])?, self.mask(node.args[0], ty)?];
+                return Some(self.apply(id, Op::Pure(Isub), ty, &operands));
+            }
             Op::Pure(Select) => {
                 let masks = self.mask(node.args[0], ty.as_int())?;
                 let masks = masks

@@ -2,6 +2,7 @@
 
 use cranelift_codegen::ir::Opcode::*;
 use cranelift_codegen::ir::Type;
+use cranelift_codegen::ir::condcodes::FloatCC;
 
 use super::straighten::Straight;
 use crate::optimise::analysis::variance::Variance;
@@ -45,6 +46,13 @@ impl Reduction {
                 .collect();
             let op = match (node.op, &links[..]) {
                 (Op::Pure(Select), [false, true, true]) => continue,
+                // C's `fmax` also asks whether it has a NaN so far, which it never will.
+                (Op::Fcmp(FloatCC::Unordered), [true, true]) if may_reorder => continue,
+                (Op::Pure(Select), [true, false, true])
+                    if may_reorder && is_nan_test(graph, id) =>
+                {
+                    continue;
+                }
                 (_, [true, true]) => return None,
                 (Op::Pure(Isub), [true, _]) => Op::Pure(Iadd),
                 (Op::Pure(Fsub), [true, _]) if may_reorder => Op::Pure(Fadd),
@@ -96,4 +104,14 @@ impl Reduction {
             combine(graph, value, total)
         })
     }
+}
+
+/// Whether `select` replaces an extreme of two floats by the first where the second is a NaN.
+fn is_nan_test(graph: &Graph, select: Id) -> bool {
+    let [test, first, extreme] = [0, 1, 2].map(|index| graph[select].args[index]);
+    let (test, extreme) = (&graph[test], &graph[extreme]);
+    test.op == Op::Fcmp(FloatCC::Unordered)
+        && matches!(extreme.op, Op::Least | Op::Greatest)
+        && extreme.args[..] == [first, test.args[0]]
+        && test.args[0] == test.args[1]
 }

@@ -15,9 +15,11 @@ use crate::optimise::loops::counted::Counted;
 /// One iteration, in terms of the header's parameters.
 #[derive(Default)]
 pub struct Straight {
-    /// Loads, stores and domain checks that are in no block.
+    /// Loads and stores that are in no block.
     pub body: Vec<Id>,
     pub locations: FxHashMap<Id, Location>,
+    /// The loads that the loop makes only under a condition, and that might fault without it.
+    pub doubtful: Vec<Id>,
     pub nexts: Ids,
     pub results: Ids,
 }
@@ -186,10 +188,9 @@ impl Straightener<'_> {
                     |other: Id| graph[other].op.is_plain_access() && graph.same_place(id, other);
                 let is_safe =
                     || is_always_readable(graph, id) || self.on_every_path(graph, is_same);
-                if condition.is_some() && !is_safe() {
-                    return Err("it loads under a condition, from memory that may not be there");
-                }
+                let is_doubtful = condition.is_some() && !is_safe();
                 let copy = self.access(graph, id, None);
+                self.line.doubtful.extend(is_doubtful.then_some(copy));
                 self.copies.insert(id, copy);
             }
             op if op.is_plain_access() => {
@@ -205,17 +206,8 @@ impl Straightener<'_> {
                 }
                 self.access(graph, id, Some(value));
             }
-            op @ Op::DomainCheck(_) => {
-                let mut operand = self.copies.value(graph, graph[id].args[0]);
-                if let Some(condition) = condition {
-                    let harmless = graph.constant(graph[operand].ty, 0);
-                    operand = graph.select(condition, operand, harmless);
-                }
-                self.line
-                    .body
-                    .push(graph.pinned(op, Default::default(), &[operand]));
-            }
-            Op::Call(_, Callee::Math | Callee::Const) => {
+            Op::DomainCheck(_) => return Err("it may look at what a square root left in errno"),
+            Op::Call(_, Callee::Math | Callee::Pow | Callee::Const) => {
                 return Err("it calls a function that has no vector form");
             }
             Op::Call(..) => return Err("it calls a function"),
