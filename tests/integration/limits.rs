@@ -13,7 +13,7 @@ const OPERATOR_CHAIN: usize = 50_000;
 /// A program made of `start`, some `open`s, `core`, as many `close`s, and `end`.
 type Shape = [&'static str; 5];
 
-/// Each adds at most two levels for each repetition.
+/// Each adds at most three levels for each repetition.
 const NESTED: &[Shape] = &[
     ["int f(int x) { return ", "(", "x", ")", "; }"],
     ["int f(int x) { return ", "- ", "x", "", "; }"],
@@ -25,7 +25,13 @@ const NESTED: &[Shape] = &[
     ["int f(int x) { return ", "x ? ", "1", " : 2", "; }"],
     ["int f(int x) { return ", "(int){", "x", "}", "; }"],
     ["int f(int x) { return ", "({", "x", ";})", "; }"],
-    ["int f(int x) { return ", "_Generic(0, int: ", "x", ")", "; }"],
+    [
+        "int f(int x) { return ",
+        "_Generic(0, int: ",
+        "x",
+        ")",
+        "; }",
+    ],
     ["void f(int x) {", "{", "x++;", "}", "}"],
     ["void f(int x) {", "if (x--) ", "f(x);", "", "}"],
     ["void f(int x) {", "while (x--) ", "f(x);", "", "}"],
@@ -47,7 +53,13 @@ const CHAINED: &[Shape] = &[
     ["int f(int x) { return x", " && x", "", "", "; }"],
     ["int f(int x) { return x", ", x", "", "", "; }"],
     ["int f(int x) { return ", "x ? 1 : ", "0", "", "; }"],
-    ["struct s { struct s *n; } *f(struct s *p) { return p", "->n", "", "", "; }"],
+    [
+        "struct s { struct s *n; } *f(struct s *p) { return p",
+        "->n",
+        "",
+        "",
+        "; }",
+    ],
 ];
 
 fn spell([start, open, core, close, end]: Shape, count: usize) -> String {
@@ -86,22 +98,31 @@ fn is_refused(source: &str, words: &str) -> Result<()> {
 
 #[test]
 fn deep_nesting_compiles() -> Result<()> {
-    let source = |&shape| spell(shape, NESTING / 2 - 5);
-    NESTED.iter().try_for_each(|shape| compiles(&source(shape), &["-O2", "-c"]))
+    let source = |&shape| spell(shape, NESTING / 3 - 5);
+    NESTED
+        .iter()
+        .try_for_each(|shape| compiles(&source(shape), &["-O2", "-c"]))
 }
 
 #[test]
 fn nesting_past_the_limit_is_refused() -> Result<()> {
     let source = |&shape| spell(shape, 50 * NESTING);
-    NESTED.iter().try_for_each(|shape| is_refused(&source(shape), "nested more than 2000"))
+    NESTED
+        .iter()
+        .try_for_each(|shape| is_refused(&source(shape), "nested more than 2000"))
 }
 
 #[test]
 fn types_nested_through_names_are_refused() -> Result<()> {
     let pointers = each(NESTING + 1, |n| format!("typedef t{n} *t{};", n + 1));
     is_refused(&format!("typedef int t0; {pointers}"), "nested more than")?;
-    let records = each(NESTING + 1, |n| format!("struct s{} {{ struct s{n} m; }};", n + 1));
-    is_refused(&format!("struct s0 {{ int m; }}; {records}"), "nested more than")
+    let records = each(NESTING + 1, |n| {
+        format!("struct s{} {{ struct s{n} m; }};", n + 1)
+    });
+    is_refused(
+        &format!("struct s0 {{ int m; }}; {records}"),
+        "nested more than",
+    )
 }
 
 #[test]
@@ -112,11 +133,17 @@ fn long_chains_of_operators_compile() -> Result<()> {
 #[test]
 fn chains_past_the_limit_are_refused() -> Result<()> {
     for &shape in CHAINED {
-        is_refused(&spell(shape, OPERATOR_CHAIN + 1), "more than 50000 operators")?;
+        is_refused(
+            &spell(shape, OPERATOR_CHAIN + 1),
+            "more than 50000 operators",
+        )?;
     }
     // Parentheses do not hide the depth of the tree.
     let part = format!("{})", " + x".repeat(OPERATOR_CHAIN / 2));
-    is_refused(&format!("int f(int x) {{ return (((x{}; }}", part.repeat(3)), "operators")
+    is_refused(
+        &format!("int f(int x) {{ return (((x{}; }}", part.repeat(3)),
+        "operators",
+    )
 }
 
 #[test]
@@ -128,9 +155,19 @@ fn objects_past_the_limits_are_refused() -> Result<()> {
         ("char data[1L << 30] = {1};", "limit"),
         ("char sparse[] = {[1L << 50] = 1};", "limit"),
         ("void f(void) { char local[1L << 30]; }", "limit"),
-        ("char range[1 << 28] = {[0 ...(1 << 28) - 1] = 1};", "at most"),
+        (
+            "char range[1 << 28] = {[0 ...(1 << 28) - 1] = 1};",
+            "at most",
+        ),
         ("_Alignas(1 << 29) char c;", "at most"),
-        ("typedef int v __attribute__((vector_size(1 << 20)));", "1024"),
+        (
+            &format!("long double d = 0.{}L;", "3".repeat(1 << 20)),
+            "limit",
+        ),
+        (
+            "typedef int v __attribute__((vector_size(1 << 20)));",
+            "1024",
+        ),
     ] {
         is_refused(source, words)?;
     }
@@ -140,13 +177,23 @@ fn objects_past_the_limits_are_refused() -> Result<()> {
 /// Typedefs can name a type whose spelling, or whose list of scalars, doubles with each line.
 #[test]
 fn exponential_types_cost_no_more_than_their_source() -> Result<()> {
-    let step = |n| format!("typedef void (*a{0})(a{n}, a{n}), (*b{0})(b{n}, b{n});", n + 1);
+    let step = |n| {
+        format!(
+            "typedef void (*a{0})(a{n}, a{n}), (*b{0})(b{n}, b{n});",
+            n + 1
+        )
+    };
     let functions = format!("typedef int (*a0)(), (*b0)(int); {}", each(200, step));
     compiles(&format!("{functions} a200 x; b200 x;"), &["-c", "-g"])?;
     is_refused(&format!("{functions} a200 x; int x;"), "conflicting types")?;
-    let empties = each(200, |n| format!("struct s{} {{ struct s{n} a, b; }};", n + 1));
+    let empties = each(200, |n| {
+        format!("struct s{} {{ struct s{n} a, b; }};", n + 1)
+    });
     let user = "struct t { struct s200 e; int i; } f(struct t x) { return x; }";
-    compiles(&format!("struct s0 {{}}; {empties} {user}"), &["-c", "-g", "-O2"])
+    compiles(
+        &format!("struct s0 {{}}; {empties} {user}"),
+        &["-c", "-g", "-O2"],
+    )
 }
 
 /// Programs that repeat one construct `count` times.
@@ -154,17 +201,34 @@ fn long_programs(count: usize) -> Vec<String> {
     let function = |body: String| format!("int g(int); int f(int x) {{ {body} return x; }}");
     vec![
         each(count, |n| format!("int f{n}(int x) {{ return x + {n}; }}")),
-        each(count, |n| format!("int v{n} = {n}; const char *s{n} = \"{n}\";")),
+        each(count, |n| {
+            format!("int v{n} = {n}; const char *s{n} = \"{n}\";")
+        }),
         function(each(count, |n| format!("x += g({n});"))),
         function(each(count, |n| format!("int v{n} = g(x); x ^= v{n};"))),
         function(each(count, |n| format!("if (x == {n}) x = g({n}); else")) + ";"),
         function(each(count, |n| format!("l{n}: if (g(x)) goto l{};", n / 2))),
-        function(format!("switch (x) {{ {} }}", each(count, |n| format!("case {}: return g({n});", 3 * n)))),
-        function(format!("switch (x) {} return 1;", each(count, |n| format!("case {n}:")))),
+        function(format!(
+            "switch (x) {{ {} }}",
+            each(count, |n| format!("case {}: return g({n});", 3 * n))
+        )),
+        function(format!(
+            "switch (x) {} return 1;",
+            each(count, |n| format!("case {n}:"))
+        )),
         format!("int a[] = {{ {} }};", each(count, |n| format!("{n},"))),
-        format!("int a[] = {{ {} }};", each(count, |n| format!("[{}] = {n},", count - n))),
-        format!("void *a[] = {{ {} }};", each(count, |n| format!("a + {n},"))),
-        format!("enum e {{ {} }};", each(count, |n| format!("e{n} = {n} + 1,"))),
+        format!(
+            "int a[] = {{ {} }};",
+            each(count, |n| format!("[{}] = {n},", count - n))
+        ),
+        format!(
+            "void *a[] = {{ {} }};",
+            each(count, |n| format!("a + {n},"))
+        ),
+        format!(
+            "enum e {{ {} }};",
+            each(count, |n| format!("e{n} = {n} + 1,"))
+        ),
         format!(
             "struct s {{ {} }} x = {{ {} }};",
             each(count, |n| format!("int m{n} : 3;")),

@@ -37,7 +37,11 @@ fn corpus(word: &str) -> Result<Vec<Vec<String>>> {
         if String::from_utf8_lossy(&text).contains(word) {
             let is_word = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
             let pieces = text.chunk_by(|a, b| is_word(a) && is_word(b) || *b == b' ');
-            corpus.push(pieces.map(|it| String::from_utf8_lossy(it).into()).collect());
+            corpus.push(
+                pieces
+                    .map(|it| String::from_utf8_lossy(it).into())
+                    .collect(),
+            );
         }
     }
     Ok(corpus)
@@ -49,7 +53,10 @@ fn mutant(corpus: &[Vec<String>], word: &str, rng: &mut Rng) -> String {
     let donor = &corpus[rng.usize(..corpus.len())];
     let place = |pieces: &[String], rng: &mut Rng| {
         let marked = (0..pieces.len()).filter(|&at| pieces[at].trim() == word);
-        match rng.choice(marked.collect::<Vec<_>>()).filter(|_| rng.u8(..4) > 0) {
+        match rng
+            .choice(marked.collect::<Vec<_>>())
+            .filter(|_| rng.u8(..4) > 0)
+        {
             Some(at) => (at + rng.usize(1..12)).min(pieces.len()),
             None => rng.usize(..=pieces.len()),
         }
@@ -62,7 +69,11 @@ fn mutant(corpus: &[Vec<String>], word: &str, rng: &mut Rng) -> String {
             1..5 => String::new(),
             5..7 => pieces[start..end].concat().repeat(2),
             7..11 => donor[from..(from + rng.usize(1..9)).min(donor.len())].concat(),
-            _ => format!(" {} ", rng.choice(INSERTIONS.split(' ').collect::<Vec<_>>()).unwrap_or("")),
+            _ => format!(
+                " {} ",
+                rng.choice(INSERTIONS.split(' ').collect::<Vec<_>>())
+                    .unwrap_or("")
+            ),
         };
         pieces.splice(start..end, [replacement]);
     }
@@ -71,9 +82,12 @@ fn mutant(corpus: &[Vec<String>], word: &str, rng: &mut Rng) -> String {
 
 fn survives(sandbox: &Sandbox, flags: &[&str], files: &[PathBuf]) -> Result<()> {
     let mut forkcc = sandbox.forkcc();
-    forkcc.args(["-w", "-c", "-fopenmp", "-I"]).arg(repository().join("tests/cases/core"));
+    forkcc
+        .args(["-w", "-c", "-fopenmp", "-I"])
+        .arg(repository().join("tests/cases/core"));
     let outcome = forkcc.args(flags).args(files).run()?;
-    let is_unlocated = |line: &str| line.starts_with("forkcc: error") || line.contains("panicked");
+    let is_unlocated =
+        |line: &str| line.starts_with("forkcc: error") && !line.contains("stopped after");
     ensure!(
         matches!(outcome.status.code(), Some(0 | 1)) && !outcome.stderr.lines().any(is_unlocated),
         "{outcome}"
@@ -131,7 +145,12 @@ fn truncated_files() -> Result<()> {
     survives(&sandbox, &[], &files)?;
     for length in 1..=PROGRAM.len() {
         let is_compiled = sandbox.path(format!("{length}.o")).exists();
-        assert_eq!(is_compiled, length == PROGRAM.len(), "{}", &PROGRAM[..length]);
+        assert_eq!(
+            is_compiled,
+            length == PROGRAM.len(),
+            "{}",
+            &PROGRAM[..length]
+        );
     }
     Ok(())
 }

@@ -1,6 +1,7 @@
 //! What names denote: variables, functions and labels.
 
 use super::{ExprId, FunctionId, Initializer, LabelId, StmtId, VarId};
+use crate::constant::math;
 use crate::options::Visibility;
 use crate::source::Loc;
 use crate::symbol::Symbol;
@@ -112,6 +113,8 @@ pub struct Function {
     /// Its priority as a constructor; 65535 if the attribute gives none.
     pub constructor: Option<u16>,
     pub destructor: Option<u16>,
+    /// The function of `<math.h>` that has its name.
+    pub math: Option<math::Function>,
     pub symbol: SymbolAttributes,
     pub body: Option<Body>,
 }
@@ -128,6 +131,7 @@ impl Function {
             align: None,
             constructor: None,
             destructor: None,
+            math: None,
             symbol: SymbolAttributes::default(),
             body: None,
         }

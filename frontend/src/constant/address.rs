@@ -14,6 +14,16 @@ impl<'a> Evaluator<'a> {
         }
     }
 
+    /// Whether no other name is known to have the address.
+    fn is_distinct(self, address: Address) -> bool {
+        let symbol = match address {
+            Address::Variable(var) => self.unit[var].symbol,
+            Address::Function(function) => self.unit[function].symbol,
+            Address::String(_) => return false,
+        };
+        !symbol.is_weak && symbol.alias.or(symbol.asm_name).is_none()
+    }
+
     pub(super) fn address(self, place: ExprId) -> Option<Value> {
         let base = match self.unit[place].kind {
             ExprKind::Var(var) if self.unit[var].storage == Storage::Static => {
@@ -68,6 +78,11 @@ impl<'a> Evaluator<'a> {
             }
             (_, Value::Address(x, a), Value::Address(y, b)) if x == y && op.is_comparison() => {
                 Some(Value::Int(holds(op, Some(a.cmp(&b))).into()))
+            }
+            (Equal | NotEqual, Value::Address(x, 0), Value::Address(y, 0))
+                if self.is_distinct(x) && self.is_distinct(y) =>
+            {
+                Some(Value::Int((op == NotEqual).into()))
             }
             (Equal | NotEqual, address, Value::Int(0))
             | (Equal | NotEqual, Value::Int(0), address) => Some(Value::Int(

@@ -7,12 +7,15 @@
 mod address;
 mod image;
 mod int;
+pub mod math;
 mod real;
 pub mod spelling;
 
 use std::cmp::Ordering;
 
-use crate::ast::{Address, BinaryOp, Bits, Builtin, Expr, ExprId, ExprKind, UnaryOp, Unit};
+use crate::ast::{
+    Address, BinaryOp, Bits, Builtin, Expr, ExprId, ExprKind, Initializer, UnaryOp, Unit,
+};
 use crate::types::{FloatFormat, TypeId, TypeKind};
 
 pub use image::static_data;
@@ -90,6 +93,17 @@ impl<'a> Evaluator<'a> {
             _ if !self.is_deep => None,
             ExprKind::AddressOf(place) => self.address(place),
             ExprKind::Load(place) => self.load(place),
+            ExprKind::Call {
+                callee,
+                ref arguments,
+            } => self.call(callee, arguments, expr.ty),
+            // A length in the type of a cast.
+            ExprKind::Bind { var, body } => match self.unit[var].initializer {
+                Some(Initializer::Value(length)) => self.value(body).filter(|it| {
+                    matches!(it, Value::Address(..)) && !self.unit.has_side_effects(length)
+                }),
+                _ => None,
+            },
             _ => self.operator(expr),
         }
     }

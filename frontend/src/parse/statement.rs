@@ -2,7 +2,7 @@
 
 use super::{PResult, Parser};
 use crate::ast::{Arm, ExprId, StmtId, StmtKind};
-use crate::sema::Attributes;
+use crate::sema::{Attributes, Marks};
 use crate::source::Loc;
 use crate::symbol::Keyword;
 use crate::token::TokenKind;
@@ -57,7 +57,11 @@ impl Parser<'_> {
         let label = match token.kind {
             TokenKind::Identifier if self.peek_nth(1).kind == TokenKind::Colon => {
                 self.seek(self.position + 2);
-                let is_unused = self.at_keyword(Keyword::Attribute);
+                let mut attributes = Attributes::default();
+                if self.at_keyword(Keyword::Attribute) {
+                    self.attributes(&mut attributes)?;
+                }
+                let is_unused = attributes.marks.contains(Marks::UNUSED);
                 return Ok(Some(self.sema.label(token.symbol, is_unused, token.loc)));
             }
             TokenKind::Keyword(Keyword::Case) => {
@@ -195,13 +199,13 @@ impl Parser<'_> {
         let mut arms = Vec::with_capacity(1);
         let otherwise = loop {
             let condition = self.parenthesized_condition()?;
-            let body = self.scoped(Self::statement)?;
+            let body = self.structured_block()?;
             arms.push(Arm { condition, body });
             if !self.eat_keyword(Keyword::Else) {
                 break None;
             }
             if !self.eat_keyword(Keyword::If) {
-                break Some(self.statement()?);
+                break Some(self.structured_block()?);
             }
         };
         let arms = arms.into();
@@ -212,7 +216,7 @@ impl Parser<'_> {
     fn switch_statement(&mut self) -> PResult<StmtKind> {
         let value = self.parenthesized(Self::expression)?;
         self.sema.begin_switch(value);
-        let body = self.statement()?;
+        let body = self.structured_block()?;
         Ok(self.sema.finish_switch(body))
     }
 

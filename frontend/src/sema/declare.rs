@@ -1,7 +1,7 @@
-//! What all declarations share, and the declarations of typedefs and functions.
+//! What all declarations share, and the declarations of typedefs.
 
 use super::{Attributes, Declarator, Entity, Marks, Sema};
-use crate::ast::{Function, FunctionFlags, FunctionId, Linkage, SymbolAttributes};
+use crate::ast::{Linkage, SymbolAttributes};
 use crate::diagnostic::Diagnostic;
 use crate::source::Loc;
 use crate::symbol::Symbol;
@@ -172,7 +172,11 @@ impl Sema<'_> {
 
     pub fn declare_typedef(&mut self, declaration: &Declaration) {
         let &Declaration { name, loc, .. } = declaration;
-        let mut ty = self.variant(declaration.ty, &declaration.attributes);
+        let ty = self.variant(declaration.ty, &declaration.attributes);
+        let mut ty = self.unless_unspecified(ty, loc);
+        if declaration.is_thread_local {
+            self.error(loc, "a typedef cannot be thread-local");
+        }
         if self.unit.types.is_variably_modified(ty) {
             if self.at_file_scope() {
                 self.error(
@@ -191,6 +195,8 @@ impl Sema<'_> {
                     && !types.is_variably_modified(ty);
                 if !is_same && !old.is_error() && !ty.is_error() {
                     self.conflicting_types(declaration, old, earlier);
+                } else if types.align_of(old) > types.align_of(ty) {
+                    ty = old;
                 }
                 self.bind(name, Entity::Typedef(ty), loc);
             }
@@ -266,157 +272,5 @@ impl Sema<'_> {
             merged.asm_name = merged.alias.take();
         }
         merged
-    }
-
-    pub fn declare_function(&mut self, declaration: &Declaration) -> FunctionId {
-        let &Declaration {
-            name,
-            loc,
-            ty,
-            storage,
-            ref attributes,
-            ..
-        } = declaration;
-        let is_static = storage == Some(StorageClass::Static);
-        if matches!(storage, Some(StorageClass::Auto | StorageClass::Register))
-            || declaration.is_thread_local
-            || (is_static && !self.at_file_scope())
-        {
-            self.error(
-                loc,
-                format!("invalid storage class for function {}", self.quote(name)),
-            );
-        }
-        if self.unit.types.is_variably_modified(ty) {
-            self.error(
-                loc,
-                format!("{} returns a variably modified type", self.quote(name)),
-            );
-        }
-        let is_internal = is_static && !attributes.marks.contains(Marks::WEAK_REFERENCE);
-        let id = match self.linked.get(&name) {
-            Some(&Entity::Function(id)) => {
-                self.redeclare_function(id, declaration, is_internal);
-                id
-            }
-            _ => {
-                let linkage = if is_internal {
-                    Linkage::Internal
-                } else {
-                    Linkage::External
-                };
-                let mut function = Function::new(name, ty, linkage, loc);
-                if !is_internal {
-                    function.flags = flags_by_name(self.names.bytes(name));
-                }
-                self.unit.functions.push(function)
-            }
-        };
-        self.bind_linked(name, Entity::Function(id), loc);
-
-        let symbol = self.merged_symbol(self.unit[id].symbol, declaration, self.unit[id].linkage);
-        let function = &mut self.unit[id];
-        function.symbol = symbol;
-        function.flags |= attributes.function;
-        function.align = function.align.max(attributes.align);
-        function.constructor = function.constructor.or(attributes.constructor);
-        function.destructor = function.destructor.or(attributes.destructor);
-        if attributes.marks.contains(Marks::UNUSED) {
-            function.flags |= FunctionFlags::REFERENCED;
-        }
-        if attributes.marks.contains(Marks::DEPRECATED) {
-            self.deprecated.insert(Entity::Function(id));
-        }
-        if let Some(format) = attributes.format.or_else(|| self.format_by_name(id)) {
-            self.formats.insert(id, format);
-        }
-        if self.at_file_scope() && self.unit[id].linkage == Linkage::External {
-            self.apply_inline_rules(id, declaration);
-        }
-        id
-    }
-
-    fn redeclare_function(&mut self, id: FunctionId, declaration: &Declaration, is_internal: bool) {
-        let &Declaration { name, loc, ty, .. } = declaration;
-        let function = &self.unit[id];
-        let (old, earlier, flags) = (function.ty, function.loc, function.flags);
-        let types = &self.unit.types;
-        let result = |ty| types.signature(ty).map_or(TypeId::ERROR, |it| it.result);
-        let is_replaceable = flags.contains(FunctionFlags::INLINE_ONLY) && self.has_gnu_inline(id);
-        let is_redefinition = function.body.is_some() || function.symbol.alias.is_some();
-        if is_internal && function.linkage == Linkage::External {
-            let message = format!("{} is static here, but was not before", self.quote(name));
-            self.conflict(loc, message, earlier);
-        } else if declaration.is_definition && is_redefinition && !is_replaceable {
-            self.conflict(
-                loc,
-                format!("redefinition of {}", self.quote(name)),
-                earlier,
-            );
-        } else if self.unit.types.compatible(old, ty) || self.follows_prototype(old, declaration) {
-            self.unit[id].ty = self.unit.types.composite(old, ty);
-        } else if flags.contains(FunctionFlags::IMPLICIT) && types.is_void(result(ty)) {
-            // Old programs call a procedure first and define it later, and gcc lets them.
-            let message = format!(
-                "{} was implicitly declared to return 'int'",
-                self.quote(name)
-            );
-            self.warn("implicit-function-declaration", loc, message);
-            self.unit[id].ty = ty;
-        } else {
-            self.conflicting_types(declaration, old, earlier);
-            self.unit[id].ty = ty;
-        }
-        self.unit[id].flags -= FunctionFlags::IMPLICIT;
-    }
-
-    /// Whether this is an old-style definition after a prototype. Its parameters are checked when
-    /// they have been declared.
-    fn follows_prototype(&self, old: TypeId, declaration: &Declaration) -> bool {
-        let types = &self.unit.types;
-        let (Some(old), Some(new)) = (types.signature(old), types.signature(declaration.ty)) else {
-            return false;
-        };
-        declaration.is_definition && !new.has_prototype && types.compatible(old.result, new.result)
-    }
-
-    fn has_gnu_inline(&self, id: FunctionId) -> bool {
-        self.options.gnu89_inline
-            || !self.is_at_least(crate::options::Standard::C99)
-            || self.unit[id].flags.contains(FunctionFlags::GNU_INLINE)
-    }
-
-    /// Decides whether the body of an external function defines its symbol. In C99 it does unless
-    /// every declaration says `inline` without `extern`. In GNU C89 it does unless the definition
-    /// says `extern inline`, and no declaration says `inline` alone.
-    fn apply_inline_rules(&mut self, id: FunctionId, declaration: &Declaration) {
-        let is_inline = declaration
-            .attributes
-            .function
-            .contains(FunctionFlags::INLINE);
-        let is_extern = declaration.storage == Some(StorageClass::Extern);
-        let is_gnu = self.has_gnu_inline(id);
-        let flags = &mut self.unit[id].flags;
-        let is_inline_only = if is_gnu {
-            let so_far = declaration.is_definition || flags.contains(FunctionFlags::INLINE_ONLY);
-            let is_neutral = !declaration.is_definition && !is_inline;
-            so_far && (is_neutral || (is_inline && is_extern))
-        } else {
-            if !is_inline || is_extern {
-                *flags |= FunctionFlags::DECLARED_EXTERNAL;
-            }
-            !flags.contains(FunctionFlags::DECLARED_EXTERNAL)
-        };
-        flags.set(FunctionFlags::INLINE_ONLY, is_inline_only);
-    }
-}
-
-/// What is known about a function of the C library however it is declared.
-pub(super) fn flags_by_name(name: &[u8]) -> FunctionFlags {
-    match name {
-        b"setjmp" | b"_setjmp" | b"sigsetjmp" | b"__sigsetjmp" | b"savectx" | b"vfork"
-        | b"getcontext" => FunctionFlags::RETURNS_TWICE,
-        b"abort" | b"exit" | b"_exit" | b"_Exit" => FunctionFlags::NO_RETURN,
-        _ => FunctionFlags::empty(),
     }
 }

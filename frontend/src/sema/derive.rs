@@ -86,7 +86,17 @@ impl Sema<'_> {
     /// The type that a type name names.
     pub fn named_type(&mut self, specifiers: &Specifiers, declarator: &Declarator) -> TypeId {
         let ty = self.declared_type(specifiers, declarator);
+        let ty = self.unless_unspecified(ty, declarator.loc);
         self.variant(ty, &declarator.attributes)
+    }
+
+    /// Refuses `[*]` in a type that is not that of a parameter in a prototype.
+    pub(super) fn unless_unspecified(&mut self, ty: TypeId, loc: Loc) -> TypeId {
+        if self.unit.types.has_unspecified_length(ty) {
+            self.error(loc, "'[*]' belongs only to a parameter in a prototype");
+            return TypeId::ERROR;
+        }
+        ty
     }
 
     /// Only the first `decorated` derivations may have `static` or qualifiers between brackets.

@@ -110,9 +110,7 @@ impl Sema<'_> {
         for &var in &passed {
             self.adopt(var);
             self.check_storage(var);
-            if self.unit.types.has_unspecified_length(self.unit[var].ty) {
-                self.error(self.unit[var].loc, "'[*]' belongs only in a prototype");
-            }
+            self.unless_unspecified(self.unit[var].ty, self.unit[var].loc);
         }
         self.note_in_body(|body| body.parameters = passed.into());
         self.declare_lengths(0, &mut items);

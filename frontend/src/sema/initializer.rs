@@ -11,7 +11,7 @@ use super::{Cursor, Sema, Subobject};
 use crate::ast::{ExprId, ExprKind, Initializer, Part, Storage, VarId};
 use crate::constant::static_data;
 use crate::source::Loc;
-use crate::types::{Length, TypeId, TypeKind, Types};
+use crate::types::{Field, Length, TypeId, TypeKind, Types};
 
 /// An automatic variable with more constant parts than this is copied from an image.
 const MAX_CONSTANT_STORES: usize = 16;
@@ -64,6 +64,19 @@ impl Initialization {
     /// Marks the place in the list of stores where an element begins.
     pub fn position(&self) -> usize {
         self.stores.len()
+    }
+
+    /// Whether this is a flexible array other than that of the variable itself.
+    fn is_inner_flexible_array(&self, object: Subobject, types: &Types) -> bool {
+        let is_own = |field: &Field| field.ty == object.ty && field.offset == object.offset;
+        matches!(
+            types.kind(object.ty),
+            TypeKind::Array {
+                length: Length::Unknown,
+                ..
+            }
+        ) && object.ty != self.whole.ty
+            && !types.fields(self.whole.ty).last().is_some_and(is_own)
     }
 
     fn push(&mut self, store: Store, types: &Types) {
@@ -124,6 +137,15 @@ impl Sema<'_> {
             let size = self.unit.types.size_of(ty).unwrap_or(0);
             return self.set_initializer(var, size, Initializer::Value(value));
         }
+        if let ExprKind::Var(literal) = self.unit[expr].kind
+            && self.unit[literal].name.is_none()
+            && self.unit.types.compatible_unqualified(ty, self.ty(expr))
+        {
+            // GNU C lets a compound literal initialise an array at file scope.
+            self.unit[var].ty = self.unit.types.composite(ty, self.ty(expr));
+            self.unit[var].initializer = self.unit[literal].initializer.clone();
+            return;
+        }
         let mut init = self.begin_initializer(var);
         let whole = init.whole;
         if self.is_string_for(whole.ty, expr) {
@@ -142,7 +164,7 @@ impl Sema<'_> {
         cursor: &Cursor,
         loc: Loc,
     ) -> Subobject {
-        let Some(target) = self.enter_current(init, cursor, loc) else {
+        let Some(target) = self.enter_current(init, cursor, false, loc) else {
             return Subobject::whole(TypeId::ERROR);
         };
         let (value, types) = (None, &self.unit.types);
@@ -179,7 +201,7 @@ impl Sema<'_> {
         {
             cursor.descend(part, &self.unit.types);
         }
-        let Some(target) = self.enter_current(init, cursor, self.loc(expr)) else {
+        let Some(target) = self.enter_current(init, cursor, true, self.loc(expr)) else {
             return;
         };
         if self.is_string_for(target.ty, expr) {
@@ -196,6 +218,7 @@ impl Sema<'_> {
         &mut self,
         init: &mut Initialization,
         cursor: &Cursor,
+        is_value: bool,
         loc: Loc,
     ) -> Option<Subobject> {
         let types = &self.unit.types;
@@ -207,6 +230,17 @@ impl Sema<'_> {
             );
             return None;
         };
+        let objects = cursor.levels.iter().map(|level| level.object);
+        if objects
+            .chain(is_value.then_some(current))
+            .any(|it| init.is_inner_flexible_array(it, types))
+        {
+            self.error(
+                loc,
+                "the flexible array of an element or member cannot be initialised",
+            );
+            return None;
+        }
         for level in cursor.levels.iter().filter(|level| level.is_union(types)) {
             let (target, value) = (level.object, None);
             let previous = init

@@ -22,3 +22,7 @@ pub const MAX_REPEATED_ELEMENTS: u64 = 1 << 22;
 pub const MAX_ALIGNMENT: u32 = 1 << 28;
 
 pub const MAX_VECTOR_SIZE: u64 = 1 << 10;
+
+/// The characters of a floating constant, which takes quadratic time to read. Any `_Float128` can be
+/// written exactly in fewer.
+pub const MAX_FLOATING_CONSTANT: usize = 20_000;

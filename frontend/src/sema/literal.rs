@@ -1,6 +1,7 @@
 //! Numbers, character constants and string literals.
 
 use super::Sema;
+use super::limits::MAX_FLOATING_CONSTANT;
 use crate::ast::{Bits, Builtin, ExprId, ExprKind, StringLiteral};
 use crate::constant::spelling::{Doubt, Integer, code_units, split_quoted};
 use crate::constant::{IntType, Real};
@@ -77,7 +78,7 @@ impl Sema<'_> {
         result.unwrap_or_else(|problem| {
             self.reject(
                 loc,
-                format!("the constant {} {problem}", self.quote(symbol)),
+                format!("the constant '{:.50}' {problem}", self.names.name(symbol)),
             )
         })
     }
@@ -112,6 +113,9 @@ impl Sema<'_> {
         length: usize,
         loc: Loc,
     ) -> Result<ExprId, &'static str> {
+        if length > MAX_FLOATING_CONSTANT {
+            return Err("is longer than the limit of 20000 characters");
+        }
         let (digits, suffix) = self.names.bytes(symbol).split_at(length);
         let (kind, is_imaginary) = floating_suffix(suffix).ok_or("has an invalid suffix")?;
         let text: String = digits

@@ -20,6 +20,7 @@ mod function;
 mod initializer;
 mod jump;
 pub mod limits;
+mod linkage;
 mod lint;
 mod literal;
 mod operator;

@@ -38,6 +38,13 @@ impl Sema<'_> {
         if let b"__func__" | b"__FUNCTION__" | b"__PRETTY_FUNCTION__" = self.names.bytes(name) {
             return self.function_name(loc);
         }
+        let spelling = self.names.name(name).into_owned();
+        if let Some(function) = spelling
+            .strip_prefix("__builtin_")
+            .and_then(|it| self.library_function(it, loc))
+        {
+            return self.function_designator(function, loc);
+        }
         let message = format!("use of undeclared identifier {}", self.quote(name));
         let diagnostic = self.suggest(Diagnostic::error(loc, message), name, self.scopes.names());
         self.diagnostics.push(diagnostic);

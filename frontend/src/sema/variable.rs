@@ -18,7 +18,8 @@ impl Sema<'_> {
         } = declaration;
         let has_linkage = self.at_file_scope() || storage == Some(StorageClass::Extern);
         let is_static = has_linkage || storage == Some(StorageClass::Static);
-        let mut variable = Variable::new(Some(name), declaration.ty, loc);
+        let ty = self.unless_unspecified(declaration.ty, loc);
+        let mut variable = Variable::new(Some(name), ty, loc);
         variable.is_register = storage == Some(StorageClass::Register);
         variable.storage = match (is_static, declaration.is_thread_local) {
             (true, true) => Storage::Thread,
@@ -80,8 +81,6 @@ impl Sema<'_> {
                 "is static, so its size must be constant"
             } else if types.is_void(ty) && !is_extern {
                 "cannot have type 'void'"
-            } else if types.has_unspecified_length(ty) {
-                "is not in a prototype, so its type cannot have '[*]'"
             } else {
                 return None;
             },

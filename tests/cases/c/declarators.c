@@ -45,6 +45,7 @@ int main(void) {
   }
   for (char T = 0; T < 1; T++) CHECK(sizeof(T) == 1);
   if (sizeof(enum {T = 9})) CHECK(T == 9);
+  if (sizeof(enum {T = 9}) == 0) {} else CHECK(sizeof(enum {T = 8}) && T == 8);
 T:
   CHECK(sizeof(T) == sizeof(int));
 

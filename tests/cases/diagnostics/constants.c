@@ -15,3 +15,5 @@ int wide[] = "narrow";              // ERROR: string
 struct { int a; } missing = {.b = 1}; // ERROR: "no member"
 _Thread_local int local;
 int *address = &local;              // ERROR: constant
+struct open { int n, a[]; } many[] = {{1, {2}}}; // ERROR: flexible
+double sqrt(double), nan = sqrt(-1.0); // ERROR: constant

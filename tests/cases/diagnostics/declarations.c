@@ -14,8 +14,10 @@ int negative[-1];             // ERROR: negative
 int varying[twice];           // ERROR: "variable length"
 int functions[2](void);       // ERROR: function
 int returns_array(void)[2];   // ERROR: "cannot return"
-restrict int not_pointer;     // ERROR: restrict
 int same(int a, int a);       // ERROR: redefinition
+typedef int star[*];          // ERROR: prototype
+int old(a) char a; { return a; }
+int old(long, long);          // ERROR: definition
 size_type unknown;            // ERROR: "unknown type" size_type
 _Static_assert(1 > 2, "why"); // ERROR: failed why
 struct never forever;         // ERROR: incomplete

@@ -11,6 +11,7 @@ struct s {
   int flexible[];     // ERROR: last
   int count;
 };
+restrict int plain;   // ERROR: restrict
 struct s { int b; };  // ERROR: redefinition
 union s *other;       // ERROR: tag
 enum { A, A };        // ERROR: redefinition

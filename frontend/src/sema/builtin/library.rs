@@ -1,10 +1,10 @@
 //! The functions of the C library that are known without a declaration.
 
 use super::{Call, Sema, float, general};
-use crate::ast::{Address, ExprId, Function, FunctionId, Linkage};
+use crate::ast::{Address, ExprId, FunctionId};
 use crate::constant::{self, Value};
 use crate::sema::Entity;
-use crate::sema::declare::flags_by_name;
+
 use crate::source::Loc;
 use crate::symbol::Symbol;
 use crate::types::{FloatKind, IntKind, Qualifiers, Signature, TypeId};
@@ -177,15 +177,17 @@ impl Sema<'_> {
         Some(self.call(callee, arguments.into(), loc))
     }
 
-    fn library_function(&mut self, spelling: &str, loc: Loc) -> Option<FunctionId> {
+    pub(in crate::sema) fn library_function(
+        &mut self,
+        spelling: &str,
+        loc: Loc,
+    ) -> Option<FunctionId> {
         let name = self.names.intern(spelling);
         if let Some(&function) = self.library.get(&name) {
             return Some(function);
         }
-        let mut function =
-            Function::new(name, self.library_type(spelling)?, Linkage::External, loc);
-        function.flags = flags_by_name(spelling.as_bytes());
-        let function = self.unit.functions.push(function);
+        let ty = self.library_type(spelling)?;
+        let function = self.new_external_function(name, ty, loc);
         self.library.insert(name, function);
         Some(function)
     }
