@@ -1,1 +1,0 @@
-//! CMake, Meson, autoconf and MPI projects.

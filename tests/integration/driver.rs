@@ -1,1 +1,0 @@
-//! forkcc's command line.
