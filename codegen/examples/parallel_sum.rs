@@ -4,7 +4,7 @@ use std::process::Command;
 
 use forklift_codegen::cranelift_codegen::ir::types::{I32, I64};
 use forklift_codegen::cranelift_codegen::ir::{
-    AbiParam, Function, InstBuilder, StackSlotData, StackSlotKind, Value, condcodes::IntCC,
+    AbiParam, Function, InstBuilder, MemFlagsData, Value, condcodes::IntCC,
 };
 use forklift_codegen::cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use forklift_codegen::cranelift_module::{Linkage, Module};
@@ -17,8 +17,10 @@ use target_lexicon::Triple;
 
 const COUNT: i64 = 1_000_000;
 
-/// Adds the squares of `0..count` to the `i64` at `total`. This is all of the OpenMP.
-fn sum_squares(omp: &mut Emitter, count: Value, total: Value) -> Result<(), Error> {
+/// The sum of the squares of `0..count`. This is all of the OpenMP.
+fn sum_squares(omp: &mut Emitter, count: Value) -> Result<Value, Error> {
+    let zero = omp.builder().ins().iconst(I64, 0);
+    let total = omp.share(zero)?;
     let team = omp.parallel(Parallel::new().combined(), &[count, total])?;
     omp.outline(team, |omp, body| {
         let [count, total] = body.capture_array()?;
@@ -33,7 +35,8 @@ fn sum_squares(omp: &mut Emitter, count: Value, total: Value) -> Result<(), Erro
         builder.def_var(sum, so_far);
 
         omp.end_loop(each)
-    })
+    })?;
+    Ok((omp.builder().ins()).load(I64, MemFlagsData::trusted(), total, 0))
 }
 
 /// Builds a `main` that exits with 0 if the sum is `expected`.
@@ -51,21 +54,10 @@ fn main_function(
     builder.switch_to_block(entry);
     builder.seal_block(entry);
 
-    let slot =
-        builder.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, 8, 3));
-    let [zero, count] = [0, COUNT].map(|number| builder.ins().iconst(I64, number));
-    builder.ins().stack_store(I64, zero, slot, 0);
-    let total = builder.ins().stack_addr(I64, slot, 0);
-
-    let mut state = FunctionState::default();
-    sum_squares(
-        &mut openmp.emitter(&mut state, &mut builder, module),
-        count,
-        total,
-    )?;
+    let (mut state, count) = (FunctionState::default(), builder.ins().iconst(I64, COUNT));
+    let sum = sum_squares(&mut openmp.emitter(&mut state, &mut builder, module), count)?;
     state.finish()?;
 
-    let sum = builder.ins().stack_load(I64, I64, slot, 0);
     let is_wrong = builder.ins().icmp_imm_s(IntCC::NotEqual, sum, expected);
     let status = builder.ins().uextend(I32, is_wrong);
     builder.ins().return_(&[status]);

@@ -81,6 +81,12 @@ pub mod proc_bind {
     pub const SPREAD: i32 = 4;
 }
 
+/// `omp_sync_hint_t`: what a lock is to be good at.
+pub mod sync_hint {
+    /// Few threads want it at once. libomp then makes a test-and-set lock.
+    pub const UNCONTENDED: u32 = 1;
+}
+
 /// What a thread is to do after starting a reduction.
 pub mod reduce {
     /// Nothing: another thread has taken its copies.

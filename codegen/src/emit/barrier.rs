@@ -1,8 +1,12 @@
 //! Barriers, and leaving out those that nothing can observe.
 
+use cranelift_codegen::entity::EntityRef;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::I32;
-use cranelift_codegen::ir::{Function, Inst, InstBuilder, InstructionData, Opcode, Value};
+use cranelift_codegen::ir::{
+    ExternalName, Function, Inst, InstBuilder, InstructionData, Opcode, Value,
+};
+use cranelift_module::{FuncId, FuncOrDataId};
 use forklift_abi::entry;
 use forklift_abi::flags::IdentFlags;
 
@@ -76,7 +80,6 @@ impl Emitter<'_, '_> {
 
     /// A barrier, which in a cancellable team is also a way out.
     pub(super) fn team_barrier(&mut self, kind: IdentFlags) -> Result<()> {
-        self.state.is_out_of_step = false;
         if self.team().is_some_and(|team| team.is_cancellable) {
             return self.cancellation_barrier(kind, true);
         }
@@ -84,16 +87,43 @@ impl Emitter<'_, '_> {
             let call = self.invoke_as(kind, &entry::BARRIER, &[])?;
             self.state.barriers.push(call);
         }
+        self.state.in_step_at = self.builder.func.dfg.num_insts();
         Ok(())
+    }
+
+    /// Whether the threads have done no work and no waiting since the fork or the last barrier, as
+    /// far as the code so far shows.
+    pub(super) fn is_in_step(&self) -> bool {
+        let dfg = &self.builder.func.dfg;
+        let since = (self.state.in_step_at..dfg.num_insts()).map(Inst::new);
+        let mut opcodes = since.map(|inst| dfg.insts[inst].opcode());
+        opcodes.all(|opcode| {
+            opcode.is_branch()
+                || !(opcode.can_store() || opcode.other_side_effects() || opcode.is_call())
+        })
     }
 
     fn follows_barrier(&self) -> bool {
         let function = &*self.builder.func;
-        self.state.barriers.last().is_some_and(|&barrier| {
-            function.dfg.inst_is_valid(barrier)
-                && function.layout.inst_block(barrier) == self.builder.current_block()
-                && next_effect(function, function.layout.next_inst(barrier)).is_none()
-        })
+        let insts = self
+            .builder
+            .current_block()
+            .map(|block| function.layout.block_insts(block));
+        let last_effect =
+            insts.and_then(|mut insts| insts.rfind(|&inst| !is_inert(function, inst)));
+        last_effect.is_some_and(|inst| self.is_barrier(inst))
+    }
+
+    fn is_barrier(&self, inst: Inst) -> bool {
+        let function = &*self.builder.func;
+        let InstructionData::Call { func_ref, .. } = function.dfg.insts[inst] else {
+            return false;
+        };
+        let ExternalName::User(name) = function.dfg.ext_funcs[func_ref].name else {
+            return false;
+        };
+        let callee = FuncId::from_u32(function.params.user_named_funcs()[name].index);
+        self.module.get_name(entry::BARRIER.name) == Some(FuncOrDataId::Func(callee))
     }
 
     /// Leaves the barriers at the end of a team's body to the one that joins the team.
@@ -125,7 +155,7 @@ impl Emitter<'_, '_> {
     /// Gives every thread what the primary one passes as `own`.
     pub(super) fn word_of_primary(&mut self, own: Value) -> Result<Value> {
         let list = self.spill(&[own]);
-        let copy = self.helper("share", [POINTER; 2], &[], |helper, [to, from]| {
+        let copy = self.helper("share", [POINTER; 2], |helper, [to, from]| {
             let address = helper.load(POINTER, from, 0);
             helper.store(address, to, 0);
             Ok(())

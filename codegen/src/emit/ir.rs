@@ -3,7 +3,7 @@
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::I64;
 use cranelift_codegen::ir::{
-    AbiParam, Block, Function, Inst, InstBuilder, InstructionData, MemFlagsData, Opcode, Signature,
+    AbiParam, Block, Function, InstBuilder, InstructionData, MemFlagsData, Opcode, Signature,
     StackSlotData, StackSlotKind, Type, UserFuncName, Value,
 };
 use cranelift_frontend::{FuncInstBuilder, FunctionBuilder, FunctionBuilderContext, Variable};
@@ -301,7 +301,8 @@ impl<'f> Emitter<'_, 'f> {
 
     /// Declares a local function, named after the current location and its `role` there.
     pub(crate) fn declare_local(&mut self, role: &str, signature: &Signature) -> Result<FuncId> {
-        let stem = format!("{}.{role}.{}", self.location.function(), self.location.line);
+        let function = self.location.function().replace('\0', "_");
+        let stem = format!("{function}.{role}.{}", self.location.line);
         let mut name = stem.clone();
         while self.module.get_name(&name).is_some() {
             self.omp.suffix += 1;
@@ -331,6 +332,11 @@ impl<'f> Emitter<'_, 'f> {
         view.location = self.location.clone();
         view.set_location(self.location.clone());
         build(&mut view)?;
+        if !(view.builder.func.layout.blocks()).all(|block| view.is_terminated(block)) {
+            return Err(view
+                .misplaced("a terminator in each block of its body")
+                .into());
+        }
 
         state.finish()?;
         builder.seal_all_blocks();
@@ -348,28 +354,19 @@ impl<'f> Emitter<'_, 'f> {
         self.builder.block_params(entry).to_vec()
     }
 
-    /// Returns zeroes, which is all that the runtime asks of a function that it calls.
-    pub(super) fn return_zeroes(&mut self) -> Inst {
-        let results = self.builder.func.signature.returns.clone();
-        let zero = |result: &AbiParam| self.ins().iconst(result.value_type, 0);
-        let zeroes: Vec<Value> = results.iter().map(zero).collect();
-        self.ins().return_(&zeroes)
-    }
-
-    /// Generates a function for the runtime to call. Its results are zero.
+    /// Generates a function for the runtime to call.
     pub(crate) fn helper<const N: usize>(
         &mut self,
         role: &str,
         parameters: [Type; N],
-        results: &[Type],
         body: impl FnOnce(&mut Emitter<'_, '_>, [Value; N]) -> Result<()>,
     ) -> Result<FuncId> {
-        let signature = self.signature(&parameters, results);
+        let signature = self.signature(&parameters, &[]);
         let id = self.declare_local(role, &signature)?;
         self.build_function(id, signature, |helper| -> Result<()> {
             let parameters = helper.open_entry();
             body(helper, std::array::from_fn(|index| parameters[index]))?;
-            helper.return_zeroes();
+            helper.ins().return_(&[]);
             Ok(())
         })?;
         Ok(id)

@@ -75,6 +75,8 @@ pub struct OpenMp {
     pub(super) caches: FxHashMap<DataId, DataId>,
     /// By the recipe of each item, and whether it is a scalar or an array.
     pub(super) combiners: FxHashMap<Vec<(Recipe, bool, bool)>, FuncId>,
+    /// What tells this module from another, in which the ids above would mean something else.
+    pub(super) first_import: Option<(&'static str, FuncId)>,
     /// The last suffix that made a symbol unique.
     pub(super) suffix: u32,
 }

@@ -3,7 +3,7 @@
 //! A construct declares its body and returns a ticket for it. The host then builds the body like
 //! any function of its own, at once or later, between `enter` and `leave`.
 
-use cranelift_codegen::ir::{Block, Signature, Type, Value};
+use cranelift_codegen::ir::{Block, InstBuilder, Signature, Type, Value};
 use cranelift_module::FuncId;
 
 use super::ir::{POINTER, WORD};
@@ -152,11 +152,30 @@ impl OpenMp {
 }
 
 impl Emitter<'_, '_> {
+    /// Puts `value` in the frame and returns its address, which a body can capture to share it or
+    /// to reduce into it. Load from there to read it back.
+    ///
+    /// ```
+    /// # use forklift_codegen::{*, cranelift_codegen::ir::{types::I64, *}};
+    /// # fn example(omp: &mut Emitter, zero: Value) -> Result<(), Error> {
+    /// let total = omp.share(zero)?;
+    /// let team = omp.parallel(Parallel::new(), &[total])?;
+    /// let sum = omp.builder().ins().load(I64, MemFlagsData::trusted(), total, 0);
+    /// # Ok(()) }
+    /// ```
+    pub fn share(&mut self, value: Value) -> Result<Value> {
+        self.admit(Construct::Allocate)?;
+        let size = self.capture_types(&[value])?[0].bytes() as usize;
+        let address = self.shared_slot(size, size.min(2 * WORD));
+        self.store(value, address, 0);
+        Ok(address)
+    }
+
     /// Builds a body in one step, with a builder of its own. [`OpenMp::finish`] defines it.
     ///
-    /// The body is another function: it can use the parent's values only as captures. A host that
-    /// has its own routine for building functions uses [`enter`](Self::enter) and
-    /// [`leave`](Self::leave) in that routine instead.
+    /// The body is another function, which can use the parent's values only as captures. For a
+    /// closure with its own type of error there is [`try_outline`](Self::try_outline). A host that
+    /// has a routine for building functions uses [`enter`](Self::enter) in that instead.
     ///
     /// [`OpenMp::finish`]: crate::OpenMp::finish
     pub fn outline(
@@ -216,6 +235,7 @@ impl Emitter<'_, '_> {
     pub fn enter(&mut self, outlined: Outlined) -> Result<Body> {
         self.construct = outlined.token.construct();
         let parameters = self.entry_parameters(&outlined.signature)?;
+        self.state.finish()?;
         self.state.location = self.omp.redeem(&outlined.token)?.location;
         self.resume(self.construct)?;
         let mut offload = None;
@@ -230,6 +250,7 @@ impl Emitter<'_, '_> {
                 (inputs, None)
             }
         };
+        self.state.in_step_at = self.builder.func.dfg.num_insts();
         let token = self.push(State::Body(BodyState {
             team,
             exit: None,
@@ -256,7 +277,8 @@ impl Emitter<'_, '_> {
         Err(self.misplaced("a new function with the body's signature"))
     }
 
-    /// Ends an outlined body with its `return`. The body must have no other.
+    /// Ends an outlined body with its `return`. The body must have no other, though one that the
+    /// host adds after this call does no harm. A body returns no value.
     pub fn leave(&mut self, body: Body) -> Result<()> {
         let State::Body(state) = self.close(&body.token)? else {
             return Err(body.token.foreign());
@@ -270,10 +292,12 @@ impl Emitter<'_, '_> {
         if let Some(offload) = state.offload {
             self.leave_offload(offload)?;
         }
-        self.return_zeroes();
+        self.ins().return_(&[]);
         if let Some(team) = state.team {
             self.tidy_team(team);
         }
+        let unreachable = self.builder.create_block();
+        self.proceed_in(unreachable);
         Ok(())
     }
 

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use cranelift_codegen::entity::EntityRef;
 use cranelift_codegen::ir::{Block, Inst, Value};
+use cranelift_module::FuncOrDataId;
 use target_lexicon::Endianness;
 
 use super::cancel::Exits;
@@ -25,8 +26,8 @@ pub struct FunctionState {
     pub(super) exits: Option<Exits>,
     /// The barrier calls that may be left out if nothing follows them.
     pub(super) barriers: Vec<Inst>,
-    /// Since the last barrier, some threads may have been given more to do than others.
-    pub(super) is_out_of_step: bool,
+    /// How many instructions the function had when its threads last set off together.
+    pub(super) in_step_at: usize,
     /// How many of the function's stack slots no other thread can reach at a barrier.
     pub(super) private_slots: usize,
 }
@@ -154,6 +155,11 @@ impl Emitter<'_, '_> {
         {
             return Err(open.token.foreign());
         }
+        if let Some((name, id)) = self.omp.first_import
+            && self.module.get_name(name) != Some(FuncOrDataId::Func(id))
+        {
+            return Err(self.misplaced("an `OpenMp` that no other module has used"));
+        }
         let block = self.builder.current_block();
         let block = block.ok_or(self.misplaced("a current block in the builder"))?;
         if self.is_terminated(block) {
@@ -167,7 +173,7 @@ impl Emitter<'_, '_> {
         std::ptr::from_ref(&*self.builder.func).addr()
     }
 
-    fn is_terminated(&self, block: Block) -> bool {
+    pub(super) fn is_terminated(&self, block: Block) -> bool {
         let function = &self.builder.func;
         let last = function.layout.last_inst(block);
         last.is_some_and(|inst| function.dfg.insts[inst].opcode().is_terminator())

@@ -212,6 +212,7 @@ impl Emitter<'_, '_> {
             Some(FuncOrDataId::Func(id)) => id,
             _ => (self.module).declare_function(entry.name, Linkage::Import, &signature)?,
         };
+        self.omp.first_import.get_or_insert((entry.name, id));
         signature.params.resize(count, AbiParam::new(POINTER));
         let callee = self.module.declare_func_in_func(id, self.builder.func);
         let dfg = &mut self.builder.func.dfg;

@@ -6,7 +6,7 @@ use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{Block, InstBuilder, Value};
 use cranelift_frontend::Variable;
 use cranelift_module::DataId;
-use forklift_abi::flags::IdentFlags;
+use forklift_abi::flags::{IdentFlags, sync_hint};
 use forklift_abi::{Entry, entry};
 
 use super::ir::{POINTER, WORD};
@@ -120,7 +120,7 @@ impl Emitter<'_, '_> {
             self.variable(I32, no)
         });
         // Any thread may be chosen. If all arrive together and all wait, a race gains nothing.
-        let is_race_idle = self.team().is_some() && !single.is_nowait && !self.state.is_out_of_step;
+        let is_race_idle = self.team().is_some() && !single.is_nowait && self.is_in_step();
         let selection = if self.is_tuned() && is_race_idle {
             self.select_thread(None)?
         } else {
@@ -191,7 +191,11 @@ impl Emitter<'_, '_> {
             return Err(Error::Nesting { construct, outer });
         }
         self.hold_gtid()?;
-        match hint {
+        // The default lock is a queue, so under contention it moves to another core every time.
+        // This hint selects a spin lock with back-off, which is as unfair and as fast as libgomp's.
+        let unfair =
+            (self.is_tuned()).then(|| self.ins().iconst(I32, i64::from(sync_hint::UNCONTENDED)));
+        match hint.or(unfair) {
             Some(hint) => self.invoke(&entry::CRITICAL_WITH_HINT, &[&lock, &hint])?,
             None => self.invoke(&entry::CRITICAL, &[&lock])?,
         }
@@ -299,7 +303,6 @@ impl Emitter<'_, '_> {
             self.invoke(exit, &[])?;
         }
         self.fall_into(selection.join);
-        self.state.is_out_of_step = true;
         Ok(())
     }
 
@@ -311,7 +314,7 @@ impl Emitter<'_, '_> {
         let fields = |object: &Object| [object.address, object.count.unwrap_or(one)];
         let words: Vec<Value> = objects.iter().flat_map(fields).collect();
         let list = self.spill(&words);
-        let copy = self.helper("copyprivate", [POINTER; 2], &[], |helper, [to, from]| {
+        let copy = self.helper("copyprivate", [POINTER; 2], |helper, [to, from]| {
             for (offset, object) in (0..).step_by(2 * WORD).zip(objects) {
                 let [to_address, source] =
                     [to, from].map(|list| helper.load(POINTER, list, offset));
@@ -321,7 +324,6 @@ impl Emitter<'_, '_> {
             Ok(())
         })?;
         let (size, is_source) = (words.len() * WORD, self.builder.use_var(was_chosen));
-        self.state.is_out_of_step = false;
         self.invoke(&entry::COPYPRIVATE, &[&size, &list, &copy, &is_source])
     }
 }

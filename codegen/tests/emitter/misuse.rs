@@ -3,8 +3,8 @@
 use std::alloc::Layout;
 
 use cranelift_codegen::ir::types::{F64, I32, I64, I64X2};
-use cranelift_codegen::ir::{InstBuilder, Value};
-use cranelift_frontend::Variable;
+use cranelift_codegen::ir::{Function, InstBuilder, Value};
+use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext, Variable};
 use cranelift_module::{DataId, FuncId};
 use forklift_codegen::*;
 use target_lexicon::Triple;
@@ -66,6 +66,14 @@ misuses! {
         omp.ins().return_(&[]);
         omp.end(locked)
     };
+
+    unfinished_block: "`task` is out of place: it needs a terminator in each block of its body",
+        |omp, n| omp.spawn(Task::new(), n, |omp, _| {
+            let (builder, _) = omp.parts();
+            let stray = builder.create_block();
+            builder.func.layout.append_block(stray);
+            Ok(())
+        });
 
     token_of_the_parent: "`masked` was begun in another function or module", |omp, n| {
         let masked = omp.begin_masked(None)?;
@@ -182,4 +190,39 @@ misuses! {
             omp.begin_for(For::new(n)).and_then(|each| omp.end_loop(each))?;
             omp.begin_for(For::new(n)).map(drop)
         });
+}
+
+#[test]
+fn state_of_another_module() -> Result {
+    let mut openmp = OpenMp::default();
+    let mut build_afresh = || {
+        let mut object = object_for(Triple::host());
+        build(&mut openmp, &mut object, |omp, _| omp.barrier())
+    };
+    build_afresh()?;
+    assert_eq!(
+        build_afresh()
+            .expect_err("the misuse is refused")
+            .to_string(),
+        "`barrier` is out of place: it needs an `OpenMp` that no other module has used"
+    );
+    Ok(())
+}
+
+#[test]
+fn builder_without_a_block() {
+    let (mut function, mut context) = (Function::new(), FunctionBuilderContext::new());
+    let mut builder = FunctionBuilder::new(&mut function, &mut context);
+    let (mut openmp, mut state) = (OpenMp::default(), FunctionState::default());
+    let mut object = object_for(Triple::host());
+    let outcome = openmp
+        .emitter(&mut state, &mut builder, &mut object)
+        .flush();
+    assert!(matches!(
+        outcome,
+        Err(Error::Misplaced {
+            construct: Construct::Flush,
+            ..
+        })
+    ));
 }

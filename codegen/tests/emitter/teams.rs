@@ -105,6 +105,26 @@ fn single_masked_and_critical_choose_and_exclude() -> Outcome {
 }
 
 #[test]
+fn a_busy_primary_thread_leaves_single_to_another() -> Outcome {
+    expect([1], |omp, cells| {
+        let two = omp.int(2);
+        omp.fork(Parallel::new().num_threads(two), cells, |omp, cells| {
+            let (flag, me) = (Atomic::new(I64, cells), omp.me()?);
+            let [wait, done] = [(); 2].map(|()| omp.builder().create_block());
+            omp.ins().brif(me, done, &[], wait, &[]);
+            omp.builder().switch_to_block(wait);
+            let is_set = omp.atomic_load(flag)?;
+            omp.ins().brif(is_set, done, &[], wait, &[]);
+            omp.builder().switch_to_block(done);
+            omp.builder().seal_all_blocks();
+            let single = omp.begin_single(Single::new())?;
+            omp.bump(cells, 0)?;
+            omp.end(single)
+        })
+    })
+}
+
+#[test]
 fn all_see_what_single_wrote_or_copied_out() -> Outcome {
     let program = |omp: &mut Emitter, cells| {
         omp.in_team(cells, |omp, cells| {

@@ -102,7 +102,6 @@ impl Emitter<'_, '_> {
             _ => return self.reduce_alone(&state.reductions),
         };
         self.reduce_team(&state.reductions, each.is_nowait)?;
-        self.state.is_out_of_step = true;
         match state.exit {
             Some(_) => self.cancellation_barrier(barrier, false),
             None if each.is_nowait => Ok(()),

@@ -143,18 +143,17 @@ impl Emitter<'_, '_> {
                     Length::Lent(variable)
                 }
             };
-            let initialise =
-                self.helper("initialise", [POINTER; 2], &[], |f, [copy, original]| {
-                    let (reducer, copy) = f.callback_operands(reducer, length, copy)?;
-                    f.initialise(&reducer, copy.into(), original.into())
-                        .map(drop)
-                })?;
-            let combine = self.helper("combine", [POINTER; 2], &[], |f, [shared, copy]| {
+            let initialise = self.helper("initialise", [POINTER; 2], |f, [copy, original]| {
+                let (reducer, copy) = f.callback_operands(reducer, length, copy)?;
+                f.initialise(&reducer, copy.into(), original.into())
+                    .map(drop)
+            })?;
+            let combine = self.helper("combine", [POINTER; 2], |f, [shared, copy]| {
                 let (reducer, copy) = f.callback_operands(reducer, length, copy)?;
                 f.combine(&reducer, shared.into(), copy.into())
             })?;
             let destroy = reducer.destructor.map(|_| {
-                self.helper("destroy", [POINTER], &[], |f, [copy]| {
+                self.helper("destroy", [POINTER], |f, [copy]| {
                     let (reducer, copy) = f.callback_operands(reducer, length, copy)?;
                     f.destroy(&reducer, copy.into())
                 })

@@ -258,7 +258,7 @@ impl Emitter<'_, '_> {
         if let Some(&combiner) = self.omp.combiners.get(&shape) {
             return Ok(combiner);
         }
-        let combiner = self.helper("combine", [POINTER; 2], &[], |helper, [into, from]| {
+        let combiner = self.helper("combine", [POINTER; 2], |helper, [into, from]| {
             for (index, item) in items.iter().enumerate() {
                 let (reducer, into) = helper.listed(item.reducer, into, index);
                 let (_, from) = helper.listed(item.reducer, from, index);

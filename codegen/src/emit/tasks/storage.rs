@@ -130,7 +130,7 @@ impl Emitter<'_, '_> {
         if (shape.objects.iter()).all(|object| object.destructor.is_none()) {
             return Ok(None);
         }
-        let destructor = self.helper("destroy", [I32, POINTER], &[I32], |helper, [_, task]| {
+        let destructor = self.helper("destroy", [I32, POINTER], |helper, [_, task]| {
             for object in helper.objects_in(shape, task).into_iter().rev() {
                 if let Some(destroy) = object.destructor {
                     let stride = object.layout.size();
@@ -150,7 +150,7 @@ impl Emitter<'_, '_> {
             return Ok(None);
         }
         let parameters = [POINTER, POINTER, I32];
-        let duplicator = self.helper("duplicate", parameters, &[], |helper, [to, from, _]| {
+        let duplicator = self.helper("duplicate", parameters, |helper, [to, from, _]| {
             let [copies, sources] = [to, from].map(|task| helper.objects_in(shape, task));
             (copies.into_iter().zip(sources))
                 .try_for_each(|(copy, source)| helper.copy_object(copy, source.address))

@@ -138,7 +138,8 @@ impl Emitter<'_, '_> {
         if let Some(address) = clauses.event {
             self.expect(address, POINTER, "event's address")?;
         }
-        let signature = self.signature(&[I32, POINTER], &[I32]);
+        // The runtime ignores the result, so that no body need have one.
+        let signature = self.signature(&[I32, POINTER], &[]);
         let outlined = self.declare_body(signature, Shape::Task(shape.clone()))?;
         let destructor = self.task_destructor(shape)?;
 
