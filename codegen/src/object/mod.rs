@@ -89,7 +89,8 @@ impl ObjectFile {
     pub fn new(name: &str, settings: Settings) -> Result<Self, Error> {
         let isa = settings.isa()?;
         Ok(Self {
-            name: name.replace('\0', ""),
+            // Its folder would make the object depend on where it was built.
+            name: name.rsplit('/').next().unwrap_or(name).replace('\0', ""),
             compiler: Arc::new(Compiler::new(&settings, None)?),
             workers: Workers::new(&settings),
             settings,

@@ -14,7 +14,8 @@ mod walk;
 
 use self::arena::{Arena, ids, index_by};
 use crate::openmp::Directives;
-use crate::types::Types;
+use crate::symbol::Symbol;
+use crate::types::{TypeId, Types};
 
 pub use builtin::{AtomicOp, Builtin, FetchOp, MemoryOrder};
 pub use entity::{
@@ -49,6 +50,8 @@ pub struct Unit {
     pub labels: Arena<LabelId, Label>,
     pub strings: Arena<StringId, StringLiteral>,
     pub directives: Directives,
+    /// The typedef names of file scope, for debuggers.
+    pub typedefs: Vec<(Symbol, TypeId)>,
 }
 
 /// The contents of a string literal.
@@ -80,6 +83,7 @@ impl Unit {
             labels: Arena::default(),
             strings: Arena::default(),
             directives: Directives::default(),
+            typedefs: Vec::new(),
         }
     }
 

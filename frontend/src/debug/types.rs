@@ -53,7 +53,29 @@ impl<'a> TypeTable<'a> {
         index
     }
 
-    pub(super) fn finish(mut self) -> Vec<Type> {
+    /// Completes the table, and names its types by `typedefs` too, for use in casts.
+    pub(super) fn finish(mut self, typedefs: &[(Symbol, TypeId)]) -> Vec<Type> {
+        self.describe_members();
+        for &(name, ty) in typedefs {
+            if self.is_of_use(ty) {
+                let target = self.index(ty, None);
+                self.add(Type::Named(self.names.name(name).into_owned(), target));
+            }
+        }
+        self.describe_members();
+        self.described
+    }
+
+    /// Whether a typedef of `ty` is worth its room. Headers name far more types than a unit uses.
+    fn is_of_use(&self, ty: TypeId) -> bool {
+        match self.types.kind(ty) {
+            TypeKind::Int(_) | TypeKind::Float(_) | TypeKind::Void => true,
+            TypeKind::Pointer(pointee) => self.is_of_use(pointee),
+            _ => self.indices.contains_key(&self.types.plain(ty)),
+        }
+    }
+
+    fn describe_members(&mut self) {
         while let Some((index, id)) = self.pending.pop() {
             let source = &self.types[id];
             let mut record = dwarf::Record::default();
@@ -68,7 +90,6 @@ impl<'a> TypeTable<'a> {
                 false => Type::Struct(record),
             };
         }
-        self.described
     }
 
     fn add(&mut self, ty: Type) -> TypeIndex {

@@ -125,7 +125,12 @@ impl<'u> UnitLowerer<'u> {
         for (var, variable) in unit.variables.iter() {
             let is_exported = variable.linkage == Linkage::External
                 && variable.definition != ast::Definition::Elsewhere;
-            let is_kept = variable.symbol.is_used && variable.storage != ast::Storage::Automatic;
+            // Someone at a debugger may ask for a variable that the program never reads.
+            let is_shown = self.options.debug
+                && !self.is_optimising()
+                && variable.linkage == Linkage::Internal;
+            let is_kept = (variable.symbol.is_used || is_shown)
+                && variable.storage != ast::Storage::Automatic;
             if is_exported || is_kept || variable.symbol.alias.is_some() {
                 self.data_id(var);
                 self.lower_pending();

@@ -200,7 +200,12 @@ impl Sema<'_> {
                 }
                 self.bind(name, Entity::Typedef(ty), loc);
             }
-            _ => self.bind_new(name, Entity::Typedef(ty), loc),
+            _ => {
+                if self.at_file_scope() {
+                    self.unit.typedefs.push((name, ty));
+                }
+                self.bind_new(name, Entity::Typedef(ty), loc);
+            }
         }
     }
 

@@ -61,6 +61,7 @@ fn gdb_prints_variables_inside_constructs() -> Result<()> {
         ("print total", "= 0\n"),
         ("print shared", members),
         ("print shared.next->position[1]", "= -2\n"),
+        ("print ((Particle *)shared.next)->spin", "= -3\n"),
         ("print grid", "= {{0, 1, 2}, {0, 10, 20}}"),
         ("print precise", "= 0.25\n"),
         ("print ready", "= true\n"),
@@ -135,7 +136,7 @@ fn profilers_name_an_outlined_body_after_its_function() -> Result<()> {
     callgrind.args(["--tool=callgrind", "--callgrind-out-file=profile"]);
     callgrind.arg("./regions").succeed()?;
     let profile = std::fs::read_to_string(sandbox.path("profile"))?;
-    let name = format!(") main.omp_parallel.{}", line("the region"));
+    let name = format!(") main.parallel.{}", line("the region"));
     ensure!(profile.contains(&name), "no `{name}` in the profile");
     Ok(())
 }
@@ -148,7 +149,7 @@ fn debugging_information_leaves_the_code_alone_and_hides_mapped_paths() -> Resul
         let mut forkcc = sandbox.forkcc();
         forkcc.arg(format!("-ffile-prefix-map={}=.", sandbox.root().display()));
         forkcc
-            .args(["-O2", "-c"])
+            .args(["-fopenmp", "-O2", "-c"])
             .args(flags)
             .arg(source)
             .succeed()?;
