@@ -41,7 +41,6 @@ pub struct DataRegion {
     condition: Option<Value>,
     device: Value,
     table: Table,
-    types: Vec<MapType>,
     addresses: Vec<Value>,
 }
 
@@ -84,8 +83,6 @@ impl Emitter<'_, '_> {
             }
             Ok(())
         })?;
-        // Data that had to be there at the start may have been deleted since.
-        let at_end = |row: &Row| row.map_type - MapType::PRESENT - MapType::RETURN;
         Ok(DataRegion {
             addresses: returned
                 .iter()
@@ -95,7 +92,6 @@ impl Emitter<'_, '_> {
             condition: device.condition,
             device: number,
             table,
-            types: rows.iter().map(at_end).collect(),
         })
     }
 
@@ -104,9 +100,12 @@ impl Emitter<'_, '_> {
         self.close_token(&region.token)?;
         let table = region.table;
         self.only_if(region.condition, |this| {
-            for (index, &map_type) in region.types.iter().enumerate() {
-                let word = this.type_word(map_type);
-                this.store(word, table.address, table.offset(Column::Type, index));
+            // Data that had to be there at the start may have been deleted since.
+            let kept = !(MapType::PRESENT | MapType::RETURN).bits() as i64;
+            for offset in (0..table.rows).map(|row| table.offset(Column::Type, row)) {
+                let map_type = this.load(I64, table.address, offset);
+                let map_type = this.ins().band_imm_s(map_type, kept);
+                this.store(map_type, table.address, offset);
             }
             this.call_on_rows(&abi::DATA_END, region.device, table, 0..table.rows)
         })
@@ -216,14 +215,22 @@ impl Emitter<'_, '_> {
         device: Value,
         rows: &[Row],
     ) -> Result<()> {
-        let table = self.fill_table(rows, device)?;
+        let table = self.fill_table(entry, rows, device)?;
         self.call_on_rows(entry, device, table, 0..rows.len())
     }
 
-    pub(super) fn fill_table(&mut self, rows: &[Row], device: Value) -> Result<Table> {
+    pub(super) fn fill_table(
+        &mut self,
+        entry: &Entry,
+        rows: &[Row],
+        device: Value,
+    ) -> Result<Table> {
         let table = self.new_table(rows.len());
         for (index, row) in rows.iter().enumerate() {
             self.store_row(table, index, row, device)?;
+            if *entry != abi::DATA_UPDATE {
+                self.share_directions(table, rows, index)?;
+            }
         }
         Ok(table)
     }
@@ -243,6 +250,7 @@ impl Emitter<'_, '_> {
                 done = index;
             }
             self.store_row(table, index, row, device)?;
+            self.share_directions(table, rows, index)?;
         }
         self.call_on_rows(&abi::DATA_BEGIN, device, table, done..rows.len())?;
 

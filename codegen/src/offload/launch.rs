@@ -111,7 +111,7 @@ impl Emitter<'_, '_> {
         let mut number = passed_row(device, size, literal | MapType::IMPLICIT);
         number.name = Some(define_string(self.module, ";device number;;0;0;;")?);
         rows.push(number);
-        let table = self.fill_table(&rows, device)?;
+        let table = self.fill_table(&abi::KERNEL, &rows, device)?;
 
         // To the runtime, -1 teams is a region without `teams`, and 0 is its own choice.
         let unstated = self

@@ -8,7 +8,7 @@ use forklift_abi::offload::{self as abi, MapType};
 
 use super::body::{BodyState, Shape};
 use super::map::MAPPER_PARAMETERS;
-use super::rows::{ATTACHED, Row};
+use super::rows::{ATTACHED, DIRECTIONS, Row};
 use super::{Map, MapKind};
 use crate::emit::{Argument, Counted, POINTER};
 use crate::error::Result;
@@ -22,7 +22,6 @@ pub(crate) struct MapperState {
     pub(super) elements: Counted,
 }
 
-const DIRECTIONS: MapType = MapType::TO.union(MapType::FROM);
 const INHERITED: MapType = MapType::ALWAYS
     .union(MapType::DELETE)
     .union(MapType::CLOSE)

@@ -30,6 +30,8 @@ pub(super) struct Row {
     pub attachment: Option<Attachment>,
 }
 
+pub(super) const DIRECTIONS: MapType = MapType::TO.union(MapType::FROM);
+
 /// What an attachment adds to a row's type.
 pub(super) const ATTACHED: MapType = MapType::POINTER_AND_POINTEE.union(MapType::MEMBER_OF);
 
@@ -196,6 +198,41 @@ impl Emitter<'_, '_> {
             self.store(word, table.address, table.offset(column, index));
         }
         Ok(())
+    }
+
+    /// Has the earlier rows for the same bytes as row `index` copy in its directions too.
+    ///
+    /// The runtime copies in only for the first row that it maps and out only for the last that it
+    /// unmaps, so `map(to: in[0:n]) map(from: out[0:n])` would lose its result if `in == out`.
+    pub(super) fn share_directions(
+        &mut self,
+        table: Table,
+        rows: &[Row],
+        index: usize,
+    ) -> Result<()> {
+        let is_counted = |row: &Row| {
+            let uncounted = MapType::LITERAL | MapType::PRIVATE | MapType::MEMBER_OF;
+            !row.map_type.intersects(uncounted)
+        };
+        let (row, directions) = (&rows[index], rows[index].map_type & DIRECTIONS);
+        let lacks_one = |it: &Row| is_counted(it) && !it.map_type.contains(directions);
+        if !is_counted(row) || !rows[..index].iter().any(lacks_one) {
+            return Ok(());
+        }
+        let count = self.word(index as i64);
+        self.for_each(count, |this, earlier| {
+            let words = this.element(table.address, earlier, WORD);
+            let [begin, size, old] = [Column::Begin, Column::Size, Column::Type]
+                .map(|column| this.load(POINTER, words, table.offset(column, 0)));
+            let begins_apart = this.ins().bxor(begin, row.begin);
+            let sizes_apart = this.ins().bxor(size, row.size);
+            let is_other = this.ins().bor(begins_apart, sizes_apart);
+            let directions = this.type_word(directions);
+            let shared = this.ins().bor(old, directions);
+            let new = this.ins().select(is_other, old, shared);
+            this.store(new, words, table.offset(Column::Type, 0));
+            Ok(())
+        })
     }
 
     /// Where the arrays are from row `first` on.

@@ -246,6 +246,7 @@ impl Parser<'_> {
             body: parts.body,
             sharing: &parts.sharing,
             implied: parts.reduced,
+            task_reduced: Vec::new(),
             hoisted: None,
         };
         let mut construct = self.device_construct(leaf, parts.rules)?;

@@ -74,7 +74,10 @@ impl Linker<'_> {
             object.add_constructor(register, Some(REGISTRATION_PRIORITY));
             Ok(())
         })?;
-        link::run(self.command(&[registration, TRUST_LIBRARIES.into()], program)?, self.invocation)
+        link::run(
+            self.command(&[registration, TRUST_LIBRARIES.into()], program)?,
+            self.invocation,
+        )
     }
 
     /// Links with all sections and symbols kept. Its warnings are left to the second link.

@@ -1,6 +1,7 @@
 //! Data regions, and the directives that only move data.
 
 use cranelift_codegen::ir::{InstBuilder, Value, types::I64};
+use cranelift_frontend::Variable;
 use forklift_codegen::offload::{Device, MapKind};
 
 use super::Result;
@@ -27,9 +28,10 @@ pub(in crate::lower) struct Cleanup {
     directive: DirectiveId,
     /// Which of the directive's groups. Only one can have iterators.
     groups: std::ops::Range<usize>,
-    destination: Destination,
-    records: Value,
-    count: Value,
+    device: Variable,
+    records: Variable,
+    /// Zero while nothing is mapped, as when a jump has gone past an `acc declare`.
+    count: Variable,
 }
 
 impl FunctionLowerer<'_, '_> {
@@ -105,16 +107,22 @@ impl FunctionLowerer<'_, '_> {
         groups: &[MapGroup],
         destination: &mut Destination,
     ) -> Result {
-        if destination.number.is_none() {
-            destination.number = Some(self.omp().default_device()?);
-        }
+        let number = destination
+            .number
+            .map_or_else(|| self.omp().default_device(), Ok)?;
+        destination.number = Some(number);
         let mut first = 0;
         for run in runs(groups) {
             let (records, count) = self.enter_run(run, *destination)?;
+            let [device, records, count] = [number, records, count].map(|value| {
+                let variable = self.builder.declare_var(self.type_of(value));
+                self.builder.def_var(variable, value);
+                variable
+            });
             self.push_cleanup(scope::Cleanup::Device(Cleanup {
                 directive,
                 groups: first..first + run.len(),
-                destination: *destination,
+                device,
                 records,
                 count,
             }));
@@ -165,16 +173,20 @@ impl FunctionLowerer<'_, '_> {
             return Ok(());
         };
         let run = &construct.clauses().maps[held.groups];
-        self.repeat(held.count, |this, index| {
+        let [device, records, count] =
+            [held.device, held.records, held.count].map(|it| self.builder.use_var(it));
+        let none = self.word(0);
+        self.builder.def_var(held.count, none);
+        self.repeat(count, |this, index| {
             let offset = (this.builder.ins()).imul_imm_s(index, record_size(run) as i64);
-            let mut next = words_at(this.builder.ins().iadd(held.records, offset));
+            let mut next = words_at(this.builder.ins().iadd(records, offset));
             let mut batch = Batch::default();
             for group in run {
                 let values = Evaluated::of(group, |_| this.load(next()).scalar());
                 // Data that had to be there at the start may have been deleted since.
                 this.add_group(&mut batch, group, &values, MapKind::PRESENT)?;
             }
-            this.move_batch(&batch, Motion::Exit, held.destination.unconditional())
+            this.move_batch(&batch, Motion::Exit, Device::new().number(device))
         })
     }
 }

@@ -26,18 +26,24 @@ impl Parser<'_> {
         let is_deferred = header.has(ClauseName::Nowait);
         let has_task = is_deferred || !dependences.is_empty() || !in_reductions.is_empty();
         let thread_limit = header.expr(ClauseName::ThreadLimit);
+        let clauses = header.take_arguments(|argument| match argument {
+            Argument::Device(clause) => Ok(clause),
+            other => Err(other),
+        });
+        // What is mapped is first-private only in the inner leaves.
+        if chain.nodes.len() > 1 {
+            (sharing.firstprivate).retain(|&var| !clauses.iter().any(|it| it.maps(var)));
+        }
         let device = self.offload_leaf(Leaf {
             name,
             loc,
-            clauses: header.take_arguments(|argument| match argument {
-                Argument::Device(clause) => Ok(clause),
-                other => Err(other),
-            }),
+            clauses,
             condition: header.condition(name),
             thread_limit: thread_limit.filter(|_| !header.has_leaf(DirectiveName::Teams)),
             body,
             sharing: &sharing,
             implied,
+            task_reduced: in_reductions.iter().map(|it| it.var).collect(),
             hoisted: has_task.then_some(&mut chain.prelude),
         })?;
         let construct = Construct::Device(device);

@@ -27,6 +27,14 @@ pub enum Clause {
     UsesAllocators(Vec<Allocator>, Vec<VarId>),
 }
 
+impl Clause {
+    /// Whether it maps all or part of the variable's own storage.
+    pub fn maps(&self, var: VarId) -> bool {
+        let is_part = |it: &Listed| it.path.root == var && it.path.pointers.is_empty();
+        matches!(self, Self::Map(items) if items.iter().any(is_part))
+    }
+}
+
 /// A word before the colon of `map`, `to` or `from`.
 #[derive(Clone, Copy)]
 enum Modifier {

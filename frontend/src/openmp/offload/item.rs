@@ -93,6 +93,7 @@ impl Parser<'_> {
     /// A list item whose storage must be contiguous.
     pub(crate) fn mapped_item(&mut self, item: &ListItem, kind: MapKind) -> PResult<Listed> {
         let path = self.item_path(item)?;
+        self.sema.unit[path.root].is_register = false;
         let extent = self.item_extent(item)?;
         Ok(self.listed(item, path, extent, kind))
     }

@@ -26,6 +26,8 @@ pub struct Leaf<'a> {
     pub sharing: &'a Sharing,
     /// What other leaves of the directive write back, and which is therefore mapped `tofrom`.
     pub implied: Vec<(VarId, Option<Extent>)>,
+    /// The `in_reduction` variables, which stand for other storage inside the task.
+    pub task_reduced: Vec<VarId>,
     /// If a task is around the leaf: the statements that run before it is deferred.
     pub hoisted: Option<&'a mut Vec<StmtId>>,
 }
@@ -71,6 +73,12 @@ impl Parser<'_> {
                 listed.push(self.implied_item(var, section, leaf.loc));
             }
         }
+        for listed in listed
+            .iter_mut()
+            .filter(|it| leaf.task_reduced.contains(&it.path.root))
+        {
+            listed.item.kind |= MapKind::ALWAYS;
+        }
 
         clauses.maps = match leaf.name {
             DirectiveName::Target => self.map_groups(listed, Lifetime::Kernel),
@@ -82,7 +90,7 @@ impl Parser<'_> {
         clauses.maps.extend(found);
         let mut thread_limit = leaf.thread_limit;
         if let Some(hoisted) = leaf.hoisted {
-            self.hoist_clauses(&mut clauses, hoisted);
+            self.hoist_clauses(&mut clauses, &leaf.task_reduced, hoisted);
             thread_limit = thread_limit.map(|limit| self.hoist(limit, hoisted));
         }
 
@@ -160,7 +168,12 @@ impl Parser<'_> {
     }
 
     /// Evaluates the clauses into hidden variables, which a deferred task takes copies of.
-    fn hoist_clauses(&mut self, clauses: &mut DataClauses, hoisted: &mut Vec<StmtId>) {
+    fn hoist_clauses(
+        &mut self,
+        clauses: &mut DataClauses,
+        task_reduced: &[VarId],
+        hoisted: &mut Vec<StmtId>,
+    ) {
         clauses.condition = clauses.condition.map(|it| self.hoist(it, hoisted));
         let condition = clauses.condition;
         let mut hoist = |parser: &mut Self, expr: &mut ExprId| {
@@ -172,7 +185,11 @@ impl Parser<'_> {
             }
             *expr = parser.hoist(*expr, hoisted);
         };
-        let exprs = clauses.maps.iter_mut().flat_map(hoistable_expressions);
+        let groups = clauses
+            .maps
+            .iter_mut()
+            .filter(|it| !task_reduced.contains(&it.root));
+        let exprs = groups.flat_map(hoistable_expressions);
         for expr in clauses.device.iter_mut().chain(exprs) {
             hoist(self, expr);
         }

@@ -86,6 +86,11 @@ impl Parser<'_> {
                 listed.item.mapper = self.members_mapper(&visible, self.sema.unit[var].ty, loc);
             }
         }
+        // Code that follows the structure's pointers will want to read its lengths too.
+        if all.iter().all(|it| !it.path.pointers.is_empty()) {
+            let loc = all[0].item.loc;
+            all.push(self.listed_variable(var, MapKind::TO, loc));
+        }
         Ok(all)
     }
 
