@@ -72,7 +72,7 @@ impl Unit {
         })
     }
 
-    pub(super) fn mentions(&self, root: impl Into<Node>, var: VarId) -> bool {
+    pub fn mentions(&self, root: impl Into<Node>, var: VarId) -> bool {
         self.find_use(root, |used| used == var).is_some()
     }
 

@@ -146,7 +146,7 @@ impl<'u> FunctionLowerer<'_, 'u> {
         let is_in_row = (self.builder.ins()).icmp(IntCC::UnsignedLessThan, column, length);
         self.branch_on(is_in_row, hit, miss);
 
-        // A nonmonotonic schedule may hand out an earlier chunk.
+        // A scan passes over its iterations twice.
         self.start_block(miss);
         let is_earlier = (self.builder.ins()).icmp(IntCC::UnsignedLessThan, index, passed);
         self.branch_on(is_earlier, back, forward);

@@ -253,7 +253,7 @@ impl<'u> FunctionLowerer<'_, 'u> {
             self.seek(cursor, each.index());
         }
         for &Item { var, what } in &evaluated.originals.linear {
-            self.set_stepped(var, what.0, what.1, each.iteration());
+            self.set_linear(var, what.0, what.1, each.iteration());
         }
         let iteration = Iteration::new(each, nest, &space.ranges);
         let outer = self.openmp.iteration.replace(iteration);

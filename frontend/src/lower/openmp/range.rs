@@ -63,7 +63,7 @@ impl FunctionLowerer<'_, '_> {
     /// The step as a signed number, and its magnitude. A step of unsigned type may be written as
     /// what it wraps to in the variable's type `ty`.
     fn stride(&mut self, step: Value, counts_up: bool, ty: TypeId) -> (Value, Value) {
-        let mask = u64::MAX >> 64u32.saturating_sub(self.scalar_type(ty).bits());
+        let mask = self.low_bits(ty);
         if let Some(step) = self.constant_bits(step) {
             let signed = |it: u64| if counts_up { it } else { it.wrapping_neg() };
             let stride = (signed(step) & mask).max(1);
@@ -77,6 +77,11 @@ impl FunctionLowerer<'_, '_> {
         let magnitude = self.builder.ins().band_imm_u(magnitude, mask as i64);
         let stride = self.at_least_one(magnitude);
         (signed(self, stride), stride)
+    }
+
+    /// The bits of an `i64` that a variable of type `ty` holds.
+    fn low_bits(&self, ty: TypeId) -> u64 {
+        u64::MAX >> 64u32.saturating_sub(self.scalar_type(ty).bits())
     }
 
     /// A loop that is never entered may have a step of zero, which must not be divided by.
@@ -159,36 +164,52 @@ impl FunctionLowerer<'_, '_> {
         self.resize(value, I64, self.types.is_signed(ty))
     }
 
-    /// `start + index * step` in the type of `var`, and the operations that gave it.
-    fn stepped(&mut self, var: VarId, start: Value, step: Value, index: Value) -> [Value; 3] {
-        let (ty, offset) = (self.unit[var].ty, self.builder.ins().imul(index, step));
-        let sum = if self.scalar_type(ty) == I128 {
+    /// Gives `var` the value `start + index * step`, and returns the steps of working that out.
+    pub(super) fn set_stepped(
+        &mut self,
+        var: VarId,
+        start: Value,
+        step: Value,
+        index: Value,
+    ) -> [Value; 3] {
+        let place = self.variable_place(var);
+        let (ty, offset) = (
+            self.scalar_type(place.ty),
+            self.builder.ins().imul(index, step),
+        );
+        let sum = if ty == I128 {
             let offset = self.builder.ins().sextend(I128, offset);
             self.builder.ins().iadd(start, offset)
         } else {
-            let start = self.widened(start, ty);
+            let start = self.widened(start, place.ty);
             self.builder.ins().iadd(start, offset)
         };
-        [self.resize(sum, self.scalar_type(ty), true), sum, offset]
-    }
-
-    /// Gives `var` the value `start + index * step`, which may wrap.
-    pub(super) fn set_stepped(&mut self, var: VarId, start: Value, step: Value, index: Value) {
-        let [value, ..] = self.stepped(var, start, step, index);
-        let place = self.variable_place(var);
+        let value = self.resize(sum, ty, true);
         self.store(place, Operand::Scalar(value));
+        [offset, sum, value]
     }
 
     /// Gives a loop's variable its value in one of its iterations.
     pub(super) fn set_loop_variable(&mut self, var: VarId, range: Range, index: Value) {
-        let values = self.stepped(var, range.start, range.step, index);
-        let place = self.variable_place(var);
+        let (values, ty) = (
+            self.set_stepped(var, range.start, range.step, index),
+            self.unit[var].ty,
+        );
         // A narrow variable holds the value exactly, so the optimiser can use the wide one.
-        if self.types.is_signed(place.ty) && self.scalar_type(place.ty).bits() < 64 {
-            for value in values {
-                self.promise_no_overflow(value);
-            }
+        if self.types.is_signed(ty) && self.scalar_type(ty).bits() < 64 {
+            values
+                .into_iter()
+                .for_each(|value| _ = self.promise_no_overflow(value));
         }
-        self.store(place, Operand::Scalar(values[0]));
+    }
+
+    /// Gives a `linear` variable its value. One that is narrower than an `int` may wrap.
+    pub(super) fn set_linear(&mut self, var: VarId, start: Value, step: Value, index: Value) {
+        let values = self.set_stepped(var, start, step, index);
+        if self.types.plain(self.unit[var].ty) == TypeId::INT {
+            values
+                .into_iter()
+                .for_each(|value| _ = self.promise_no_overflow(value));
+        }
     }
 }

@@ -176,7 +176,12 @@ impl FunctionLowerer<'_, '_> {
                 let (combiner, initialiser) = self.callbacks(id)?;
                 let layout = layout(self.fixed_size(element), self.types.align_of(element));
                 let reducer = Reducer::custom(layout, combiner);
-                let reducer = reducer.given(initialiser, Reducer::initialiser);
+                let declared = &self.unit.directives[id];
+                let reads_original = (declared.initializer)
+                    .is_some_and(|it| self.unit.mentions(it, declared.omp_orig));
+                let reducer = reducer
+                    .given(initialiser, Reducer::initialiser)
+                    .flagged(reads_original, Reducer::reads_original);
                 return Ok(reducer.given(item.count, Reducer::array));
             }
             // A `_Bool` holds only 0 or 1, at the start too.

@@ -229,13 +229,13 @@ impl LoopTest {
 
 fn is_countable(unit: &Unit, ty: TypeId) -> bool {
     let types = &unit.types;
-    types.is_pointer(ty) || (types.is_integer(ty) && !types.is_bool(ty) && types.bits(ty) <= 64)
+    types.is_pointer(ty) || (types.is_integer(ty) && !types.is_bool(ty))
 }
 
 fn variable_problem(unit: &Unit, var: VarId) -> Option<&'static str> {
     let variable = &unit[var];
     if !is_countable(unit, variable.ty) || variable.ty.is_atomic() {
-        Some("must be a pointer, or an integer of up to 64 bits")
+        Some("must be an integer or a pointer")
     } else if variable.storage == Storage::Thread {
         Some("cannot be threadprivate")
     } else {
