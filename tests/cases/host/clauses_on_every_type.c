@@ -14,7 +14,22 @@ struct bf {
   long c : 40;
 };
 
+static void reduce_on_one_thread_and_in_tasks(void) {
+  long double total = 5;
+#pragma omp simd reduction(+ : total)
+  for (int i = 0; i < 10; i++) total += i;
+  CHECK(total == 50);
+
+  _Alignas(256) int wide = 0;
+#pragma omp parallel
+#pragma omp single
+#pragma omp taskloop reduction(+ : wide)
+  for (int i = 0; i < 10; i++) wide += (long)&wide % 256 == 0;
+  CHECK(wide == 10);
+}
+
 int main(void) {
+  reduce_on_one_thread_and_in_tasks();
   long double ld = 1.5L;
   double _Complex z = 1 + 2 * I;
   __int128 w = (__int128)3 << 70;

@@ -50,6 +50,7 @@ impl From<Value> for Place {
 pub struct Reducer {
     pub(in crate::emit) recipe: Recipe,
     pub(in crate::emit) count: Option<Value>,
+    least_align: usize,
     initialiser: Option<FuncId>,
     pub(super) reads_original: bool,
     pub(super) destructor: Option<FuncId>,
@@ -78,6 +79,7 @@ impl Reducer {
         Self {
             recipe,
             count: None,
+            least_align: 1,
             initialiser: None,
             reads_original: false,
             destructor: None,
@@ -87,6 +89,8 @@ impl Reducer {
     clauses! {
         /// Reduces an array of `count` such elements, each one by itself.
         array(count: Value) => count = Some(count);
+        /// Aligns the copies that tasks get to at least `1 << log2` bytes.
+        align_log2(log2: u8) => least_align = 1 << log2.min(31);
         /// Starts each copy by calling `initialise(copy, original)` with two addresses.
         initialiser(initialise: FuncId) => initialiser = Some(initialise);
         /// Says that the initialiser reads what combining writes. A team then waits for all its
@@ -120,10 +124,10 @@ impl Reducer {
     }
 
     pub(in crate::emit) fn align(&self) -> usize {
-        match self.recipe {
+        self.least_align.max(match self.recipe {
             Recipe::BuiltIn(_, ty) => ty.bytes() as usize,
             Recipe::Custom(layout, _) => layout.align(),
-        }
+        })
     }
 
     /// The same reducer in another function, where `count` holds its length.

@@ -7,14 +7,15 @@ use cranelift_module::{FuncId, Linkage, Module};
 use forklift_codegen::{self as omp, Operator, Reducer};
 use rustc_hash::FxHashMap;
 
-use super::outline::carry;
-use super::sharing::Originals;
+use super::outline::{Loans, carry};
+use super::sharing::{Originals, Reach};
 use super::{Clauses, Result};
 use crate::ast::{ExprId, VarId};
 use crate::lower::place::Site;
 use crate::lower::{Address, FunctionLowerer, Operand, Place};
 use crate::openmp::{ReducerId, Reduction, ReductionOperator};
 use crate::source::Loc;
+use crate::types::TypeId;
 
 /// Threads have small stacks, and a section is often of a large array on the heap.
 const LARGEST_SECTION_IN_FRAME: u64 = 64 << 10;
@@ -49,11 +50,11 @@ pub(super) fn layout(size: u64, align: u64) -> Layout {
 }
 
 impl FunctionLowerer<'_, '_> {
-    /// `reachable` gives the place of a whole variable.
     pub(super) fn reduced(
         &mut self,
         clause: Reduction,
-        reachable: impl FnOnce(&mut Self, VarId) -> Place,
+        reach: Reach,
+        loans: &mut Loans,
     ) -> Reduced {
         let ty = self.unit[clause.var].ty;
         let (original, bytes, offset) = match clause.section {
@@ -70,7 +71,10 @@ impl FunctionLowerer<'_, '_> {
             }
             None => {
                 let bytes = self.types.is_array(ty).then(|| self.size_of(ty));
-                (reachable(self, clause.var), bytes, None)
+                // A user's combiner takes addresses.
+                let is_custom = matches!(clause.operator, ReductionOperator::Custom(_));
+                let reach = if is_custom { Reach::Team } else { reach };
+                (self.reachable(clause.var, reach, loans), bytes, None)
             }
         };
         let size = self.fixed_size(clause.element).max(1);
@@ -167,23 +171,17 @@ impl FunctionLowerer<'_, '_> {
     }
 
     fn reducer(&mut self, item: &Reduced) -> Result<Reducer> {
+        let reducer = self.element_reducer(item.clause.operator, item.clause.element)?;
+        let align = self.unit.align_of(item.clause.var).ilog2() as u8;
+        Ok(reducer.given(item.count, Reducer::array).align_log2(align))
+    }
+
+    fn element_reducer(&mut self, operator: ReductionOperator, element: TypeId) -> Result<Reducer> {
         use ReductionOperator::*;
-        let element = item.clause.element;
         let is_bool = self.types.is_bool(element);
         let is_unsigned = self.types.is_integer(element) && !self.types.is_signed(element);
-        let operator = match item.clause.operator {
-            Custom(id) => {
-                let (combiner, initialiser) = self.callbacks(id)?;
-                let layout = layout(self.fixed_size(element), self.types.align_of(element));
-                let reducer = Reducer::custom(layout, combiner);
-                let declared = &self.unit.directives[id];
-                let reads_original = (declared.initializer)
-                    .is_some_and(|it| self.unit.mentions(it, declared.omp_orig));
-                let reducer = reducer
-                    .given(initialiser, Reducer::initialiser)
-                    .flagged(reads_original, Reducer::reads_original);
-                return Ok(reducer.given(item.count, Reducer::array));
-            }
+        let operator = match operator {
+            Custom(id) => return self.custom_reducer(id, element),
             // A `_Bool` holds only 0 or 1, at the start too.
             Add | Max if is_bool => Operator::LogicalOr,
             Multiply | BitAnd | Min if is_bool => Operator::LogicalAnd,
@@ -199,7 +197,20 @@ impl FunctionLowerer<'_, '_> {
             Min => Operator::Min,
             Max => Operator::Max,
         };
-        Ok(Reducer::new(operator, self.scalar_type(element)).given(item.count, Reducer::array))
+        Ok(Reducer::new(operator, self.scalar_type(element)))
+    }
+
+    fn custom_reducer(&mut self, id: ReducerId, element: TypeId) -> Result<Reducer> {
+        let (unit, (combiner, initialiser)) = (self.unit, self.callbacks(id)?);
+        let declared = &unit.directives[id];
+        let reads_original = |expr| unit.mentions(expr, declared.omp_orig);
+        let layout = layout(self.fixed_size(element), self.types.align_of(element));
+        Ok(Reducer::custom(layout, combiner)
+            .given(initialiser, Reducer::initialiser)
+            .flagged(
+                declared.initializer.is_some_and(reads_original),
+                Reducer::reads_original,
+            ))
     }
 
     fn callbacks(&mut self, id: ReducerId) -> Result<(FuncId, Option<FuncId>)> {

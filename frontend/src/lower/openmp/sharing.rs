@@ -71,10 +71,6 @@ impl FunctionLowerer<'_, '_> {
     /// Evaluates a leaf's data-sharing clauses, but for `shared`.
     pub(super) fn originals(&mut self, sharing: &Sharing, reach: Reach) -> (Originals, Loans) {
         let (mut originals, mut loans) = (Originals::default(), Loans::default());
-        let mut reachable = |this: &mut Self, var| match (this.variable_place(var), reach) {
-            (place, Reach::Thread) => place,
-            (place, Reach::Team) => this.lend(place, &mut loans),
-        };
         for &var in &sharing.firstprivate {
             let what = self.first_value(var);
             originals.firstprivate.push(Item { var, what });
@@ -86,20 +82,27 @@ impl FunctionLowerer<'_, '_> {
         }
         let linear = sharing.linear.iter().map(|linear| linear.var);
         for var in (sharing.lastprivate.iter().map(|last| last.var)).chain(linear) {
-            let what = reachable(self, var);
+            let what = self.reachable(var, reach, &mut loans);
             originals.outputs.push(Item { var, what });
         }
         for (clauses, items) in [
             (&sharing.reductions, &mut originals.reductions),
             (&sharing.in_reductions, &mut originals.in_reductions),
         ] {
-            items.extend((clauses.iter()).map(|&clause| self.reduced(clause, &mut reachable)));
+            items.extend((clauses.iter()).map(|&clause| self.reduced(clause, reach, &mut loans)));
         }
         for &(var, allocation) in &sharing.allocations {
             let what = self.allocator(var, allocation);
             originals.allocators.push(Item { var, what });
         }
         (originals, loans)
+    }
+
+    pub(super) fn reachable(&mut self, var: VarId, reach: Reach, loans: &mut Loans) -> Place {
+        match (self.variable_place(var), reach) {
+            (place, Reach::Thread) => place,
+            (place, Reach::Team) => self.lend(place, loans),
+        }
     }
 
     /// Evaluates all the data-sharing clauses of a leaf that is outlined.
