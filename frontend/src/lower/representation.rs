@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::{FunctionLowerer, Operand, UnitLowerer};
 use crate::target::abi::{Leaf, LeafKind, Shape};
-use crate::types::{FloatFormat, FloatKind, Length, TypeId, TypeKind, Types};
+use crate::types::{Field, FloatFormat, FloatKind, Length, TypeId, TypeKind, Types};
 
 /// Which kind of [`Operand`] a type has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -119,30 +119,47 @@ impl UnitLowerer<'_> {
         let fields = types.fields(ty);
         let member_align = fields.iter().map(|field| u64::from(field.align)).max();
         shape.member_align = member_align.unwrap_or(shape.align);
-        if (1..=Shape::LARGEST_IN_REGISTERS).contains(&shape.size) {
-            if let Some(element) = types.element(ty) {
-                let element = self.shape(element);
-                for offset in (0..shape.size).step_by(element.size as usize) {
-                    shape.include(&element, offset);
-                }
-            }
-            for field in fields {
-                match field.bits {
-                    None => shape.include(&self.shape(field.ty), field.offset),
-                    Some(bits) if bits.width == 0 => {}
-                    Some(bits) => {
-                        let (shift, width) = (u64::from(bits.shift), u64::from(bits.width));
-                        shape.leaves.push(Leaf {
-                            offset: field.offset + shift / 8,
-                            size: (shift % 8 + width).div_ceil(8),
-                            kind: LeafKind::BitField,
-                        });
-                    }
-                }
-            }
+        if shape.size <= Shape::LARGEST_IN_REGISTERS {
+            self.include_elements(ty, &mut shape);
+            (fields.iter()).for_each(|field| self.include_field(field, &mut shape));
         }
         self.type_cache.shapes.insert(ty, shape.clone());
         shape
+    }
+
+    fn include_elements(&mut self, ty: TypeId, shape: &mut Shape) {
+        match self.unit.types.kind(ty) {
+            TypeKind::Array {
+                element,
+                length: Length::Fixed(1..),
+            } => {
+                let element = self.shape(element);
+                for offset in (0..shape.size).step_by(element.size.max(1) as usize) {
+                    shape.include(&element, offset);
+                }
+            }
+            TypeKind::Array { .. } => shape.leaves.push(Leaf {
+                offset: 0,
+                size: 0,
+                kind: LeafKind::EmptyArray,
+            }),
+            _ => {}
+        }
+    }
+
+    fn include_field(&mut self, field: &Field, shape: &mut Shape) {
+        match field.bits {
+            None => shape.include(&self.shape(field.ty), field.offset),
+            Some(bits) if bits.width == 0 => {}
+            Some(bits) => {
+                let (shift, width) = (u64::from(bits.shift), u64::from(bits.width));
+                shape.leaves.push(Leaf {
+                    offset: field.offset + shift / 8,
+                    size: (shift % 8 + width).div_ceil(8),
+                    kind: LeafKind::BitField,
+                });
+            }
+        }
     }
 
     pub(super) fn contains_union(&mut self, ty: TypeId) -> bool {

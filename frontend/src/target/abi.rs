@@ -58,6 +58,8 @@ pub enum LeafKind {
     Float,
     X87,
     Vector,
+    /// An array without elements. It takes no room, but an aggregate with one is not homogeneous.
+    EmptyArray,
 }
 
 /// The bytes of a value that travel as one CLIF scalar.
