@@ -1,12 +1,11 @@
 //! Random programs from Csmith print the checksum that they print when gcc builds them.
+//!
+//! `CSMITH_SEEDS=100..200` runs other seeds than the usual few.
 
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
-use forklift_tests::{Result, Run, Sandbox, Target, tool};
-
-/// `CSMITH_SEEDS=N` in the environment tries more.
-const SEEDS: u64 = 12;
+use forklift_tests::{Result, Run, Sandbox, Target, seeds, tool};
 
 /// Csmith does not promise that its programs end. Those that do take a few milliseconds.
 const PATIENCE: Duration = Duration::from_secs(1);
@@ -18,18 +17,21 @@ fn checksums_agree_with_gcc() -> Result<()> {
     let Some(csmith) = tool("csmith") else {
         return Ok(());
     };
-    let seeds = std::env::var("CSMITH_SEEDS").map_or(Ok(SEEDS), |count| count.parse())?;
+    let seeds = seeds("CSMITH_SEEDS", 1..13)?;
     let (sandbox, targets) = (Sandbox::new()?, Target::available());
     let mut compared = 0;
-    for seed in 1..=seeds {
+    for seed in seeds.clone() {
         let mut generate = sandbox.command(&csmith);
         generate.args(["--max-funcs", "4", "--seed", &seed.to_string()]);
         sandbox.write("random.c", generate.succeed()?)?;
         let target = targets[seed as usize % targets.len()];
         let agrees = compare(&sandbox, target);
-        compared += u64::from(agrees.with_context(|| format!("seed {seed} on {target}"))?);
+        compared += usize::from(agrees.with_context(|| format!("seed {seed} on {target}"))?);
     }
-    ensure!(compared > seeds / 2, "only {compared} programs ended");
+    ensure!(
+        compared > seeds.count() / 2,
+        "only {compared} programs ended"
+    );
     Ok(())
 }
 

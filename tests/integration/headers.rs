@@ -85,7 +85,10 @@ fn the_standard_headers_compile_in_every_dialect() -> Result<()> {
     for year in ["89", "99", "11", "17", "23"] {
         for family in ["c", "gnu"] {
             let dialect = format!("-std={family}{year}");
-            (sandbox.forkcc().args([&dialect, "-O2", "-Werror", "-c", "iso.c"])).succeed()?;
+            (sandbox
+                .forkcc()
+                .args([&dialect, "-O2", "-Werror", "-c", "iso.c"]))
+            .succeed()?;
         }
     }
     Ok(())

@@ -3,12 +3,14 @@
 
 mod command;
 mod sandbox;
+mod seeds;
 mod target;
 mod tools;
 
 pub use anyhow::Result;
 pub use command::{Outcome, Run};
 pub use sandbox::Sandbox;
+pub use seeds::seeds;
 pub use target::Target;
 pub use tools::{
     cargo, clang, crate_source, forkcc, forkcc_path, libomp, missing, repository, require_in_ci,

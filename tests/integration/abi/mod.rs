@@ -2,6 +2,7 @@
 //!
 //! A seed gives two C files. One calls functions of random signatures, and the other defines them.
 //! Each side fills in the values that it sends, and checks every scalar of those that it gets.
+//! `ABI_SEEDS=100..200` runs other seeds than the usual few.
 
 mod program;
 mod types;
@@ -9,18 +10,14 @@ mod types;
 use std::process::Command;
 
 use anyhow::Context;
-use forklift_tests::{Result, Run, Sandbox, Target};
+use forklift_tests::{Result, Run, Sandbox, Target, seeds};
 
 use self::program::Program;
 
-/// `ABI_SEEDS=N` in the environment tries more.
-const SEEDS: u64 = 2;
-
 #[test]
 fn random_signatures_agree_with_gcc_both_ways() -> Result<()> {
-    let seeds = std::env::var("ABI_SEEDS").map_or(Ok(SEEDS), |count| count.parse())?;
-    for target in Target::available() {
-        for seed in 0..seeds {
+    for seed in seeds("ABI_SEEDS", 0..2)? {
+        for target in Target::available() {
             check(target, seed).with_context(|| format!("seed {seed} on {target}"))?;
         }
     }

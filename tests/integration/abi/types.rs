@@ -77,6 +77,8 @@ const VECTORS: &[(&str, Values, usize)] = &[
     ("float", Values::Real, 4),
     ("double", Values::Real, 2),
     ("double", Values::Real, 4),
+    ("char", Values::Integer(8), 2),
+    ("long", Values::Integer(64), 1),
     ("short", Values::Integer(16), 2),
     ("short", Values::Integer(16), 4),
     ("int", Values::Integer(32), 4),
@@ -185,13 +187,25 @@ impl Types {
             let leaf = Leaf { path, ty, values };
             return (format!("{ty} {name} : {width}; {gap}"), vec![leaf]);
         }
+        if rng.u8(..25) == 0 {
+            let hollow = [
+                format!("struct {{}} {name}; "),
+                format!("float {name}[0]; "),
+            ];
+            return (hollow[rng.usize(..2)].clone(), Vec::new());
+        }
         let random = std::iter::repeat_with(|| self.pick(rng));
         let mut choices = only.map(|index| &self.all[index]).into_iter().chain(random);
         let ty = choices.find(|ty| ty.leaves.len() <= MAX_NESTED_LEAVES);
         let ty = ty.expect("the choices never end");
         if rng.u8(..5) > 0 {
             let leaves = under(path, &ty.leaves).collect();
-            return (format!("{} {name}; ", ty.name), leaves);
+            let attribute = match rng.u8(..20) {
+                0 => " __attribute__((aligned(8)))",
+                1 => " __attribute__((aligned(16)))",
+                _ => "",
+            };
+            return (format!("{} {name}{attribute}; ", ty.name), leaves);
         }
         let length = rng.usize(1..=3);
         let leaves = (0..length).flat_map(|index| under(format!("{path}[{index}]"), &ty.leaves));

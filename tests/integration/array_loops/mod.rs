@@ -4,19 +4,11 @@
 
 mod generator;
 
-use std::ops::Range;
-
 use anyhow::{Context, ensure};
 use forklift_codegen::optimise::Pass;
-use forklift_tests::{Result, Run, Sandbox, Target};
+use forklift_tests::{Result, Run, Sandbox, Target, seeds};
 
 const KERNELS: usize = 60;
-
-fn seeds() -> Result<Range<u64>> {
-    let text = std::env::var("ARRAY_LOOP_SEEDS").unwrap_or_else(|_| "0..4".to_owned());
-    let (first, end) = text.split_once("..").context("seeds are FIRST..END")?;
-    Ok(first.parse()?..end.parse()?)
-}
 
 /// What the program prints, a line for each kernel, and what the compiler said of its loops.
 fn run(sandbox: &Sandbox, target: Target, flags: &[&str]) -> Result<(String, String)> {
@@ -56,11 +48,11 @@ fn compare(seed: u64, kernels: usize, target: Target, builds: &[&[&str]]) -> Res
 fn optimised_loops_agree_with_plain_ones() -> Result<()> {
     for target in Target::available() {
         let mut vectorised = 0;
-        for seed in seeds()? {
+        for seed in seeds("ARRAY_LOOP_SEEDS", 0..4)? {
             let remarks = compare(seed, KERNELS, target, &[&["-O2"]])?;
             vectorised += remarks[0].matches("loop vectorised").count();
         }
-        let kernels = seeds()?.count() * KERNELS;
+        let kernels = seeds("ARRAY_LOOP_SEEDS", 0..4)?.count() * KERNELS;
         ensure!(
             vectorised * 6 > kernels,
             "only {vectorised} of {kernels} were vectorised"
@@ -71,7 +63,7 @@ fn optimised_loops_agree_with_plain_ones() -> Result<()> {
 
 #[test]
 fn they_agree_with_the_instructions_of_this_machine() -> Result<()> {
-    for seed in seeds()?.step_by(4) {
+    for seed in seeds("ARRAY_LOOP_SEEDS", 0..4)?.step_by(4) {
         compare(seed, KERNELS, Target::HOST, &[&["-O2", "-march=native"]])?;
     }
     Ok(())
@@ -85,7 +77,12 @@ fn each_pass_can_be_switched_off_alone() -> Result<()> {
         .collect();
     let builds: Vec<_> = switches.iter().map(|switch| ["-O2", switch]).collect();
     let builds: Vec<&[&str]> = builds.iter().map(|flags| &flags[..]).collect();
-    let remarks = compare(seeds()?.start, 20, Target::HOST, &builds)?;
+    let remarks = compare(
+        seeds("ARRAY_LOOP_SEEDS", 0..4)?.start,
+        20,
+        Target::HOST,
+        &builds,
+    )?;
     for (pass, remarks) in Pass::ALL.iter().zip(remarks) {
         assert_eq!(remarks.contains("vectorised"), *pass != Pass::Vectorise);
     }

@@ -8,20 +8,10 @@ mod nest;
 use std::ops::Range;
 
 use anyhow::{Context, ensure};
-use forklift_tests::{Result, Run, Sandbox, Target};
+use forklift_tests::{Result, Run, Sandbox, Target, seeds};
 
 const USUAL_SEEDS: Range<u64> = 0..3;
 const NESTS_PER_PROGRAM: usize = 80;
-
-fn seeds() -> Result<Range<u64>> {
-    let Ok(text) = std::env::var("LOOP_NEST_SEEDS") else {
-        return Ok(USUAL_SEEDS);
-    };
-    let (first, end) = text
-        .split_once("..")
-        .context("write the seeds as FIRST..END")?;
-    Ok(first.parse()?..end.parse()?)
-}
 
 /// A program in which each nest prints one line.
 fn program(nests: &[String]) -> String {
@@ -75,5 +65,6 @@ fn check_seed(seed: u64) -> Result<()> {
 
 #[test]
 fn loop_nests_give_what_the_serial_program_gives() -> Result<()> {
-    seeds()?.try_for_each(|seed| check_seed(seed).with_context(|| format!("seed {seed}")))
+    seeds("LOOP_NEST_SEEDS", USUAL_SEEDS)?
+        .try_for_each(|seed| check_seed(seed).with_context(|| format!("seed {seed}")))
 }
