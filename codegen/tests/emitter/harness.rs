@@ -14,9 +14,10 @@ use forklift_codegen::object::{ObjectFile, Settings};
 use forklift_codegen::optimise::Passes;
 use forklift_codegen::{Definition, Emitter, Error, FunctionState, Hints, Lowering, OpenMp};
 use target_lexicon::Triple;
+use tempfile::TempDir;
 
 pub type Result<T = ()> = std::result::Result<T, Error>;
-pub type Outcome = std::result::Result<(), Box<dyn std::error::Error>>;
+pub type Outcome<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 /// The code of a program, given the address of its cells.
 pub trait Program: Fn(&mut Emitter, Value) -> Result {}
@@ -111,7 +112,8 @@ fn from_jit(lowering: Lowering, program: &impl Program, run: impl Fn(Main)) -> O
     Ok(())
 }
 
-fn from_object(lowering: Lowering, program: &impl Program, run: impl Fn(Main)) -> Outcome {
+/// A folder in which the file `linked` holds the program, as `flag` asks the linker for it.
+pub fn linked(lowering: Lowering, program: &impl Program, flag: &str) -> Outcome<TempDir> {
     let (mut object, mut openmp) = (object_for(Triple::host()), OpenMp::new(lowering));
     let main = build(&mut openmp, &mut object, program)?;
     for definition in openmp.take_definitions().into_iter().chain([main]) {
@@ -120,12 +122,23 @@ fn from_object(lowering: Lowering, program: &impl Program, run: impl Fn(Main)) -
     openmp.finish(&mut object)?;
 
     let folder = tempfile::tempdir()?;
-    let [input, output] = ["test.o", "test.so"].map(|name| folder.path().join(name));
-    std::fs::write(&input, object.finish(None)?.bytes)?;
+    std::fs::write(folder.path().join("test.o"), object.finish(None)?.bytes)?;
     let mut link = Command::new("cc");
-    link.arg("-shared").arg(input).arg("-o").arg(&output);
-    link.args(["-l:libomp.so.5", "-l:libatomic.so.1"]);
-    assert!(link.status()?.success());
+    link.args([
+        flag,
+        "test.o",
+        "-o",
+        "linked",
+        "-l:libomp.so.5",
+        "-l:libatomic.so.1",
+    ]);
+    assert!(link.current_dir(&folder).status()?.success());
+    Ok(folder)
+}
+
+fn from_object(lowering: Lowering, program: &impl Program, run: impl Fn(Main)) -> Outcome {
+    let folder = linked(lowering, program, "-shared")?;
+    let output = folder.path().join("linked");
     // SAFETY: it has no initialisers, and `build` gave `program` this signature. The runtime may
     // keep pointers into it, so it stays loaded.
     unsafe {

@@ -268,3 +268,23 @@ fn a_league_shares_chunks_among_teams_and_their_threads() -> Outcome {
     }
     Ok(())
 }
+
+#[test]
+fn a_league_reduces_what_each_team_has_summed() -> Outcome {
+    expect([4950], |omp, cells| {
+        let five = omp.int(5);
+        let league = omp.teams(Teams::new().min_teams(five).num_teams(five), &[cells])?;
+        omp.outline(league, |omp, body| {
+            let sum = Reducer::new(Operator::Add, I64);
+            let (of_team, of_loop, count) = (omp.var(0), omp.var(0), omp.int(100));
+            let over_teams = Reduction::new(sum, of_team, body.captures()[0]);
+            let scope = omp.begin_scope(Scope::new().reduce(over_teams).nowait())?;
+            let clauses = Distribute::new(count).reduce(Reduction::new(sum, of_loop, of_team));
+            let each = omp.begin_distribute(clauses)?;
+            let more = omp.add(of_loop, each.index());
+            omp.assign(of_loop, more);
+            omp.end_loop(each)?;
+            omp.end(scope)
+        })
+    })
+}
