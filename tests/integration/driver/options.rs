@@ -8,7 +8,7 @@ use super::{COUNTS_THREADS, RETURNS_ZERO, Shorthand, fails_with, is_quiet, listi
 fn options_show_in_the_predefined_macros() -> Result<()> {
     let sandbox = Sandbox::new()?;
     for (options, text, expected) in [
-        ("", "__STDC_VERSION__ __GNUC__ __FORKCC__", "201710L 8 1"),
+        ("", "__STDC_VERSION__ __GNUC__ __FORKCC__", "201710L 9 1"),
         ("", "_OPENMP __clang__", "_OPENMP __clang__"),
         ("-ansi", "__STDC_VERSION__ unix", "__STDC_VERSION__ unix"),
         ("-std=c99", "__STDC_VERSION__ __STRICT_ANSI__", "199901L 1"),
@@ -119,7 +119,7 @@ fn queries_are_answered_on_standard_output() -> Result<()> {
     let version = answer("--version")?;
     assert!(version.starts_with(concat!("forkcc ", env!("CARGO_PKG_VERSION"), "\n")));
     assert_eq!(answer("-dumpmachine")?.trim(), Target::HOST.triple());
-    assert_eq!(answer("-dumpversion")?, "8.1.0\n");
+    assert_eq!(answer("-dumpversion")?, "9.1.0\n");
     assert!(answer("--print-search-dirs")?.contains("libraries: "));
     let help = answer("--help")?;
     assert!(help.contains("-fopenmp") && help.lines().all(|line| line.len() <= 100));
