@@ -2,7 +2,7 @@
 
 use forklift_codegen::{self as omp, Body, Serial};
 
-use super::loops::Evaluated;
+use super::iterate::Plan;
 use super::outline::Loans;
 use super::sharing::{Item, Originals, Reach};
 use super::{Clauses, Result};
@@ -180,14 +180,13 @@ impl<'u> FunctionLowerer<'_, 'u> {
                     is_in_frame = false;
                 }
             }
-            let evaluated = Evaluated {
+            let plan = Plan {
                 nest,
                 space,
                 sharing,
-                originals: &originals,
                 lanes: if is_in_frame { lanes } else { 0 },
             };
-            this.run_loop(&evaluated, |this| this.omp().begin_serial(serial))
+            this.run_loop(plan, &originals, |this| this.omp().begin_serial(serial))
         });
         Ok(())
     }

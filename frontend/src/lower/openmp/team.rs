@@ -4,12 +4,23 @@ use cranelift_codegen::ir::Value;
 use forklift_codegen as omp;
 
 use super::loops::TeamShare;
+use super::outline::carry;
 use super::sharing::Originals;
 use super::{Clauses, Result};
 use crate::ast::{FunctionId, StmtId, StmtKind, VarId};
 use crate::lower::FunctionLowerer;
 use crate::openmp::{Construct, Directive, For, Parallel, ProcBind, Sharing, Teams};
 use crate::types::TypeId;
+
+/// What the body of a `parallel` is given.
+struct TeamInputs {
+    originals: Originals,
+    /// The addresses of the primary thread's `copyin` variables.
+    primaries: Vec<Value>,
+    share: Option<TeamShare>,
+}
+
+carry!(TeamInputs: originals, primaries, share);
 
 impl<'u> FunctionLowerer<'_, 'u> {
     pub(super) fn parallel(&mut self, parallel: &Parallel, sharing: &Sharing) -> Result {
@@ -18,15 +29,11 @@ impl<'u> FunctionLowerer<'_, 'u> {
             ProcBind::Close => omp::ProcBind::Close,
             ProcBind::Spread => omp::ProcBind::Spread,
         });
+        let condition = self.condition_clause(parallel.condition);
+        let num_threads = self.scalar_clause(parallel.num_threads);
         let clauses = omp::Parallel::new()
-            .given(
-                self.condition_clause(parallel.condition),
-                omp::Parallel::condition,
-            )
-            .given(
-                self.scalar_clause(parallel.num_threads),
-                omp::Parallel::num_threads,
-            )
+            .given(condition, omp::Parallel::condition)
+            .given(num_threads, omp::Parallel::num_threads)
             .given(policy, omp::Parallel::proc_bind)
             .flagged(parallel.cancellable, omp::Parallel::cancellable)
             .flagged(self.is_combined(parallel, sharing), omp::Parallel::combined);
@@ -35,20 +42,20 @@ impl<'u> FunctionLowerer<'_, 'u> {
             let place = self.variable_place(var);
             self.address_of(place)
         };
-        let primaries: Vec<_> = parallel.copyin.iter().map(primary).collect();
-        let fork = |this: &mut Self, share: Option<TeamShare>| {
-            let parcel = this.pack(((originals, primaries), share));
+        let primaries = parallel.copyin.iter().map(primary).collect();
+        let fork = |this: &mut Self, share| {
+            let parcel = this.pack(TeamInputs {
+                originals,
+                primaries,
+                share,
+            });
             let outlined = this.omp().parallel(clauses, &parcel.captures)?;
-            this.outline(
-                outlined,
-                parcel,
-                |this, ((originals, primaries), share), _| {
-                    this.openmp.is_team_body = true;
-                    this.openmp.team_share = share;
-                    this.copyin(&parallel.copyin, &primaries)?;
-                    this.team_body(parallel.body, sharing, &originals)
-                },
-            );
+            this.outline(outlined, parcel, |this, inputs, _| {
+                this.openmp.is_team_body = true;
+                this.openmp.team_share = inputs.share;
+                this.copyin(&parallel.copyin, &inputs.primaries)?;
+                this.team_body(parallel.body, sharing, &inputs.originals)
+            });
             Ok(())
         };
         if let Some(inner) = self.only_directive(parallel.body)
@@ -65,13 +72,12 @@ impl<'u> FunctionLowerer<'_, 'u> {
     }
 
     pub(super) fn teams(&mut self, teams: &Teams, sharing: &Sharing) -> Result {
+        let [fewest, most, threads] =
+            [teams.min_teams, teams.max_teams, teams.thread_limit].map(|it| self.scalar_clause(it));
         let clauses = omp::Teams::new()
-            .given(self.scalar_clause(teams.min_teams), omp::Teams::min_teams)
-            .given(self.scalar_clause(teams.max_teams), omp::Teams::num_teams)
-            .given(
-                self.scalar_clause(teams.thread_limit),
-                omp::Teams::thread_limit,
-            );
+            .given(fewest, omp::Teams::min_teams)
+            .given(most, omp::Teams::num_teams)
+            .given(threads, omp::Teams::thread_limit);
         let (originals, loans) = self.captured_originals(sharing);
         let parcel = self.pack(originals);
         let outlined = self.omp().teams(clauses, &parcel.captures)?;
