@@ -93,6 +93,16 @@ impl FunctionLowerer<'_, '_> {
                 b = self.builder.ins().ireduce(I64, b);
             }
         }
+        if op.is_shift()
+            && self.type_of(a) == I128
+            && let Some(count) = self.known_integer(b)
+        {
+            let count = count as u32 % 128;
+            return match op {
+                BinaryOp::ShiftLeft => self.shift_left(a, count),
+                _ => self.shift_right(a, count, is_signed),
+            };
+        }
         let ins = self.builder.ins();
         match (op, is_signed) {
             (BinaryOp::Subtract, _) => ins.isub(a, b),

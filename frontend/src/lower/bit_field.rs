@@ -107,24 +107,4 @@ impl FunctionLowerer<'_, '_> {
         let field = self.shift_right(at_top, unused, is_signed);
         self.resize(field, self.scalar_type(ty), is_signed)
     }
-
-    pub fn shift_left(&mut self, value: Value, count: u32) -> Value {
-        if count == 0 {
-            return value;
-        }
-        let count = self.word(count.into());
-        self.builder.ins().ishl(value, count)
-    }
-
-    pub fn shift_right(&mut self, value: Value, count: u32, is_signed: bool) -> Value {
-        if count == 0 {
-            return value;
-        }
-        let count = self.word(count.into());
-        if is_signed {
-            self.builder.ins().sshr(value, count)
-        } else {
-            self.builder.ins().ushr(value, count)
-        }
-    }
 }

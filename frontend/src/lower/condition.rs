@@ -44,6 +44,18 @@ impl FunctionLowerer<'_, '_> {
                 self.start_block(middle);
                 self.branch_expecting(right, then, otherwise, likely);
             }
+            ExprKind::Conditional {
+                condition,
+                then: first,
+                otherwise: second,
+            } => {
+                let blocks = [(); 2].map(|()| self.builder.create_block());
+                self.branch(condition, blocks[0], blocks[1]);
+                for (block, arm) in blocks.into_iter().zip([first, second]) {
+                    self.start_block(block);
+                    self.branch_expecting(arm, then, otherwise, likely);
+                }
+            }
             ExprKind::Comma(first, second) => {
                 self.discard(first);
                 self.branch_expecting(second, then, otherwise, likely);

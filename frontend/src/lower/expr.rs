@@ -119,7 +119,7 @@ impl FunctionLowerer<'_, '_> {
                 self.unary(op, ty, value)
             }
             ExprKind::Binary(op, left, right) => {
-                let (a, b) = (self.operand_of(left), self.operand_of(right));
+                let (a, b) = (self.operand_of(left), self.right_operand(op, right));
                 self.binary(op, unit[left].ty, a, b)
             }
             ExprKind::Conditional {
@@ -145,11 +145,10 @@ impl FunctionLowerer<'_, '_> {
                 computation,
                 yields_old,
             } => {
-                let right = self.operand_of(value);
+                let right = self.right_operand(op, value);
                 let target = self.place(target);
                 self.set_loc(loc);
-                let (old, new) = self.update(target, op, right, computation);
-                if yields_old { old } else { new }
+                self.update(target, op, right, computation, yields_old)
             }
             ExprKind::Call {
                 callee,
@@ -189,28 +188,39 @@ impl FunctionLowerer<'_, '_> {
         self.value(expr)
     }
 
-    /// Applies a compound assignment, and gives the old and the new value.
+    /// The one count by which all lanes of a vector are shifted stays a scalar too.
+    fn right_operand(&mut self, op: BinaryOp, expr: ExprId) -> Operand {
+        match self.unit[expr].kind {
+            ExprKind::Unary(UnaryOp::Splat, count) if op.is_shift() => self.value(count),
+            _ => self.operand_of(expr),
+        }
+    }
+
+    /// Applies a compound assignment, and gives the old or the new value.
     fn update(
         &mut self,
         target: Place,
         op: BinaryOp,
         right: Operand,
         computation: TypeId,
-    ) -> (Operand, Operand) {
+        yields_old: bool,
+    ) -> Operand {
         let compute = |this: &mut Self, old| {
             let left = this.convert(old, target.ty, computation);
             let result = this.binary(op, computation, left, right);
             this.convert(result, computation, target.ty)
         };
         if target.ty.is_atomic() {
-            return self.atomic_update(target, op, right, computation, compute);
+            let (old, new) = self.atomic_update(target, op, right, computation, compute);
+            return if yields_old { old } else { new };
         }
         let old = match self.load(target) {
-            old @ Operand::Memory(_) => Operand::Memory(self.copy_of(old, target.ty)),
+            old @ Operand::Memory(_) if yields_old => Operand::Memory(self.copy_of(old, target.ty)),
             old => old,
         };
         let new = compute(self, old);
-        (old, self.store(target, new))
+        let new = self.store(target, new);
+        if yields_old { old } else { new }
     }
 
     fn conditional(

@@ -72,7 +72,7 @@ impl FunctionLowerer<'_, '_> {
 
     /// As [`Self::new_local`], but never an SSA variable.
     pub fn new_local_in_memory(&mut self, var: VarId) -> Place {
-        let (ty, align) = (self.unit[var].ty, self.parent.variable_align(var));
+        let (ty, align) = (self.unit[var].ty, self.local_align(var));
         let address = match self.types.size_of(ty) {
             Some(size) => self.new_storage(size, align),
             None => {
@@ -82,6 +82,16 @@ impl FunctionLowerer<'_, '_> {
             }
         };
         Place::in_memory(address, ty)
+    }
+
+    /// Only through its address could a program tell that a local has less than it asks for.
+    pub fn local_align(&self, var: VarId) -> u64 {
+        let align = self.parent.variable_align(var);
+        let variable = &self.unit[var];
+        if variable.is_address_taken || variable.storage != Storage::Automatic {
+            return align;
+        }
+        align.min(Target::MAX_ALIGN)
     }
 
     /// A place for a value of fixed size whose address is not needed.
@@ -160,6 +170,12 @@ impl FunctionLowerer<'_, '_> {
             (&Initializer::Value(value), _) => {
                 let value = self.value(value);
                 self.store(place, value);
+                return;
+            }
+            (Initializer::Parts(parts), _)
+                if let Some(vector) = self.vector_of_lanes(place.ty, parts) =>
+            {
+                self.store(place, vector);
                 return;
             }
             (_, Some(address)) => address,

@@ -28,6 +28,7 @@ mod place;
 mod recycle;
 mod representation;
 mod scope;
+mod shift;
 mod statement;
 mod switch;
 mod symbol;

@@ -34,7 +34,7 @@ impl FunctionLowerer<'_, '_> {
             Repr::Scalar(scalar) => Some(Class::Register(scalar)),
             _ if self.fixed_size(ty) < SMALLEST_SHARED_SLOT => None,
             _ => {
-                let align = self.parent.variable_align(var);
+                let align = self.local_align(var);
                 Some(Class::Memory { ty, align })
             }
         }

@@ -5,7 +5,8 @@ use forklift_codegen::Access;
 
 use super::representation::int_type;
 use super::{FunctionLowerer, Operand, Place};
-use crate::ast::{BinaryOp, UnaryOp};
+use crate::ast::{BinaryOp, ExprKind, Part, UnaryOp};
+use crate::target::Target;
 use crate::types::TypeId;
 
 impl FunctionLowerer<'_, '_> {
@@ -39,6 +40,12 @@ impl FunctionLowerer<'_, '_> {
 
     pub fn vector_binary(&mut self, op: BinaryOp, ty: TypeId, a: Operand, b: Operand) -> Operand {
         let (lane, widest) = (self.lane_of(ty), self.widest_step(ty));
+        if let Operand::Scalar(count) = b
+            && op.is_shift()
+            && !self.type_of(count).is_vector()
+        {
+            return self.map_vectors(ty, widest, [a], |f, [a]| f.real_binary(op, lane, a, count));
+        }
         let scalar = widest.lane_type();
         let has_instruction = match op {
             BinaryOp::Divide => scalar.is_float(),
@@ -60,6 +67,30 @@ impl FunctionLowerer<'_, '_> {
         })
     }
 
+    /// Builds a 16-byte vector in a register, if each part of its initialiser is one lane.
+    pub fn vector_of_lanes(&mut self, ty: TypeId, parts: &[Part]) -> Option<Operand> {
+        let (unit, vector) = (self.unit, self.scalar_type(ty));
+        let size = u64::from(vector.lane_type().bytes());
+        let is_lane = |(index, part): (usize, &Part)| {
+            part.offset == index as u64 * size && self.fixed_size(unit[part.value].ty) == size
+        };
+        if !vector.is_vector() || !parts.iter().enumerate().all(is_lane) {
+            return None;
+        }
+        let literal = |part: &Part| match unit[part.value].kind {
+            ExprKind::Int(bits) | ExprKind::Float(bits) => {
+                Some((bits.get() & u128::MAX >> (128 - 8 * size)) << (8 * part.offset))
+            }
+            _ => None,
+        };
+        let mut whole = self.constant(vector, parts.iter().filter_map(literal).sum());
+        for part in parts.iter().filter(|part| literal(part).is_none()) {
+            let (lane, index) = (self.scalar(part.value), (part.offset / size) as u8);
+            whole = self.builder.ins().insertlane(whole, lane, index);
+        }
+        Some(Operand::Scalar(whole))
+    }
+
     /// Applies `compute` to each `step` of the operands, which have type `ty`. It may give integers
     /// for floats, as comparisons do.
     fn map_vectors<const N: usize>(
@@ -74,7 +105,7 @@ impl FunctionLowerer<'_, '_> {
             return Operand::Scalar(compute(self, operands.map(Operand::scalar)));
         }
         let sources = operands.map(|operand| self.spill(operand, ty));
-        let result = self.new_temporary(ty);
+        let result = self.new_storage(size, Target::MAX_ALIGN);
         for offset in (0..size).step_by(step.bytes() as usize) {
             let values = sources.map(|source| self.read(step, source.plus(offset), Access::ANY));
             let value = compute(self, values);

@@ -30,6 +30,8 @@ int main(void) {
     CHECK(top >> count << count == top && (wide)top >> count == -((wide)(top >> count) - 1) - 1);
     CHECK((uwide)1 << (wide)count == top >> (127 - count));
   }
+  CHECK(a << 1 == a + a && a << 64 == WIDE(-1, 0) && a << 100 == WIDE(-(1L << 36), 0));
+  CHECK(a >> 63 == 11 && a >> 64 == 5 && b >> 1 == -2 && b >> 127 == -1 && (uwide)b >> 126 == 3);
   CHECK(1 << -b == 8 && (int)a == -1 && (wide)OPAQUE(~0u) == 0xffffffff && (_Bool)top);
   CHECK((double)top == 0x1p127 && (float)b == -3 && (wide)OPAQUE(-0x1p70) == WIDE(-64, 0));
   CHECK((uwide)OPAQUE(0x1p127f) == top && (top ? a : b) == a);

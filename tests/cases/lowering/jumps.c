@@ -88,5 +88,10 @@ int main(void) {
   for (int i = 0; i < 9; i++) CHECK(classify(inputs[i]) == "102023405"[i] - '0');
   CHECK(high(OPAQUE(0x80000000)) == 2 && !high(OPAQUE(0x80000002)) && high(OPAQUE(~0u)) == 3);
   CHECK(into_dead_code(OPAQUE(0)) == 201 && into_dead_code(OPAQUE(1)) == -212);
+  for (int i = 0; i < 8; i++) {
+    int taken = 0;
+    if (i & 1 ? i & 2 : (taken = 2, 0.5 * (i & 4))) taken++;
+    CHECK(taken == "20213031"[i] - '0');
+  }
   CHECK(label_in_expression(OPAQUE(0)) == 7 && label_in_expression(OPAQUE(2)) == 2);
 }

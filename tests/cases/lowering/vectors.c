@@ -26,6 +26,7 @@
     ARITHMETIC(type, lanes);                                          \
     EACH(lanes, (a % b) ^ (~a & b), (a[i] % b[i]) ^ (~a[i] & b[i]));  \
     EACH(lanes, (a >> b) | (b << 2), (a[i] >> b[i]) | (b[i] << 2));   \
+    EACH(lanes, (a >> 1) + (b << b), (a[i] >> 1) + (b[i] << b[i]));   \
   } while (0)
 
 typedef VECTOR(int, 4) ints;
@@ -55,6 +56,7 @@ int main(void) {
   EACH(4, __builtin_shuffle(global, (ints){3, 2, 1, 4}), (i ? 4 - i : 0));
   EACH(4, __builtin_shuffle(global, -global, (ints){4, 5, 6, 7}), -global[i]);
   EACH(2, __builtin_shufflevector(global, global * 2, 1, 5), 2 + 2 * i);
+  EACH(4, ((ints){-1, OPAQUE(0), 1}), (i < 3 ? i - 1 : 0));
   float row[6] = {0, 1, 2, 3, 4, 5};
   *(unaligned *)(row + 1) += f;
   CHECK(row[1] == 1.5f && row[4] == 4);
