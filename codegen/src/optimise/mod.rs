@@ -13,6 +13,7 @@ mod inline;
 mod layout;
 mod loops;
 mod module;
+mod pack;
 mod pipeline;
 mod promote;
 mod settings;

@@ -6,7 +6,7 @@ use super::analysis::cfg::Flow;
 use super::analysis::nest::Nest;
 use super::graph::{Graph, export};
 use super::loops::{self, carry, flatten, hoist, rotate, strength};
-use super::{Pass, Passes, Remark, builtins, forward, if_convert, layout, promote, thread, tidy};
+use super::{Pass, Passes, Remark, builtins, forward, if_convert, layout, pack, promote, thread, tidy};
 
 /// Promoting a slot that holds an address can free another slot, this many times over.
 const PROMOTION_ROUNDS: usize = 3;
@@ -33,10 +33,12 @@ pub fn run(graph: Graph, passes: Passes) -> (Function, Vec<Remark>) {
         pipeline.apply(Pass::Carry, carry::run);
         let remarks = loops::add_stages(&mut pipeline.graph, passes);
         pipeline.remarks.extend(remarks);
+        pipeline.apply(Pass::Pack, pack::run);
         pipeline.apply(Pass::Strength, strength::run);
     } else {
         pipeline.apply(Pass::IfConvert, if_convert::run);
         promote::mark_accumulators(&mut pipeline.graph);
+        pipeline.apply(Pass::Pack, pack::run);
     }
     pipeline.finish()
 }

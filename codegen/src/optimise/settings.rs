@@ -53,6 +53,8 @@ passes! {
     Vectorise = "vectorise",
     /// Repeats the body of a small loop.
     Unroll = "unroll",
+    /// Joins stores to neighbouring addresses, and the arithmetic behind them, into vectors.
+    Pack = "pack",
     /// Steps addresses along instead of computing them from indices.
     Strength = "strength",
     /// Orders instructions and blocks for Cranelift's back end.

@@ -9,7 +9,7 @@ pub mod hoist;
 pub mod rotate;
 pub mod strength;
 mod unroll;
-mod vectorise;
+pub mod vectorise;
 
 use super::analysis::alias::Aliases;
 use super::analysis::nest::{LoopData, Nest};

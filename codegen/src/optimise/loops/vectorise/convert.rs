@@ -154,7 +154,11 @@ pub fn reverse(graph: &mut Graph, vector: Id) -> Id {
 /// Vectors of type `ty` that hold these scalars.
 pub fn pack(graph: &mut Graph, ty: Type, lanes: &[Id]) -> Ids {
     let vector = |lanes: &[Id]| {
-        let constants: Option<Vec<i64>> = lanes.iter().map(|&lane| graph.as_int(lane)).collect();
+        let bits = |&lane: &Id| match graph[lane].op {
+            Op::Const(bits) => Some(bits),
+            _ => None,
+        };
+        let constants: Option<Vec<i64>> = lanes.iter().map(bits).collect();
         if let Some(constants) = constants {
             let bytes = |value: &i64| {
                 value

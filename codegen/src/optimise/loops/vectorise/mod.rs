@@ -4,7 +4,7 @@
 //! give the checks to make beforehand. It is then written out in [lockstep] for each number of lanes
 //! that its types suggest, and the cheapest is kept if it clearly beats the scalar loop.
 
-mod convert;
+pub mod convert;
 mod dependence;
 mod lockstep;
 mod plan;
