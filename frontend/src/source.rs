@@ -62,18 +62,32 @@ impl Text {
         &self.bytes
     }
 
-    /// The zero-based line that holds `offset`, and the offset at which that line starts.
-    fn line_at(&self, offset: u32) -> (u32, u32) {
-        let starts = self.line_starts.get_or_init(|| {
+    fn line_starts(&self) -> &[u32] {
+        self.line_starts.get_or_init(|| {
             let bytes = self.bytes();
             let ends = memchr::memchr2_iter(b'\n', b'\r', bytes)
                 .filter(|&end| !bytes[end..].starts_with(b"\r\n"));
             [0].into_iter()
                 .chain(ends.map(|end| end as u32 + 1))
                 .collect()
-        });
+        })
+    }
+
+    /// The zero-based line that holds `offset`, and the offset at which that line starts.
+    fn line_at(&self, offset: u32) -> (u32, u32) {
+        let starts = self.line_starts();
         let line = starts.partition_point(|&start| start <= offset) - 1;
         (line as u32, starts[line])
+    }
+
+    /// The line that holds `offset`, without its line break.
+    fn line_text(&self, offset: u32) -> &[u8] {
+        let (line, start) = self.line_at(offset);
+        let next = self.line_starts().get(line as usize + 1);
+        let end = next.map_or(self.bytes.len(), |&next| next as usize);
+        match &self.bytes[start as usize..end] {
+            [text @ .., b'\r', b'\n'] | [text @ .., b'\r' | b'\n'] | text => text,
+        }
     }
 }
 
@@ -134,6 +148,8 @@ pub struct Sources {
 }
 
 impl Sources {
+    /// The bytes of all files, counting each inclusion. It bounds the time that reading takes.
+    pub const MAX_TEXT: u32 = 512 << 20;
     /// Past this many expansions, tokens are located at the macro's use, to bound the memory.
     const MAX_EXPANSIONS: usize = 1 << 22;
 
@@ -147,7 +163,7 @@ impl Sources {
     ) -> Option<Loc> {
         let start = Loc(self.file_bytes + 1);
         let end = u32::try_from(start.0 as usize + text.bytes().len()).ok()?;
-        self.file_bytes = Some(end).filter(|&end| end < Loc::FIRST_IN_MACRO)?;
+        self.file_bytes = Some(end).filter(|&end| end <= Self::MAX_TEXT)?;
         let regions = vec![Region {
             offset: 0,
             name,
@@ -271,10 +287,7 @@ impl Sources {
 
     /// The text of the line that [`Self::position`] points into, without its line break.
     pub fn line_text(&self, loc: Loc) -> &[u8] {
-        self.locate(loc).map_or(&[], |(file, offset)| {
-            let rest = &file.text.bytes()[file.text.line_at(offset).1 as usize..];
-            &rest[..memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len())]
-        })
+        (self.locate(loc)).map_or(&[], |(file, offset)| file.text.line_text(offset))
     }
 
     /// The file that holds `loc`, the location of its first byte, and the offset of `loc` in it.

@@ -8,7 +8,7 @@ use super::{Event, Preprocessor, Result, limits, path_from};
 use crate::diagnostic::Diagnostic;
 use crate::lex::Lexer;
 use crate::options::Dialect;
-use crate::source::{Loc, Text};
+use crate::source::{Loc, Sources, Text};
 use crate::token::TokenKind;
 
 /// A file that is being read.
@@ -62,7 +62,8 @@ impl Preprocessor<'_> {
         match self.sources.add_file(name, text.clone(), at, is_system) {
             Some(base) => OpenFile::new(Lexer::new(text, base, dialect), is_system),
             None => {
-                let message = "the translation unit has more than 2 GiB of text";
+                let limit = Sources::MAX_TEXT >> 20;
+                let message = format!("the translation unit has more than {limit} MiB of text");
                 self.stop(Diagnostic::error(at, message));
                 OpenFile::empty(dialect)
             }
