@@ -1,7 +1,5 @@
 //! A C compiler with OpenMP and OpenACC, built on Cranelift.
 
-#![allow(dead_code)]
-
 mod ast;
 mod constant;
 mod debug;
