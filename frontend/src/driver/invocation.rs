@@ -71,6 +71,7 @@ pub struct Invocation {
 
     /// Options for `cc` whose place does not matter, such as `-shared`.
     pub link_options: Vec<OsString>,
+    pub links_libomp: bool,
     /// `-L`.
     pub library_directories: Vec<PathBuf>,
     /// Options for `cc` when it assembles.

@@ -6,6 +6,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use super::arguments::response;
 use super::invocation::{Goal, Invocation, Language};
 use super::{Error, Result, offload, output, write_error_stream};
 use crate::options::MacroOption;
@@ -13,6 +14,9 @@ use crate::target::Target;
 
 /// Set for `cc`, so that forkcc notices if it has been installed under that name.
 const NESTED: &str = "FORKCC_IS_RUNNING_CC";
+
+/// Inputs of more bytes than this go in a response file, as a command line is limited.
+const LONGEST_INPUTS: usize = 64 << 10;
 
 /// A library file, and whether the loader will find it by itself.
 pub struct Library {
@@ -49,8 +53,11 @@ impl<'a> Linker<'a> {
             .any(|option| invocation.has_link_option(option))
         {
             linker.has_image = offload::is_needed(invocation);
-            let libomptarget = linker.has_image.then(|| linker.find_libomptarget()).transpose()?;
-            if invocation.options.openmp || invocation.options.openacc || linker.has_image {
+            let libomptarget = linker
+                .has_image
+                .then(|| linker.find_libomptarget())
+                .transpose()?;
+            if invocation.links_libomp || linker.has_image {
                 linker.runtime = linker.library_arguments(&linker.find_libomp()?)?;
                 linker.runtime.push("-pthread".into());
             }
@@ -76,7 +83,14 @@ impl<'a> Linker<'a> {
         for directory in &self.invocation.library_directories {
             command.arg("-L").arg(operand(directory));
         }
-        command.args(&self.inputs).args(extra).args(&self.runtime);
+        if self.inputs.iter().map(|input| input.len()).sum::<usize>() > LONGEST_INPUTS {
+            let list = self.scratch.join("inputs");
+            output::write(&list, &response::join(&self.inputs))?;
+            command.arg(concatenate(["@".as_ref(), list.as_ref()]));
+        } else {
+            command.args(&self.inputs);
+        }
+        command.args(extra).args(&self.runtime);
         command.arg("-o").arg(operand(output));
         Ok(command)
     }
@@ -88,9 +102,11 @@ impl<'a> Linker<'a> {
     /// The library that an environment variable names, if it is set.
     pub fn library_from_environment(&self, variable: &str) -> Result<Option<Library>> {
         match env::var_os(variable).map(PathBuf::from) {
-            Some(path) if !path.is_file() => {
-                Err(Error::file("link", &path, format!("{variable} names no file")))
-            }
+            Some(path) if !path.is_file() => Err(Error::file(
+                "link",
+                &path,
+                format!("{variable} names no file"),
+            )),
             path => Ok(path.map(|path| Library {
                 path,
                 needs_run_path: !self.is_static(),

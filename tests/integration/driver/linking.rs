@@ -104,6 +104,40 @@ fn linker_options_reach_the_linker() -> Result<()> {
 }
 
 #[test]
+fn a_program_has_one_runtime_whichever_it_names() -> Result<()> {
+    let source = "int omp_get_thread_num(void); int f(void) { int sum = 0;
+        #pragma omp parallel num_threads(3) reduction(+ : sum)
+        sum += omp_get_thread_num(); return sum; }";
+    let sandbox = with_files(&[("main.c", PRINTS_F), ("f.c", source)])?;
+    assert_eq!(sandbox.output_of("-fopenmp main.c f.c -lgomp")?, "3");
+    for mut compiler in [sandbox.forkcc(), sandbox.inside(Target::HOST.gcc())] {
+        compiler.args(["-fopenmp", "-c", "f.c"]).succeed()?;
+        assert_eq!(sandbox.output_of("main.c f.o -lgomp")?, "3");
+    }
+    Ok(())
+}
+
+#[test]
+fn static_arrays_may_exceed_two_gibibytes() -> Result<()> {
+    let source = "static char a[1100 << 20]; char b[1100 << 20], c;
+        volatile int last = sizeof a - 1;
+        int main(void) { a[last] = 1, b[last] = 2, c = 3; return a[last] + b[last] - c; }";
+    let sandbox = with_files(&[("a.c", source)])?;
+    sandbox.output_of("-O2 -mcmodel=medium a.c")?;
+    Ok(())
+}
+
+#[test]
+fn inputs_may_exceed_a_command_line() -> Result<()> {
+    let name = format!("{}'a\\\" b.o", "./".repeat(1500));
+    let list = format!("\"{}\"\n", name.escape_default()).repeat(800);
+    let sandbox = with_files(&[("a.c", RETURNS_ZERO), ("b.c", ""), ("list", &list)])?;
+    sandbox.cc("-c b.c -o").arg(name).succeed()?;
+    sandbox.output_of("a.c @list")?;
+    Ok(())
+}
+
+#[test]
 fn a_missing_runtime_names_its_package() -> Result<()> {
     let sandbox = with_files(&[("a.c", RETURNS_ZERO)])?;
     let mut compiler = sandbox.cc("-fopenmp --sysroot=. a.c");

@@ -12,28 +12,36 @@ pub const NO_PROBES: &str = "forkcc does not instrument programs";
 /// Options that ask for or against an optimisation, a style of message, or something that holds
 /// anyway. Either form is accepted, with any value. A final `-` stands for any ending.
 const HARMLESS: &str = "\
-    aggressive-loop-optimizations align- allow-store-data-races associative-math \
-    asynchronous-unwind-tables branch-count-reg caller-saves caret-diagnostics code-hoisting \
-    conserve-stack crossjumping cse- cx- dce debug-types-section defer-pop \
-    delete-null-pointer-checks devirtualize diagnostics- dollars-in-identifiers dse dwarf2-cfi-asm \
-    early-inlining eliminate-unused- error-limit exceptions excess-precision \
-    expensive-optimizations fat-lto-objects finite-loops finite-math-only forward-propagate \
-    fp-contract gcse gcse- graphite graphite- guess-branch-probability ident if-conversion inline- \
-    ipa- ira- isolate- ivopts jump-tables keep- loop- lto lto- macro-backtrace-limit max-errors \
-    merge- message-length modulo-sched move-loop-invariants omit-frame-pointer optimize- \
-    partial-inlining pch-preprocess peel-loops peephole peephole2 permissive plt \
-    predictive-commoning prefetch-loop-arrays random-seed reciprocal-math record-gcc-switches \
-    rename-registers reorder- rerun- sched- schedule-insns schedule-insns2 semantic-interposition \
-    show-column signed-zeros slp-vectorize split-loops split-wide-types ssa- stack-reuse \
-    standalone-debug store-merging strength-reduce strict-enums strict-flex-arrays thread-jumps \
-    tls-model toplevel-reorder tracer track-macro-expansion trapping-math tree- unit-at-a-time \
-    unroll-all-loops unsafe-math-optimizations unswitch-loops unwind-tables use-linker-plugin \
-    var-tracking var-tracking- vect-cost-model verbose-asm web whole-program working-directory \
-    zero-initialized-in-bss";
+    aggressive-loop-optimizations align- allocation-dce allow-store-data-races analyzer analyzer- \
+    ansi-escape-codes argument- associative-math asynchronous-unwind-tables auto-inc-dec bit-tests \
+    bounds-check branch- caller-saves caret-diagnostics code-hoisting combine-stack-adjustments \
+    compare-elim conserve-stack cprop-registers crossjumping cse- cx- dce debug-types-section \
+    defer-pop delayed-branch delete-null-pointer-checks devirtualize devirtualize- diagnostics- \
+    dollars-in-identifiers dse dwarf2-cfi-asm early-inlining eliminate-unused- error-limit \
+    exceptions excess-precision expensive-optimizations fat-lto-objects finite-loops \
+    finite-math-only float-store force-addr forward-propagate fp-contract function-cse gcse gcse- \
+    gnu-unique graphite graphite- guess-branch-probability hoist-adjacent-loads ident \
+    if-conversion if-conversion2 indirect-inlining inline- ipa- ira- isolate- ivopts jump-tables \
+    keep- large-source-files lifetime-dse limit-function-alignment live-range-shrinkage loop- \
+    lra-remat lto lto- macro-backtrace-limit max-errors merge- message-length modulo-sched \
+    modulo-sched- move-loop- omit-frame-pointer optimize- partial-inlining pch- peel-loops \
+    peephole peephole2 permissive plt predictive-commoning prefetch-loop-arrays \
+    printf-return-value random-seed reciprocal-math record-gcc-switches ree reg-struct-return \
+    regmove rename-registers reorder- rerun- rtti sched- sched2- schedule- section-anchors \
+    sel-sched- selective-scheduling selective-scheduling2 semantic-interposition show-column \
+    shrink-wrap shrink-wrap- signed-zeros simd-cost-model slp-vectorize split-ivs-in-unroller \
+    split-loops split-paths split-wide-types ssa- stack-reuse stack-usage standalone-debug \
+    stdarg-opt store-merging strength-reduce strict-enums strict-flex-arrays \
+    strict-volatile-bitfields thread-jumps threadsafe-statics time-report tls-model \
+    toplevel-reorder tracer track-macro-expansion trapping-math tree- unit-at-a-time \
+    unroll-all-loops unsafe-loop-optimizations unsafe-math-optimizations unswitch-loops \
+    unwind-tables use-linker-plugin var-tracking var-tracking- variable-expansion-in-unroller \
+    vect-cost-model verbose-asm version-loops-for-strides visibility-inlines-hidden vpt web \
+    whole-program working-directory zero-initialized-in-bss";
 
 /// Options that add checks for hardening. A correct program does the same without them.
 const HARDENING: &str = "\
-    cf-protection stack-check stack-clash-protection stack-protector stack-protector- \
+    cf-protection harden- stack-check stack-clash-protection stack-protector stack-protector- \
     zero-call-used-regs";
 
 const INSTRUMENTING: &str = "\
@@ -190,6 +198,7 @@ impl Parser<'_> {
             "compile-threads" => {
                 invocation.threads = Some(value.parse().map_err(|_| invalid("a positive number"))?);
             }
+            "offload" if value == "disable" => self.offload_target = None,
             "use-ld" => invocation.link_options.push(option.into()),
             "input-charset" | "exec-charset" if value.eq_ignore_ascii_case("UTF-8") => {}
             _ => return Ok(false),

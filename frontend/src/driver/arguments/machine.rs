@@ -32,13 +32,17 @@ const EXTENSIONS: [(&str, &str); 18] = [
 
 /// Options that tune, or permit instructions that are never used. Either form is accepted.
 const HARMLESS: &str = "\
-    abm accumulate-outgoing-args adx aes avx256- avx512bw avx512cd avx512vbmi2 avx512vnni \
-    avx512vpopcntdq avxvnni branch-protection crc32 f16c fix-cortex- fma4 fxsr gfni mmx movbe \
-    omit-leaf-frame-pointer outline-atomics pclmul prefer- prfchw rdrnd rdseed red-zone sahf sha \
-    sse4a stackrealign tls-dialect tune vaes vpclmulqdq vzeroupper xsave";
+    abm accumulate-outgoing-args adx aes align-stringops amx- avx256- avx512bf16 avx512bw avx512cd \
+    avx512fp16 avx512ifma avx512vbmi2 avx512vnni avx512vpopcntdq avxvnni branch-protection \
+    clflushopt clwb crc32 f16c fix-cortex- fma4 fsgsbase fused-madd fxsr gfni ieee-fp inline- mmx \
+    movbe omit-leaf-frame-pointer outline-atomics pclmul prefer- prfchw rdrnd rdseed recip \
+    red-zone rtm sahf sha sse4a stackrealign stv tbm tls-dialect tune vaes vpclmulqdq vzeroupper \
+    xop xsave xsavec xsaveopt xsaves";
 
 /// Options that ask for what holds anyway.
-const DEFAULTS: &str = "64 abi=lp64 abi=sysv cmodel=small fpmath=sse little-endian sse sse2";
+const DEFAULTS: &str = "\
+    64 abi=lp64 abi=sysv align-double cmodel=small fpmath=sse glibc hard-float little-endian \
+    preferred-stack-boundary=4 sse sse2";
 
 pub fn apply(machine_options: &[String], options: &mut Options) -> Result {
     let is_x86 = options.target() == Target::X86_64;

@@ -5,7 +5,7 @@
 
 mod features;
 mod machine;
-mod response;
+pub mod response;
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
@@ -192,7 +192,12 @@ impl Parser<'_> {
             "-dumpmachine" => invocation.query = Some(Query::DumpMachine),
             "-print-sysroot" | "--print-sysroot" => invocation.query = Some(Query::Sysroot),
             "-export-dynamic" => invocation.link_options.push("-rdynamic".into()),
+            // Data is reached through the GOT, unless the linker shortens the way.
+            "-mcmodel=medium" | "-mcmodel=large" => {
+                invocation.link_options.push("-Wl,--no-relax".into());
+            }
             "-pipe"
+            | "--pipe"
             | "-pedantic"
             | "--pedantic"
             | "-pedantic-errors"
@@ -246,6 +251,7 @@ impl Parser<'_> {
             b"-C" | b"-CC" | b"-traditional" | b"-traditional-cpp" | b"-I-" => {
                 return Err(refused(option, "the preprocessor has no such mode"));
             }
+            _ if option.starts_with("-specs=") => invocation.link_options.push(exact.into()),
             _ if option.starts_with("-std=") => options.dialect = dialect(&option[5..])?,
             _ if option.trim_start_matches('-').starts_with("print-") => {
                 invocation.query = Some(Query::Linker(exact.into()));
@@ -304,6 +310,8 @@ impl Parser<'_> {
             "--emit" if text == "clif" => invocation.goal = invocation.goal.min(Goal::Clif),
             "--emit" => return Err(format!("cannot emit '{text}', only 'clif'").into()),
             "-L" => invocation.library_directories.push(value.into()),
+            // With libgomp linked too, a program would ask one runtime about the other's threads.
+            "-l" if text == "gomp" || text == "omp" => invocation.links_libomp = true,
             "-l" => {
                 let option = [OsStr::new(name), &value].into_iter().collect();
                 invocation.inputs.push(Input::LinkerOption(option));
@@ -326,6 +334,7 @@ impl Parser<'_> {
         machine::apply(&self.machine_options, options)?;
         let Dialect { standard, gnu } = options.dialect;
         options.gnu89_inline = self.gnu89_inline.unwrap_or(standard == Standard::C89);
+        self.invocation.links_libomp |= options.openmp || options.openacc;
         options.openmp_simd &= !options.openmp;
         options.openmp_runtime_calls |= options.opt_level == 0;
         if let Some(name) = self.offload_target {

@@ -40,6 +40,20 @@ pub fn expand(arguments: impl Iterator<Item = OsString>) -> Result<Vec<OsString>
     Ok(expanded)
 }
 
+/// The text of a response file that holds `arguments`.
+pub fn join(arguments: &[OsString]) -> Vec<u8> {
+    let mut text = Vec::new();
+    for argument in arguments {
+        text.push(b'"');
+        for &byte in argument.as_bytes() {
+            text.extend(b"\"\\".contains(&byte).then_some(b'\\'));
+            text.push(byte);
+        }
+        text.extend(b"\"\n");
+    }
+    text
+}
+
 /// Unlike in a shell, a backslash quotes the next byte even between quotes, and `#` is no comment.
 fn split(text: &[u8]) -> Vec<OsString> {
     let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
