@@ -7,11 +7,11 @@
 
 use cranelift_codegen::ir::types::{F32, F64, I32};
 use cranelift_codegen::ir::{InstBuilder, Type, Value};
-use cranelift_frontend::Variable;
 use forklift_abi::flags::proc_bind;
 use forklift_abi::{Entry, entry};
 
 use super::ir::{POINTER, WORD};
+use super::loops::Counters;
 use super::outline::{Inputs, Outlined, Packing, Shape};
 use super::region::State;
 use super::runtime::Argument;
@@ -96,7 +96,7 @@ pub(super) struct TeamShape {
     types: Vec<Type>,
     is_cancellable: bool,
     is_combined: bool,
-    /// A last argument points to the team's counters.
+    /// A last argument is the anchor of the team's counters.
     has_counters: bool,
 }
 
@@ -118,8 +118,7 @@ pub(super) struct Team {
     pub is_combined: bool,
     /// A worksharing construct has begun.
     pub has_shared_work: bool,
-    /// The address of the counters for the next dynamic loop.
-    pub counters: Option<Variable>,
+    pub counters: Option<Counters>,
 }
 
 impl Emitter<'_, '_> {
@@ -168,14 +167,11 @@ impl Emitter<'_, '_> {
             this.fork(&entry::FORK_CALL, &outlined, &words)
         };
         self.if_else(parallel.condition, fork, |this| {
-            let gtid = this.hold_gtid()?;
-            let zero = this.ins().iconst(I32, 0);
-            let mut arguments = vec![this.spill(&[gtid]), this.spill(&[zero])];
-            arguments.extend(&words);
-            this.invoke(&entry::SERIALIZED_PARALLEL, &[])?;
-            this.call_function(outlined.id(), &arguments);
-            this.invoke(&entry::END_SERIALIZED_PARALLEL, &[])
+            this.run_alone(&outlined, &words)
         })?;
+        if let Some(&anchor) = words.last().filter(|_| self.is_tuned()) {
+            self.free_counters(anchor)?;
+        }
         Ok(outlined)
     }
 
@@ -239,7 +235,7 @@ impl Emitter<'_, '_> {
                 .collect(),
         };
         if shape.has_counters {
-            words.push(self.lend_counters());
+            words.push(self.lend_anchor());
         }
         let signature = self.signature(&vec![POINTER; 2 + words.len()], &[]);
         Ok((self.declare_body(signature, Shape::Team(shape))?, words))
@@ -250,6 +246,19 @@ impl Emitter<'_, '_> {
         let mut arguments: Vec<&dyn Argument> = vec![&count, &body];
         arguments.extend(words.iter().map(|word| word as &dyn Argument));
         self.invoke(entry, &arguments)
+    }
+
+    /// Calls a body in a team of one, on a path that does not dominate what follows.
+    fn run_alone(&mut self, outlined: &Outlined, words: &[Value]) -> Result<()> {
+        let held = self.gtid;
+        let (gtid, zero) = (self.hold_gtid()?, self.ins().iconst(I32, 0));
+        let mut arguments = vec![self.spill(&[gtid]), self.spill(&[zero])];
+        arguments.extend(words);
+        self.invoke(&entry::SERIALIZED_PARALLEL, &[])?;
+        self.call_function(outlined.id(), &arguments);
+        self.invoke(&entry::END_SERIALIZED_PARALLEL, &[])?;
+        self.gtid = held;
+        Ok(())
     }
 
     pub(super) fn enter_team(
@@ -266,7 +275,7 @@ impl Emitter<'_, '_> {
                 is_combined: shape.is_combined,
                 has_shared_work: false,
                 counters: (parameters.last().filter(|_| shape.has_counters))
-                    .map(|&first| self.variable(POINTER, first)),
+                    .map(|&anchor| self.borrow_anchor(anchor)),
             })
         } else {
             None

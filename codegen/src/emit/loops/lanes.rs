@@ -1,4 +1,7 @@
-//! Dynamic schedules without the runtime, from counters that the team's parent lends it.
+//! Dynamic schedules without the runtime, from counters that the team shares.
+//!
+//! The parent lends the team one word. The counters hang from it on the heap, as most teams need
+//! none and the parent may be recursive.
 //!
 //! Each lane has two counters, which loops use by turns. One loop clears those of the next, which
 //! no thread can have begun, as a barrier comes between.
@@ -10,43 +13,83 @@ use cranelift_frontend::Variable;
 
 use super::chunks::Chunks;
 use super::nest::Space;
-use crate::emit::ir::{CACHE_LINE, WORD};
+use crate::emit::ir::{CACHE_LINE, POINTER, WORD};
 use crate::error::Result;
 use crate::{Atomic, Emitter, Operator};
 
 /// The most counters that a loop is split over.
 pub(super) const LANES: usize = 8;
 
+/// What a team's body knows of its counters.
+#[derive(Clone, Copy, Debug)]
+pub(in crate::emit) struct Counters {
+    /// The parent's word, which points to them once a thread has needed them.
+    anchor: Value,
+    /// Which of a lane's two counters the next loop takes, as an offset.
+    turn: Variable,
+}
+
 impl Emitter<'_, '_> {
-    /// In the parent: the address of the first counters, padded to keep its variables off their
-    /// cache lines.
-    pub(in crate::emit) fn lend_counters(&mut self) -> Value {
-        let padded = self.slot(LANES * CACHE_LINE + 2 * WORD, 2 * WORD);
-        let first = self.ins().iadd_imm_s(padded, CACHE_LINE as i64 / 2);
-        let zero = self.word(0);
-        for lane in 0..LANES {
-            self.store(zero, first, lane * CACHE_LINE);
-        }
-        first
+    /// In the parent, before the fork: the address of a null anchor.
+    pub(in crate::emit) fn lend_anchor(&mut self) -> Value {
+        let null = self.word(0);
+        self.spill(&[null])
     }
 
-    /// Returns the counters that `next` points to, and readies the others for the loop after.
-    pub(super) fn take_counters(&mut self, next: Variable) -> Result<Value> {
-        let counters = self.builder.use_var(next);
+    /// In the parent, after the join.
+    pub(in crate::emit) fn free_counters(&mut self, anchor: Value) -> Result<()> {
+        let counters = self.load(POINTER, anchor, 0);
+        self.if_then(counters, |this| this.free(counters))
+    }
+
+    /// At the top of the body.
+    pub(in crate::emit) fn borrow_anchor(&mut self, anchor: Value) -> Counters {
+        let first = self.word(0);
+        let turn = self.variable(I64, first);
+        Counters { anchor, turn }
+    }
+
+    /// Returns this loop's counters, and readies the others for the loop after.
+    pub(super) fn take_counters(&mut self, counters: Counters) -> Result<Value> {
+        let (lanes, turn) = (
+            self.lanes(counters.anchor)?,
+            self.builder.use_var(counters.turn),
+        );
         if self.team().is_some_and(|team| team.is_combined) {
-            return Ok(counters);
+            return Ok(lanes);
         }
-        let others = self.ins().bxor_imm_u(counters, WORD as i64);
-        self.builder.def_var(next, others);
+        let next_turn = self.ins().bxor_imm_u(turn, WORD as i64);
+        self.builder.def_var(counters.turn, next_turn);
         let member = self.member()?;
         let member = self.ins().uextend(I64, member);
         let has_lane = (self.ins()).icmp_imm_s(IntCC::UnsignedLessThan, member, LANES as i64);
         self.if_then(has_lane, |this| {
+            let others = this.ins().iadd(lanes, next_turn);
             let own = this.element(others, member, CACHE_LINE);
             this.store_constant(I64, 0, own, 0);
             Ok(())
         })?;
-        Ok(counters)
+        Ok(self.ins().iadd(lanes, turn))
+    }
+
+    /// The team's lanes. Each thread that finds none makes some, and the first to finish wins.
+    fn lanes(&mut self, anchor: Value) -> Result<Value> {
+        let seen = self.load_acquire(POINTER, anchor);
+        let lanes = self.variable(POINTER, seen);
+        let is_null = self.ins().icmp_imm_s(IntCC::Equal, seen, 0);
+        self.if_then(is_null, |this| {
+            let (size, zero) = (this.word((LANES * CACHE_LINE) as i64), this.word(0));
+            let own = this.heap(size, CACHE_LINE)?;
+            for lane in (0..).step_by(CACHE_LINE).take(LANES) {
+                this.store(zero, own, lane);
+                this.store(zero, own, lane + WORD);
+            }
+            let winner = this.compare_exchange(Atomic::new(POINTER, anchor), zero, own)?;
+            let chosen = this.ins().select(winner, winner, own);
+            this.builder.def_var(lanes, chosen);
+            this.if_then(winner, |this| this.free(own))
+        })?;
+        Ok(self.builder.use_var(lanes))
     }
 
     /// A dynamic schedule from zeroed counters, a cache line apart.

@@ -25,6 +25,7 @@ use std::ops::Range;
 use cranelift_codegen::ir::{Block, Value};
 
 pub use kinds::{Distribute, For, Schedule, Sections, Serial};
+pub(super) use lanes::Counters;
 pub use nest::Nest;
 pub use scan::Scan;
 
