@@ -91,8 +91,11 @@ impl FunctionLowerer<'_, '_> {
     fn call_as(&mut self, id: FunctionId, result: TypeId, arguments: &[Argument]) -> Operand {
         let function = &self.unit[id];
         let mut callee = self.parent.callee_id(id, self.source);
-        if self.needs_vector_count(function.ty) {
+        if self.needs_vector_count(function.ty) && !self.parent.is_own_code(callee, function.ty) {
             callee = self.parent.variadic_entry(callee, self.loc);
+        }
+        if function.flags.contains(FunctionFlags::COLD) {
+            self.mark_cold();
         }
         let returns_twice = function.flags.contains(FunctionFlags::RETURNS_TWICE);
         let scope = self.alloca_scope.filter(|_| returns_twice);

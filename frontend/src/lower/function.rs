@@ -352,6 +352,15 @@ impl<'f, 'u> FunctionLowerer<'f, 'u> {
         }
     }
 
+    /// Moves the current block out of the way of the likely path.
+    pub fn mark_cold(&mut self) {
+        let entry = self.builder.func.layout.entry_block();
+        let block = self.builder.current_block().filter(|&it| Some(it) != entry);
+        if let Some(block) = block.filter(|_| self.parent.is_optimising()) {
+            self.builder.set_cold_block(block);
+        }
+    }
+
     pub fn trap(&mut self) {
         self.builder.ins().trap(UNREACHABLE);
         self.start_dead_block();

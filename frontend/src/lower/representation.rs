@@ -54,6 +54,18 @@ fn float_type(kind: FloatKind) -> Type {
     }
 }
 
+fn leaf_kind(types: &Types, ty: TypeId) -> LeafKind {
+    match types.kind(ty) {
+        TypeKind::Float(kind) | TypeKind::Complex(kind) => match types.format(kind) {
+            FloatFormat::X87 => LeafKind::X87,
+            _ => LeafKind::Float,
+        },
+        TypeKind::Vector { element, lanes: 1 } if types.is_float(element) => LeafKind::LoneFloat,
+        TypeKind::Vector { .. } => LeafKind::Vector,
+        _ => LeafKind::Integer,
+    }
+}
+
 /// The scalars of an aggregate, with their offsets.
 pub(super) type Scalars = Rc<[(u64, TypeId)]>;
 
@@ -83,12 +95,7 @@ impl UnitLowerer<'_> {
             is_complex: types.is_complex(ty),
             ..Shape::default()
         };
-        let kind = match types.float_kind(ty).map(|kind| types.format(kind)) {
-            Some(FloatFormat::X87) => LeafKind::X87,
-            Some(_) => LeafKind::Float,
-            None if types.is_vector(ty) => LeafKind::Vector,
-            None => LeafKind::Integer,
-        };
+        let kind = leaf_kind(types, ty);
         let leaf = |offset, size| Leaf { offset, size, kind };
         match Repr::of(types, ty) {
             Repr::Void => {}
@@ -105,7 +112,7 @@ impl UnitLowerer<'_> {
             Repr::Complex(_) => shape
                 .leaves
                 .extend([0, size / 2].map(|at| leaf(at, size / 2))),
-            Repr::Memory if kind == LeafKind::Vector => shape.leaves.push(leaf(0, size)),
+            Repr::Memory if types.is_vector(ty) => shape.leaves.push(leaf(0, size)),
             Repr::Memory => return self.aggregate_shape(ty, shape),
         }
         shape

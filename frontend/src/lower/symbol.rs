@@ -16,10 +16,11 @@ use super::{Pending, UnitLowerer};
 use crate::ast::arena::Id;
 use crate::ast::{self, Function, FunctionFlags, FunctionId, StringId, SymbolAttributes, Unit};
 use crate::ast::{VarId, Variable};
-use crate::options::Visibility;
+use crate::options::{Pic, Visibility};
 use crate::source::Loc;
 use crate::symbol::Symbol;
 use crate::target::{Stub, VARIADIC_THUNK, VARIADIC_THUNK_DISPLACEMENT};
+use crate::types::TypeId;
 
 /// A function or a variable of static storage.
 #[derive(Clone, Copy)]
@@ -230,15 +231,21 @@ impl<'u> UnitLowerer<'u> {
         id
     }
 
-    /// The way into a function that may expect a count of vector registers. Ours never do.
+    /// Whether a call is sure to reach code of ours, which needs no count of vector registers.
+    pub(super) fn is_own_code(&self, callee: FuncId, ty: TypeId) -> bool {
+        let is_variadic = (self.unit.types.signature(ty)).is_some_and(|it| it.is_variadic);
+        match self.object.declarations().get_function_decl(callee).linkage {
+            Linkage::Export if is_variadic => self.options.pic == Pic::Executable,
+            linkage => linkage.is_final(),
+        }
+    }
+
+    /// The way into a function that may expect a count of vector registers.
     pub(super) fn variadic_entry(&mut self, callee: FuncId, loc: Loc) -> FuncId {
         if let Some(&known) = self.symbols.variadic_thunks.get(&callee) {
             return known;
         }
         let declaration = self.object.declarations().get_function_decl(callee);
-        if declaration.linkage.is_final() {
-            return callee;
-        }
         let name = format!("{}.variadic", declaration.linkage_name(callee));
         let signature = declaration.signature.clone();
         let thunk = self.declare_function(&name, Linkage::Local, &signature, loc);

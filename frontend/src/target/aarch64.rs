@@ -17,13 +17,15 @@ fn homogeneous_members(shape: &Shape) -> Option<Pieces> {
     let first = shape.leaves.first()?;
     let ty = match (first.kind, first.size) {
         (LeafKind::Float, 4) => types::F32,
-        (LeafKind::Float | LeafKind::Vector, 8) => types::F64,
+        (LeafKind::Float | LeafKind::Vector | LeafKind::LoneFloat, 8) => types::F64,
         (LeafKind::Float, 16) => types::F128,
         (LeafKind::Vector, 16) => types::F64X2,
         _ => return None,
     };
     let leaves = || shape.leaves.iter();
-    let alike = leaves().all(|leaf| (leaf.kind, leaf.size) == (first.kind, first.size));
+    let is_vector = |kind| matches!(kind, LeafKind::Vector | LeafKind::LoneFloat);
+    let is_like = |kind| kind == first.kind || is_vector(kind) && is_vector(first.kind);
+    let alike = leaves().all(|leaf| is_like(leaf.kind) && leaf.size == first.size);
     if !alike || shape.size > 4 * first.size {
         return None;
     }

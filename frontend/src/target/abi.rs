@@ -58,6 +58,8 @@ pub enum LeafKind {
     Float,
     X87,
     Vector,
+    /// A vector of one floating lane.
+    LoneFloat,
     /// An array without elements. It takes no room, but an aggregate with one is not homogeneous.
     EmptyArray,
 }

@@ -35,6 +35,7 @@ impl Eightbyte {
 fn leaf_classes(leaf: Leaf) -> [Eightbyte; 2] {
     match leaf.kind {
         LeafKind::EmptyArray => [Padding; 2],
+        LeafKind::LoneFloat => [Memory; 2],
         LeafKind::BitField => [Integer; 2],
         _ if !leaf.offset.is_multiple_of(leaf.size) => [Memory; 2],
         LeafKind::Integer => [Integer; 2],

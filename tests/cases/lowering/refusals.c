@@ -12,3 +12,7 @@ void misuse(int n, const int *fixed, float *real, ...) {
   va_arg(n, int);                         // ERROR: va_list
   __builtin_no_such_thing(n);             // ERROR: "not supported"
 }
+
+void fixed_parameters(int n, va_list list) {
+  va_start(list, n); // ERROR: variadic
+}

@@ -75,6 +75,7 @@ const OTHER_SCALARS: &[(&str, Values)] = &[
 const VECTORS: &[(&str, Values, usize)] = &[
     ("float", Values::Real, 2),
     ("float", Values::Real, 4),
+    ("double", Values::Real, 1),
     ("double", Values::Real, 2),
     ("double", Values::Real, 4),
     ("char", Values::Integer(8), 2),

@@ -156,13 +156,20 @@ impl Sema<'_> {
                 let list = self.va_list_address(list)?;
                 self.convert(list, TypeId::VOID)
             }
-            Operation::VaStart => {
-                self.check_count(call, 1..=2)?;
-                let list = self.va_list_address(call.arguments[0])?;
-                self.note_in_body(|body| body.calls_va_start = true);
-                self.primitive(Builtin::VaStart, &[list], TypeId::VOID, loc)
-            }
+            Operation::VaStart => self.va_start(call)?,
         })
+    }
+
+    fn va_start(&mut self, call: Call) -> Option<ExprId> {
+        self.check_count(call, 1..=2)?;
+        let list = self.va_list_address(call.arguments[0])?;
+        let function = self.current_function();
+        let signature = function.and_then(|it| self.unit.types.signature(self.unit[it].ty));
+        if !signature.is_some_and(|it| it.is_variadic) {
+            return Some(self.reject(call.loc, "'va_start' needs a variadic function"));
+        }
+        self.note_in_body(|body| body.calls_va_start = true);
+        Some(self.primitive(Builtin::VaStart, &[list], TypeId::VOID, call.loc))
     }
 
     fn alloca(&mut self, call: Call, align: u64) -> Option<ExprId> {
