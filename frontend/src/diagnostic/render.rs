@@ -62,7 +62,9 @@ impl Renderer<'_> {
     pub fn render(&self, diagnostic: &Diagnostic, level: Level) -> String {
         let Diagnostic { loc, message, .. } = diagnostic;
         let option = match (diagnostic.severity, level) {
-            (Severity::Remark, _) => return format!("{} {message}\n", self.place(*loc)),
+            (Severity::Remark, _) => {
+                return format!("{} {}\n", self.place(*loc), printable(message));
+            }
             (Severity::Error, _) => String::new(),
             (Severity::Warning(name) | Severity::Lint(name), Level::Error) => {
                 format!(" [-Werror={name}]")

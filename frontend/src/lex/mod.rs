@@ -122,8 +122,9 @@ impl Lexer {
     fn skip_any_comment(&mut self) -> bool {
         let text = self.text.bytes();
         let second = skip::after_splices(text, self.position + 1);
+        let third = text.get(second + 1).copied().unwrap_or_default();
         let kind = match text.get(second) {
-            Some(b'/') => Lexeme::LineComment,
+            Some(b'/') if scan::opens_line_comment(third, self.dialect) => Lexeme::LineComment,
             Some(b'*') => Lexeme::BlockComment,
             _ => return false,
         };

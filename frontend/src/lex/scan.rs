@@ -64,7 +64,7 @@ pub fn scan(text: &[u8], dialect: Dialect) -> (Lexeme, usize) {
         (b'|', _) => (Pipe, 1),
         (b'*', b'=') => (StarEq, 2),
         (b'*', _) => (Star, 1),
-        (b'/', b'/') => return (Lexeme::LineComment, 2),
+        (b'/', b'/') if opens_line_comment(at(2), dialect) => return (Lexeme::LineComment, 2),
         (b'/', b'*') => return (Lexeme::BlockComment, 2),
         (b'/', b'=') => (SlashEq, 2),
         (b'/', _) => (Slash, 1),
@@ -96,6 +96,13 @@ pub fn scan(text: &[u8], dialect: Dialect) -> (Lexeme, usize) {
         _ => return unusual(text),
     };
     (Lexeme::Punctuator(kind), length)
+}
+
+/// Whether `//` before the byte `next` opens a comment. Strict C89 has no such comments, but only
+/// `a //* comment */ b` means something else there.
+#[inline]
+pub fn opens_line_comment(next: u8, dialect: Dialect) -> bool {
+    next != b'*' || dialect.gnu || dialect.standard > Standard::C89
 }
 
 /// The number of ASCII identifier characters at the start of `text`.

@@ -1,5 +1,7 @@
 //! The macros whose replacements are computed: `__LINE__`, `_Pragma`, `__has_include` and others.
 
+use std::time::SystemTime;
+
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
@@ -80,9 +82,15 @@ impl Preprocessor<'_> {
                 number(self.counter - 1)
             }
             Builtin::IncludeLevel => number(self.includers.len() as u32),
-            Builtin::Date => string(&format_build_time("%b %e %Y", name.loc)?),
-            Builtin::Time => string(&format_build_time("%H:%M:%S", name.loc)?),
-            Builtin::Timestamp => string(&format_build_time("%a %b %e %H:%M:%S %Y", name.loc)?),
+            Builtin::Date => string(&format_time("%b %e %Y", SystemTime::now(), name.loc)?),
+            Builtin::Time => string(&format_time("%H:%M:%S", SystemTime::now(), name.loc)?),
+            Builtin::Timestamp => {
+                let status = std::fs::metadata(self.sources.position(name.loc).file);
+                match status.and_then(|status| status.modified()) {
+                    Ok(time) => string(&format_time("%a %b %e %H:%M:%S %Y", time, name.loc)?),
+                    Err(_) => string("??? ??? ?? ??:??:?? ????"),
+                }
+            }
             // A pragma takes effect where it ends up, not in an argument or a directive.
             Builtin::Pragma if self.argument_depth > 0 || self.file.lexer.in_directive => {
                 return Ok(false);
@@ -146,6 +154,10 @@ impl Preprocessor<'_> {
 
     fn name_operand(&mut self) -> Result<String> {
         let token = self.next_raw();
+        self.name_of(token)
+    }
+
+    fn name_of(&mut self, token: Token) -> Result<String> {
         if token.kind != TokenKind::Identifier {
             self.unread_end(token);
             return Err(self.expected("a name", token));
@@ -155,7 +167,8 @@ impl Preprocessor<'_> {
 
     /// attribute = (name "::")? name
     fn attribute_name(&mut self) -> Result<(Option<String>, String)> {
-        let first = without_underscores(&self.name_operand()?).to_owned();
+        let first = self.next();
+        let first = without_underscores(&self.name_of(first)?).to_owned();
         let next = self.next();
         if next.kind != TokenKind::Colon {
             self.pending.push(next);
@@ -174,10 +187,10 @@ fn without_underscores(name: &str) -> &str {
     inner.unwrap_or(name)
 }
 
-/// The local time, or the time that `SOURCE_DATE_EPOCH` sets for reproducible builds.
-fn format_build_time(format: &str, loc: Loc) -> Result<String> {
+/// `time` in the local zone, unless `SOURCE_DATE_EPOCH` sets another for reproducible builds.
+fn format_time(format: &str, time: SystemTime, loc: Loc) -> Result<String> {
     let time = match std::env::var("SOURCE_DATE_EPOCH") {
-        Err(_) => jiff::Zoned::now(),
+        Err(_) => jiff::Zoned::try_from(time).unwrap_or_default(),
         Ok(seconds) => (seconds.parse().ok())
             .and_then(|seconds| Timestamp::from_second(seconds).ok())
             .ok_or_else(|| Diagnostic::error(loc, "SOURCE_DATE_EPOCH is not a number of seconds"))?

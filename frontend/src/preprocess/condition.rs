@@ -67,11 +67,16 @@ fn precedence(kind: TokenKind) -> Option<u8> {
 impl Preprocessor<'_> {
     /// The truth of the rest of the line, and `X` if the line is just `!defined X`.
     pub(super) fn condition(&mut self) -> Result<(bool, Option<Symbol>)> {
+        let uses = self.usage.uses;
         let (value, end) = self.expression(COMMA, true)?;
         if end.kind != TokenKind::Eof {
             return Err(self.expected("an operator", end));
         }
-        let absent = value.query.filter(|&(_, is_negated)| is_negated);
+        // A test with a macro in it may be another the next time.
+        let is_literal = self.usage.uses == uses;
+        let absent = value
+            .query
+            .filter(|&(_, is_negated)| is_negated && is_literal);
         Ok((value.is_true(), absent.map(|(name, _)| name)))
     }
 
@@ -144,7 +149,7 @@ impl Preprocessor<'_> {
             TokenKind::Number => self.integer(token)?,
             TokenKind::Char => (self.character(self.interner.bytes(token.symbol)))
                 .ok_or_else(|| self.expected("a valid character constant", token))?,
-            TokenKind::Identifier if token.symbol == Symbol::DEFINED => self.defined(token)?,
+            TokenKind::Identifier if token.symbol == Symbol::DEFINED => self.defined()?,
             TokenKind::Identifier => Value::truth(
                 self.options.dialect.standard >= Standard::C23
                     && token.symbol.keyword() == Some(Keyword::True),
@@ -161,7 +166,7 @@ impl Preprocessor<'_> {
     }
 
     /// "defined" (name | "(" name ")")
-    fn defined(&mut self, operator: Token) -> Result<Value> {
+    fn defined(&mut self) -> Result<Value> {
         let first = self.next_raw();
         let has_parentheses = first.kind == TokenKind::LParen;
         let name = if has_parentheses {
@@ -175,10 +180,8 @@ impl Preprocessor<'_> {
         if has_parentheses {
             self.expect_operand(TokenKind::RParen, "')'")?;
         }
-        // A test that a macro made may be another the next time.
-        let is_literal = self.sources.macro_step(operator.loc).is_none();
         Ok(Value {
-            query: is_literal.then_some((name.symbol, false)),
+            query: Some((name.symbol, false)),
             ..Value::truth(self.macros.get(name.symbol).is_some())
         })
     }

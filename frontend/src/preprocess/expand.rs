@@ -11,6 +11,7 @@ use smallvec::SmallVec;
 use super::macros::{Definition, MacroId, Meaning, Operand};
 use super::{Preprocessor, Result, limits};
 use crate::diagnostic::Diagnostic;
+use crate::source::Loc;
 use crate::symbol::Symbol;
 use crate::token::{Token, TokenFlags, TokenKind};
 
@@ -252,24 +253,24 @@ impl Preprocessor<'_> {
             };
             let argument = &mut call.arguments[argument];
             if argument.expanded.is_none() {
-                argument.expanded = Some(self.expand_argument(argument.raw.clone(), call.name));
+                argument.expanded = Some(self.expand_argument(argument.raw.clone(), call.name.loc));
             }
         }
     }
 
     /// Replaces the macros in an argument as if it were the rest of the file.
-    fn expand_argument(&mut self, raw: Range<usize>, name: Token) -> Range<usize> {
+    pub(super) fn expand_argument(&mut self, raw: Range<usize>, loc: Loc) -> Range<usize> {
         let is_macro = |token: &Token| self.macros.get(token.symbol).is_some();
         if !self.arguments[raw.clone()].iter().any(is_macro) || self.output.is_truncated {
             return raw;
         }
         if self.argument_depth == limits::NESTING {
             let message = format!("macro calls nest more than {} deep", limits::NESTING);
-            self.stop(Diagnostic::error(name.loc, message));
+            self.stop(Diagnostic::error(loc, message));
             return raw;
         }
         self.retire_macros();
-        let end = Token::new(TokenKind::Eof, Symbol::EMPTY, name.loc);
+        let end = Token::new(TokenKind::Eof, Symbol::EMPTY, loc);
         self.pending.push(end);
         self.pending.extend(self.arguments[raw].iter().rev());
         self.argument_depth += 1;

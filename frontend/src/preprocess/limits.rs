@@ -25,6 +25,8 @@ const SPELLINGS: usize = 1 << 28;
 #[derive(Default)]
 pub struct Usage {
     pub inclusions: usize,
+    /// How often a macro has been used outside any other.
+    pub uses: usize,
     nesting: usize,
     work: usize,
     work_before_use: usize,
@@ -33,6 +35,7 @@ pub struct Usage {
 impl Usage {
     /// Notes that a macro is used outside any other.
     pub fn start_use(&mut self) {
+        self.uses += 1;
         self.work_before_use = self.work;
     }
 }

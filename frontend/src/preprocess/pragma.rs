@@ -123,10 +123,9 @@ impl Preprocessor<'_> {
             ["GCC", "warning", text, ..] => {
                 return Err(Diagnostic::warning("cpp", start, plain(text)));
             }
-            ["message", "(", text, ..] | ["message", text, ..]
-                if self.purpose == Purpose::Compile =>
-            {
-                return Err(Diagnostic::remark(start, format!("note: {}", plain(text))));
+            ["message", ..] if self.purpose == Purpose::Compile => {
+                let text = self.message_text(&tokens[1..], start);
+                return Err(Diagnostic::remark(start, format!("note: {text}")));
             }
             ["scalar_storage_order", "big", ..] => {
                 return Err(Diagnostic::error(
@@ -153,6 +152,20 @@ impl Preprocessor<'_> {
                 Fate::Printed
             }
         })
+    }
+
+    /// The text of all the string literals that `tokens` expand to.
+    fn message_text(&mut self, tokens: &[Token], loc: Loc) -> String {
+        let start = self.arguments.len();
+        self.arguments.extend(tokens);
+        let expanded = self.expand_argument(start..self.arguments.len(), loc);
+        let literals = self.arguments[expanded].iter();
+        let literals = literals.filter(|token| token.kind == TokenKind::String);
+        let text: Vec<u8> = literals
+            .flat_map(|token| unquote(token.spelling(self.interner)))
+            .collect();
+        self.arguments.truncate(start);
+        String::from_utf8_lossy(&text).into_owned()
     }
 
     fn set_warning_level(&mut self, request: &[&str]) {

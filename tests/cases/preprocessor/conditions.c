@@ -2,6 +2,7 @@
 #include "../check.h"
 
 #define ZERO 0
+#define ALIGNED aligned
 #define HAS_ZERO defined(ZERO)
 
 #if -1 < 0u || (1 ? -1 : 0u) < 0 || -1 >> 1 != -1 || -7 / 2 != -3 || -7 % 2 != -1
@@ -44,7 +45,7 @@ enum { reached = 1 };
 
 #if !__has_include(<stdio.h>) || !__has_include("../check.h") || __has_include(<absent.h>)
 #error __has_include
-#elif !__has_attribute(aligned) || !__has_attribute(__packed__) || __has_attribute(absent)
+#elif !__has_attribute(ALIGNED) || !__has_attribute(__packed__) || __has_attribute(absent)
 #error __has_attribute
 #elif !__has_builtin(__builtin_expect) || __has_builtin(__builtin_absent)
 #error __has_builtin

@@ -24,5 +24,12 @@ int main(void) {
 #include "parts/guard_with_tail.h"
 #include "parts/guard_with_tail.h"
   CHECK(repeated == 3);
+
+#define AGAIN
+#include "parts/guard_with_macro.h"
+#undef AGAIN
+#define AGAIN 1 ||
+#include "parts/guard_with_macro.h"
+  CHECK(repeated == 5);
   CHECK(CHAR_BIT == 8 && PATH_MAX > 255);
 }

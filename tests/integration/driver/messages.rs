@@ -127,6 +127,15 @@ fn pragmas_govern_the_warnings_that_follow_them() -> Result<()> {
 }
 
 #[test]
+fn a_message_is_no_warning() -> Result<()> {
+    let source = "#define TEXT(x) #x\n#pragma message(\"size \" TEXT(8))\n";
+    let sandbox = with_files(&[("a.c", source)])?;
+    let outcome = sandbox.cc("-Werror -c a.c").run()?.success()?;
+    assert_eq!(outcome.stderr, "a.c:2:1: note: size 8\n");
+    Ok(())
+}
+
+#[test]
 fn system_headers_give_no_warnings() -> Result<()> {
     let header = "#pragma odd\nint f(void) { return undeclared(); }\n";
     let sandbox = with_files(&[("a.c", "#include <a.h>\n"), ("lib/a.h", header)])?;

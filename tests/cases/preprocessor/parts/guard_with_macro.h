@@ -1,0 +1,4 @@
+#if AGAIN !defined(WITH_MACRO)
+#define WITH_MACRO
+repeated++;
+#endif
