@@ -5,11 +5,13 @@ use std::sync::atomic::{AtomicI64, Ordering::SeqCst};
 
 use cranelift_codegen::ir::InstBuilder;
 use cranelift_codegen::ir::types::{F64, I8, I64, I128};
+use cranelift_module::Module;
 use forklift_codegen::Operator::*;
-use forklift_codegen::{Emitter, For, Reducer, Reduction, Scan, Scope, Serial, Task};
+use forklift_codegen::{Emitter, For, OpenMp, Reducer, Reduction, Scan, Scope, Serial, Task};
+use target_lexicon::Triple;
 
 use crate::code::Code;
-use crate::harness::{Outcome, Result, expect, run};
+use crate::harness::{Outcome, Result, build, expect, object_for, run};
 
 #[test]
 fn each_operator_starts_from_its_identity() -> Outcome {
@@ -218,6 +220,21 @@ fn a_scan_starts_from_the_original() -> Outcome {
             )?;
         }
     }
+    Ok(())
+}
+
+#[test]
+fn a_serial_scan_of_an_array_needs_no_runtime() -> Outcome {
+    let mut object = object_for(Triple::host());
+    build(&mut OpenMp::default(), &mut object, |omp, cells| {
+        let pairs = Reducer::new(Add, I64).array(omp.int(2));
+        scan(omp, cells, (pairs, Scan::Exclusive, 9), false)
+    })?;
+    let mut names = object
+        .declarations()
+        .get_functions()
+        .filter_map(|(_, it)| it.name.as_ref());
+    assert_eq!(names.find(|name| name.starts_with("__kmpc_")), None);
     Ok(())
 }
 

@@ -15,7 +15,7 @@ use forklift_abi::entry;
 use super::chunks::Chunks;
 use super::{Loop, Stage};
 use crate::error::Result;
-use crate::{Construct, Emitter, Error, Place, Reduction};
+use crate::{Construct, Emitter, Error, Place, Reduction, scratch};
 
 /// Whether an iteration's running value includes its own input.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,6 +31,8 @@ pub(super) struct Scanning {
     scan: Scan,
     /// Each reduction with its cells or, on one thread, with a place for a temporary.
     items: Vec<(Reduction, Place)>,
+    /// What holds the temporaries that are in memory. A serial loop must not need the runtime.
+    spares: Option<scratch::Scope>,
     is_shared: bool,
     has_input_ended: bool,
 }
@@ -158,16 +160,25 @@ impl Emitter<'_, '_> {
         scan: Scan,
         items: Vec<Reduction>,
     ) -> Result<Scanning> {
+        let mut spares = None;
         let with_spare = |item: Reduction| {
             if let Some((_, ty)) = item.reducer.scalar() {
                 return Ok((item, self.builder.declare_var(ty).into()));
             }
-            let size = self.item_size(&item);
-            Ok((item, self.heap(size, item.reducer.align())?.into()))
+            let (size, align) = (self.item_size(&item), item.reducer.align() as u64);
+            let scope =
+                spares.get_or_insert_with(|| scratch::Scope::open(self.builder, self.module));
+            Ok((
+                item,
+                scope
+                    .allocate(self.builder, self.module, size, align)?
+                    .into(),
+            ))
         };
         Ok(Scanning {
             scan,
             items: items.into_iter().map(with_spare).collect::<Result<_>>()?,
+            spares,
             is_shared: false,
             has_input_ended: false,
         })
@@ -200,6 +211,7 @@ impl Emitter<'_, '_> {
         Ok(Scanning {
             scan,
             items: items.into_iter().map(with_cells).collect::<Result<_>>()?,
+            spares: None,
             is_shared: true,
             has_input_ended: false,
         })
@@ -248,12 +260,12 @@ impl Emitter<'_, '_> {
     /// After the loop.
     pub(super) fn end_scan(&mut self, each: &Loop) -> Result<()> {
         match &each.scanning {
-            None => Ok(()),
             Some(scanning) if scanning.is_shared => self.invoke(&entry::DOACROSS_FINI, &[]),
-            Some(scanning) => (scanning.items.iter()).try_for_each(|(_, spare)| match *spare {
-                Place::Memory(address) => self.free(address),
-                Place::Variable(_) => Ok(()),
-            }),
+            Some(Scanning {
+                spares: Some(scope),
+                ..
+            }) => Ok(scope.close(self.builder, self.module)?),
+            _ => Ok(()),
         }
     }
 }
