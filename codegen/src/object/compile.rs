@@ -12,7 +12,7 @@ use cranelift_module::{FuncId, ModuleDeclarations, ModuleReloc};
 
 use super::block_order::follow_layout;
 use super::debug::{CodeMap, Numbering};
-use super::{Error, Settings};
+use super::{Error, Settings, wide_joins};
 use crate::hints::Definition;
 use crate::optimise::{Optimiser, Remark};
 
@@ -138,8 +138,9 @@ impl Compiler {
             callee.colocated = true;
         }
         let listed = self.listing.then(|| Box::new(function.clone()));
-        if self.optimiser.is_none() {
-            follow_layout(&mut function);
+        match self.optimiser {
+            None => follow_layout(&mut function),
+            Some(_) => wide_joins::spill(&mut function),
         }
         let numbering = self.debug.then(|| Numbering::apply(&mut function));
 

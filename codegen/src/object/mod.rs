@@ -36,6 +36,7 @@ mod module;
 mod settings;
 mod symbols;
 mod unwind;
+mod wide_joins;
 mod workers;
 
 use std::sync::Arc;
