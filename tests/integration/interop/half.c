@@ -22,7 +22,7 @@ void OTHER(work)(void);
 void OTHER(increment)(int *named, int *unnamed, int *atomic);
 int OTHER(exchange_mine)(int value);
 void OTHER(append)(long *digits, int digit);
-void OTHER(contribute)(long *sum);
+void OTHER(contribute)(void);
 void OTHER(log_in_order)(long *digits, int digit);
 void OTHER(run)(void);
 
@@ -126,22 +126,23 @@ void OWN(append)(long *digits, int digit) {
   }
 }
 
-void OWN(contribute)(long *sum) {
-#pragma omp task in_reduction(+ : sum[0 : 1])
-  sum[0] += 5;
+void OWN(contribute)(void) {
+#pragma omp task in_reduction(+ : total)
+  total += 5;
 }
 
 static void tasks_depend_on_each_other(void) {
-  long digits = 0, sum[1] = {0};
+  long digits = 0;
+  total = 0;
 #pragma omp parallel
 #pragma omp single
   {
     for (int digit = 1; digit < 9; digit++) (digit % 2 ? OWN(append) : OTHER(append))(&digits, digit);
 #pragma omp taskwait depend(in : digits)
     CHECK(digits == 12345678);
-#pragma omp taskgroup task_reduction(+ : sum[0 : 1])
-    for (int i = 0; i < 10; i++) (i % 2 ? OWN(contribute) : OTHER(contribute))(sum);
-    CHECK(sum[0] == 50);
+#pragma omp taskgroup task_reduction(+ : total)
+    for (int i = 0; i < 10; i++) (i % 2 ? OWN(contribute) : OTHER(contribute))();
+    CHECK(total == 50);
   }
 }
 
