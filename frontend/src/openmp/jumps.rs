@@ -117,7 +117,7 @@ impl Parser<'_> {
         let Some((id, _)) = block else { return };
         let name = self.omp.unsettled[&id].name;
         let start = self.sema.unit.directives[id].loc;
-        let mut diagnostic = Diagnostic::error(loc, format!("{what} a '{name}' construct"))
+        let mut diagnostic = Diagnostic::error(loc, format!("{what} the '{name}' construct"))
             .with_note(start, "the construct starts here");
         if name == DirectiveName::For && what.ends_with("leave") {
             diagnostic = diagnostic.with_help("'#pragma omp cancel for' ends a loop early");

@@ -274,7 +274,8 @@ pub struct Loop {
     pub test: LoopTest,
     /// Whether the test was `!=` on an unsigned variable, which may wrap around on its way.
     pub wraps: bool,
-    /// What each iteration adds, in elements for a pointer: a `long`, negative to count down.
+    /// What each iteration adds, in elements for a pointer: a `long`. Only the bits of the
+    /// variable's width count, and `test` tells the direction.
     pub step: ExprId,
     /// Whether `start` or `bound` reads the variable of an outer loop of this nest. Such a nest
     /// has no transformations, and its header expressions are evaluated many times.

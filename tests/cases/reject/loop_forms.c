@@ -18,6 +18,8 @@ void f(int n, int *cells) {
   for (int i = 0; i != n; i += 2) ; // ERROR: "!="
 #pragma omp for
   for (int i = 1; i < n; i += i) ; // ERROR: "'i'" step
+#pragma omp for
+  for (k = k; k < n; k++) ; // ERROR: "'k'" start
 #pragma omp for collapse(2)
   for (int i = 0; i < n; i++) cells[i] = 0; // ERROR: "2 nested loops"
 #pragma omp for collapse(2)

@@ -150,23 +150,24 @@ impl Form {
             if matches!(unit[test].kind, ExprKind::Binary(BinaryOp::Equal, ..)))
     }
 
-    /// Whether an operand reads `x`, or a result is stored in it.
-    pub fn uses_location_twice(&self, unit: &Unit) -> bool {
+    pub fn has_location_as_operand(&self, unit: &Unit) -> bool {
         let reads = |expr| count_reads(unit, expr, self.x);
-        let in_operand = match self.change {
+        match self.change {
             Change::None => false,
             Change::Write(e) | Change::Compound { e, .. } => reads(e) > 0,
             Change::Formula(formula) => reads(formula) > 1,
             Change::Conditional { test, d } => reads(test) + reads(d) > 1,
-        };
-        in_operand
-            || self.captures.iter().any(|capture| {
-                let (Capture::Old(v)
-                | Capture::New(v)
-                | Capture::OldOnFailure(v)
-                | Capture::Outcome(v)) = *capture;
-                unit.same_expression(v, self.x)
-            })
+        }
+    }
+
+    pub fn has_location_as_result(&self, unit: &Unit) -> bool {
+        self.captures.iter().any(|capture| {
+            let (Capture::Old(v)
+            | Capture::New(v)
+            | Capture::OldOnFailure(v)
+            | Capture::Outcome(v)) = *capture;
+            unit.same_expression(v, self.x)
+        })
     }
 }
 

@@ -70,11 +70,16 @@ impl Parser<'_> {
             format!("needs a scalar, not type '{}'", self.sema.display(ty))
         } else if header.has(ClauseName::Weak) && !form.tests_equality(unit) {
             "with 'weak' must compare with '=='".to_owned()
-        } else if form.uses_location_twice(unit) {
-            let name = unit.find_use(form.x, |var| unit[var].name.is_some());
-            let name = name.map_or_else(String::new, |(var, _)| self.variable_name(var));
-            format!("cannot also use its location, in '{name}', as an operand or a result")
+        } else if form.has_location_as_result(unit) {
+            "cannot capture a value in its own location".to_owned()
         } else {
+            if form.has_location_as_operand(unit) {
+                self.sema.warn(
+                    "openmp",
+                    loc,
+                    "an operand reads the location of this 'atomic', and not atomically",
+                );
+            }
             return Ok(());
         };
         Err(self.fail(loc, format!("'{}' {problem}", kind.name())))
@@ -166,7 +171,8 @@ impl Builder<'_, '_> {
             ExprKind::Binary(op, left, right) => {
                 ExprKind::Binary(op, self.with_old_value(left), self.with_old_value(right))
             }
-            _ => return self.old,
+            ExprKind::Load(place) if unit.same_expression(place, self.x) => return self.old,
+            _ => return self.operand(expr),
         };
         self.parser.sema.expr(kind, ty, self.loc)
     }

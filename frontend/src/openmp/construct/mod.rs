@@ -106,7 +106,12 @@ impl Parser<'_> {
         }
         let is_loop = |leaf: &DirectiveName| leaf.association() == Association::Loop;
         if let (&Body::Statement(first), true) = (&body, chain.nodes.iter().any(is_loop)) {
-            let nest = self.associated_loops(&mut chain.header, first, &chain.contents)?;
+            let nest = self.associated_loops(
+                &mut chain.header,
+                first,
+                &chain.contents,
+                &mut chain.prelude,
+            )?;
             body = Body::Loops(nest);
         }
         self.hoist_outer_clauses(&mut chain);

@@ -16,6 +16,7 @@ impl Parser<'_> {
         header: &mut Header,
         first: StmtId,
         contents: &Contents,
+        prelude: &mut Vec<StmtId>,
     ) -> PResult<LoopNest> {
         let mut gathered = match header.leaves[0].transforms_loops() {
             true => self.transformed_loops(header, first)?,
@@ -28,6 +29,7 @@ impl Parser<'_> {
             self.split_at_scan(header, &mut gathered.nest, contents.scan.as_ref())?;
         }
         self.settle_loop_variables(header, &gathered)?;
+        prelude.extend(gathered.lengths);
         Ok(gathered.nest)
     }
 
@@ -142,6 +144,12 @@ impl Parser<'_> {
     fn settle_loop_variables(&mut self, header: &mut Header, gathered: &Gathered) -> PResult<()> {
         use DirectiveName::{Distribute, Loop, Simd};
         let is_own = |var| gathered.nest.loops.iter().any(|each| each.var == var);
+        // On a combined directive, `shared` speaks of the leaves around the loop.
+        if header.leaves.len() > 1 {
+            header
+                .items
+                .retain(|item| item.clause != ClauseName::Shared || !is_own(item.var));
+        }
         for item in &header.items {
             let problem = match (item.attribute, is_own(item.var)) {
                 (Attribute::Lastprivate { .. }, false) if header.has_leaf(Loop) => {

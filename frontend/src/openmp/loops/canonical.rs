@@ -15,23 +15,49 @@ pub struct LoopHeader {
     pub step: Option<ExprId>,
 }
 
-/// `var += amount` or `var -= amount`, however it was spelled.
+/// Something that each iteration adds to the variable, or subtracts from it.
 #[derive(Clone, Copy)]
-struct Increment {
+struct Term {
     amount: ExprId,
     is_subtracted: bool,
+}
+
+impl Term {
+    fn new(unit: &Unit, op: BinaryOp, amount: ExprId) -> Option<Self> {
+        let is_subtracted = match op {
+            BinaryOp::Add | BinaryOp::PointerAdd => false,
+            BinaryOp::Subtract | BinaryOp::PointerSubtract => true,
+            _ => return None,
+        };
+        (unit.types.is_integer(unit[amount].ty)).then_some(Self {
+            amount,
+            is_subtracted,
+        })
+    }
 }
 
 impl LoopHeader {
     pub fn declares_variable(&self, unit: &Unit) -> bool {
         self.init
-            .iter()
-            .any(|&it| matches!(unit[it].kind, StmtKind::Declare(_)))
+            .last()
+            .is_some_and(|&it| matches!(unit[it].kind, StmtKind::Declare(_)))
+    }
+
+    /// The declarations of the lengths in the variable's type.
+    pub fn lengths(&self) -> &[StmtId] {
+        self.init.split_last().map_or(&[], |(_, lengths)| lengths)
     }
 
     fn start(&self, unit: &Unit) -> Option<(VarId, ExprId)> {
-        let [only] = self.init[..] else { return None };
-        match unit[only].kind {
+        let (&last, lengths) = self.init.split_last()?;
+        let is_hidden = |&it: &StmtId| {
+            unit.declared_variable(it.into())
+                .is_some_and(|var| unit[var].name.is_none())
+        };
+        if !lengths.iter().all(is_hidden) {
+            return None;
+        }
+        match unit[last].kind {
             StmtKind::Declare(var) => match unit[var].initializer {
                 Some(Initializer::Value(value)) => Some((var, value)),
                 _ => None,
@@ -64,35 +90,34 @@ impl LoopHeader {
         }
     }
 
-    fn increment(&self, unit: &Unit, var: VarId) -> Option<Increment> {
-        let (op, amount) = match unit[unit.without_conversions(self.step?)].kind {
+    /// The terms of `var += a`, `var = a + var`, `var = var + a - b` and the like.
+    fn terms(&self, unit: &Unit, var: VarId) -> Option<Vec<Term>> {
+        let mut rest = match unit[unit.without_conversions(self.step?)].kind {
             ExprKind::Update {
                 op, target, value, ..
-            } if unit.as_variable(target) == Some(var) => (op, value),
+            } if unit.as_variable(target) == Some(var) => {
+                return Some(vec![Term::new(unit, op, value)?]);
+            }
             ExprKind::Assign { target, value } if unit.as_variable(target) == Some(var) => {
-                match unit[unit.without_conversions(value)].kind {
-                    ExprKind::Binary(op, left, right) if is_value_of(unit, left, var) => {
-                        (op, right)
-                    }
-                    ExprKind::Binary(op @ BinaryOp::Add, left, right)
-                        if is_value_of(unit, right, var) =>
-                    {
-                        (op, left)
-                    }
-                    _ => return None,
-                }
+                unit.without_conversions(value)
             }
             _ => return None,
         };
-        let is_subtracted = match op {
-            BinaryOp::Add | BinaryOp::PointerAdd => false,
-            BinaryOp::Subtract | BinaryOp::PointerSubtract => true,
-            _ => return None,
-        };
-        unit.types.is_integer(unit[amount].ty).then_some(Increment {
-            amount,
-            is_subtracted,
-        })
+        let mut terms = Vec::new();
+        while let ExprKind::Binary(op, left, right) = unit[rest].kind {
+            let is_mirrored = op == BinaryOp::Add && is_value_of(unit, right, var);
+            let (other, amount) = if is_mirrored {
+                (right, left)
+            } else {
+                (left, right)
+            };
+            terms.push(Term::new(unit, op, amount)?);
+            if is_value_of(unit, other, var) {
+                return Some(terms);
+            }
+            rest = other;
+        }
+        None
     }
 }
 
@@ -140,7 +165,7 @@ impl Parser<'_> {
             ));
         }
         let step_loc = loc_of(header.step);
-        let Some(increment) = header.increment(unit, var) else {
+        let Some(terms) = header.terms(unit, var) else {
             let message =
                 format!("a loop of '{directive}' must add an integer to '{name}', or subtract one");
             let help =
@@ -149,7 +174,9 @@ impl Parser<'_> {
         };
         let ty = unit[var].ty;
         let wraps = test.is_none() && unit.types.is_integer(ty) && !unit.types.is_signed(ty);
-        let test = self.checked_direction(test, increment, &name, step_loc)?;
+        let step = self.sum_of(&terms, step_loc);
+        let constant = self.constant_step(step, &terms);
+        let test = self.checked_direction(test, constant, &name, step_loc)?;
         Ok(Loop {
             loc,
             var,
@@ -157,38 +184,52 @@ impl Parser<'_> {
             bound,
             test,
             wraps,
-            step: self.signed_step(increment, test, step_loc),
+            step,
             non_rectangular: false,
             before: Vec::new(),
             after: Vec::new(),
         })
     }
 
+    fn sum_of(&mut self, terms: &[Term], loc: Loc) -> ExprId {
+        let mut sum = None;
+        for term in terms {
+            let mut amount = self.sema.convert(term.amount, TypeId::ULONG);
+            if term.is_subtracted {
+                amount = self.sema.unary(UnaryOp::Negate, amount, loc);
+            }
+            sum = Some(sum.map_or(amount, |sum| {
+                self.sema.binary(BinaryOp::Add, sum, amount, loc)
+            }));
+        }
+        let sum = sum.unwrap_or_else(|| self.sema.int(0, TypeId::ULONG, loc));
+        self.sema.convert(sum, TypeId::LONG)
+    }
+
+    /// The value of a step, if it is a constant whose sign is plain.
+    fn constant_step(&mut self, step: ExprId, terms: &[Term]) -> Option<i128> {
+        let value = self.sema.int_constant(step)?;
+        let (unit, types) = (&self.sema.unit, &self.sema.unit.types);
+        let mut operands = terms.iter().map(|term| unit[term.amount].ty);
+        let Some(unsigned) = operands.find(|&ty| !types.is_signed(ty)) else {
+            return Some(value);
+        };
+        // Unsigned arithmetic wraps, so a value just below the limit stands for a negative one.
+        let limit = 1 << types.bits(unsigned).min(64);
+        let value = value.rem_euclid(limit);
+        [value, value - limit]
+            .into_iter()
+            .find(|it| it.abs() < limit / 4)
+    }
+
     /// Checks that a constant step moves towards the bound, and gives `!=` its direction.
     fn checked_direction(
         &mut self,
         test: Option<LoopTest>,
-        increment: Increment,
+        step: Option<i128>,
         name: &str,
         loc: Loc,
     ) -> PResult<LoopTest> {
-        let types = &self.sema.unit.types;
-        let ty = self.sema.unit[increment.amount].ty;
-        let (bits, is_signed) = (types.bits(ty).min(64), types.is_signed(ty));
-        let step = self.sema.int_constant(increment.amount).and_then(|amount| {
-            // An unsigned amount just below its limit was negative before it was converted. Further
-            // down, it may be either.
-            let amount = match amount >> (bits - 2) {
-                3 if !is_signed => amount - (1 << bits),
-                2 if !is_signed => return None,
-                _ => amount,
-            };
-            Some(if increment.is_subtracted {
-                amount.wrapping_neg()
-            } else {
-                amount
-            })
-        });
         let problem = match (test, step) {
             (None, Some(1)) => return Ok(LoopTest::Less),
             (None, Some(-1)) => return Ok(LoopTest::Greater),
@@ -200,24 +241,6 @@ impl Parser<'_> {
             (Some(test), _) => return Ok(test),
         };
         Err(self.fail(loc, format!("the loop variable '{name}' {problem}")))
-    }
-
-    /// The step as a `long`. Unsigned arithmetic wraps, so there the test tells the step's sign.
-    fn signed_step(&mut self, increment: Increment, test: LoopTest, loc: Loc) -> ExprId {
-        let sema = &mut self.sema;
-        let Increment {
-            mut amount,
-            mut is_subtracted,
-        } = increment;
-        if !sema.unit.types.is_signed(sema.unit[amount].ty) && is_subtracted == test.counts_up() {
-            amount = sema.unary(UnaryOp::Negate, amount, loc);
-            is_subtracted = !is_subtracted;
-        }
-        if is_subtracted {
-            let wide = sema.convert(amount, TypeId::ULONG);
-            amount = sema.unary(UnaryOp::Negate, wide, loc);
-        }
-        sema.convert(amount, TypeId::LONG)
     }
 }
 

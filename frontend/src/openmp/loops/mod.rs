@@ -16,6 +16,8 @@ const DEEPEST_NEST: usize = 64;
 pub struct Gathered {
     pub nest: LoopNest,
     pub outer_variables: Vec<VarId>,
+    /// The declarations of the lengths in those variables' types that it declares itself.
+    pub lengths: Vec<StmtId>,
 }
 
 impl Parser<'_> {
@@ -26,7 +28,14 @@ impl Parser<'_> {
         depth: usize,
         directive: &str,
     ) -> PResult<LoopNest> {
-        Ok(self.gather_loops(first, depth, directive)?.nest)
+        let gathered = self.gather_loops(first, depth, directive)?;
+        match gathered.lengths.first() {
+            Some(&length) => Err(self.fail(
+                self.sema.unit[length].loc,
+                "declare this pointer before the loop",
+            )),
+            None => Ok(gathered.nest),
+        }
     }
 
     pub(super) fn gather_loops(
@@ -43,6 +52,7 @@ impl Parser<'_> {
                 body: LoopBody::Plain(first),
             },
             outer_variables: Vec::new(),
+            lengths: Vec::new(),
         };
         let (loc, mut body) = (self.sema.unit[first].loc, first);
         while let generated = gathered.nest.generated_loops()
@@ -72,6 +82,7 @@ impl Parser<'_> {
                     if !header.declares_variable(&self.sema.unit) {
                         gathered.outer_variables.push(each.var);
                     }
+                    gathered.lengths.extend(header.lengths());
                     gathered.nest.loops.push(each);
                     body
                 }
@@ -85,6 +96,14 @@ impl Parser<'_> {
             }
         }
         gathered.nest.body = LoopBody::Plain(body);
+        let is_counter = |var| gathered.nest.loops.iter().any(|each| each.var == var);
+        if let Some((_, loc)) = gathered
+            .lengths
+            .iter()
+            .find_map(|&it| self.sema.unit.find_use(it, is_counter))
+        {
+            return Err(self.fail(loc, "the type of a loop variable cannot depend on another"));
+        }
         self.check_nest(&mut gathered.nest, body)?;
         Ok(gathered)
     }
@@ -230,11 +249,9 @@ impl Parser<'_> {
                 "is already the variable of an outer loop",
                 (own.var, own.loc),
             )
-        } else if let Some(found) = find(&[own.bound, own.step], &|var| {
-            is_among(&loops[position..], var)
-        }) {
+        } else if let Some(found) = find(&own.header(), &|var| is_among(&loops[position..], var)) {
             (
-                "changes while the loop runs, so it cannot be in its bound or step",
+                "changes while the loop runs, so it cannot be in its start, bound or step",
                 found,
             )
         } else if let Some(found) = find(&[own.step], &|var| is_among(outer, var)) {
