@@ -35,7 +35,7 @@ impl Parser<'_> {
         name.map_or_else(String::new, |name| self.sema.names.name(name).into_owned())
     }
 
-    fn lookup_name(&self, name: &str) -> Option<Entity> {
+    pub(super) fn lookup_name(&self, name: &str) -> Option<Entity> {
         self.sema.lookup(self.sema.names.get(name)?)
     }
 

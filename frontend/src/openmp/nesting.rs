@@ -118,6 +118,16 @@ impl Parser<'_> {
         }))
     }
 
+    /// Whether a directive's last leaf is closely nested in `teams`.
+    pub(super) fn is_in_league(&self, header: &Header) -> bool {
+        use DirectiveName::{Parallel, Teams};
+        let around = self.omp.regions.iter().flat_map(|region| &region.leaves);
+        around
+            .chain(&header.leaves)
+            .rfind(|leaf| matches!(leaf, Parallel | Teams))
+            == Some(&Teams)
+    }
+
     pub(super) fn check_nesting(&mut self, header: &Header) -> PResult<()> {
         if self.omp.broken_regions > 0 {
             return Err(Reported);
@@ -184,7 +194,7 @@ fn own_demand<'r>(
     };
     let needs_whole_team = || {
         let partial = [
-            For, Sections, Single, Loop, Task, Taskloop, Critical, Ordered, Masked, Master,
+            For, Sections, Single, Loop, Task, Taskloop, Critical, Ordered, Masked, Master, Simd,
         ];
         not_closely_in(&partial, "every thread of the team must reach it, or none")
     };

@@ -77,7 +77,7 @@ impl Sema<'_> {
     }
 
     /// Begins a barrier, which lasts to the end of the current scope.
-    pub(super) fn raise_barrier(&mut self, what: &'static str, guard: Option<VarId>, loc: Loc) {
+    pub fn raise_barrier(&mut self, what: &'static str, guard: Option<VarId>, loc: Loc) {
         let (id, parent) = (self.jumps.barriers.len(), self.barrier());
         self.jumps.barriers.push(Barrier {
             what,

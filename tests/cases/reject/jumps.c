@@ -29,6 +29,12 @@ void f(int n) {
 #pragma omp section
   second:;
   }
+  goto allocated; // ERROR: allocate
+  {
+    int cell;
+#pragma omp allocate(cell)
+  allocated:;
+  }
 #pragma omp task
   n = ({ return; 1; }); // ERROR: return task
 }

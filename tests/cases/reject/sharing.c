@@ -24,4 +24,16 @@ void f(int n) {
   ;
 #pragma omp task default(none)
   global++; // ERROR: global "default(none)"
+#pragma omp teams private(outer)
+#pragma omp distribute lastprivate(outer) // ERROR: outer shared
+  for (int i = 0; i < n; i++) outer = i;
+}
+
+void g(int n, int last) {
+#pragma omp teams distribute firstprivate(last) lastprivate(last) // ERROR: last both
+  for (int i = 0; i < n; i++) last = i;
+#pragma omp taskloop lastprivate(conditional: last) // ERROR: conditional "not supported"
+  for (int i = 0; i < n; i++) last = i;
+#pragma omp parallel private(__func__) // ERROR: __func__
+  ;
 }

@@ -25,15 +25,6 @@ pub(super) fn has_conditional(sharing: &Sharing) -> bool {
 }
 
 impl FunctionLowerer<'_, '_> {
-    /// Only one team, or one thread, can find out which assignment came last.
-    pub(super) fn refuse_conditional(&mut self, sharing: &Sharing, directive: &str) {
-        if has_conditional(sharing) {
-            self.error(format!(
-                "'lastprivate(conditional:)' is not supported on '{directive}'"
-            ));
-        }
-    }
-
     /// Readies the conditional items, before the construct begins.
     pub(super) fn conditionals(&mut self, sharing: &Sharing, from: &Originals) -> Vec<Conditional> {
         let mut conditionals = Vec::new();

@@ -138,7 +138,6 @@ impl<'u> FunctionLowerer<'_, 'u> {
 
     pub(super) fn taskloop(&mut self, taskloop: &'u Taskloop, sharing: &Sharing) -> Result {
         let Taskloop { task, nest, .. } = taskloop;
-        self.refuse_conditional(sharing, "taskloop");
         let condition = self.condition_clause(task.condition);
         let clauses = omp::Task::new().given(condition, omp::Task::condition);
         let lanes = self.lanes(taskloop.simd, false);

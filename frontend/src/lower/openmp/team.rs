@@ -62,7 +62,6 @@ impl<'u> FunctionLowerer<'_, 'u> {
             && let Construct::For(each) = &inner.construct
             && let Some(schedule) = each.distributed
         {
-            self.refuse_conditional(&inner.sharing, "distribute");
             self.for_each_team_share(&each.nest, schedule, |this, share| fork(this, Some(share)))?;
         } else {
             fork(self, None)?;

@@ -5,7 +5,9 @@ use rustc_hash::FxHashMap;
 use crate::ast::{Storage, VarId};
 use crate::diagnostic::Diagnostic;
 use crate::openmp::syntax::find_argument;
-use crate::openmp::syntax::{Argument, DataItem, Header, Named, Operand, ReductionModifier};
+use crate::openmp::syntax::{
+    Argument, Attribute, DataItem, Header, Named, Operand, ReductionModifier,
+};
 use crate::openmp::{ClauseName, DirectiveName, Ordering, Schedule};
 use crate::parse::{PResult, Parser};
 
@@ -34,10 +36,12 @@ impl Parser<'_> {
         for item in &header.items {
             let others = seen.entry(item.var).or_default();
             let clashes = |other: &&&DataItem| {
-                !matches!(
-                    (other.clause, item.clause),
-                    (Firstprivate, Lastprivate) | (Lastprivate, Firstprivate)
-                )
+                // No barrier could keep one team's copy out from another's copy in.
+                header.has_leaf(DirectiveName::Distribute)
+                    || !matches!(
+                        (other.clause, item.clause),
+                        (Firstprivate, Lastprivate) | (Lastprivate, Firstprivate)
+                    )
             };
             if let Some(earlier) = others.iter().find(clashes) {
                 let (name, first, second) =
@@ -201,6 +205,8 @@ fn clause_conflict(header: &Header) -> Option<(ClauseName, &'static str)> {
     let is_nonmonotonic =
         find_argument!(header, Argument::Schedule(Schedule { monotonic: Some(false), .. }) => ())
             .is_some();
+    let is_conditional = (header.items.iter())
+        .any(|it| matches!(it.attribute, Attribute::Lastprivate { conditional: true }));
     let lengths = header.number(Simdlen).zip(header.number(Safelen));
     Some(if is_nonmonotonic && ordering != Ordering::Unordered {
         (
@@ -213,6 +219,13 @@ fn clause_conflict(header: &Header) -> Option<(ClauseName, &'static str)> {
         (Ordered, "'ordered' takes no number on a SIMD loop")
     } else if lengths.is_some_and(|(simdlen, safelen)| simdlen > safelen) {
         (Simdlen, "'simdlen' cannot be greater than 'safelen'")
+    } else if is_conditional
+        && (header.has_leaf(DirectiveName::Distribute) || header.has_leaf(DirectiveName::Taskloop))
+    {
+        (
+            ClauseName::Lastprivate,
+            "'lastprivate(conditional:)' is not supported on 'distribute' and 'taskloop'",
+        )
     } else if header.has(Safelen) && header.is_concurrent() {
         (Safelen, "'safelen' cannot be used with 'order(concurrent)'")
     } else {

@@ -63,7 +63,11 @@ impl Parser<'_> {
             .check_clauses(&header)
             .and(self.check_nesting(&header))
             .is_ok();
-        let binding = self.loop_binding(&header);
+        // Until a `parallel` is met, each of a league's teams is one thread.
+        let binding = self.loop_binding(&header).map(|binding| match binding {
+            Binding::Parallel if self.is_in_league(&header) => Binding::Thread,
+            _ => binding,
+        });
         let (parsed, contents) = self.within(&header, |parser| {
             match header.has_leaf(DirectiveName::Sections) {
                 true => parser.sections().map(Body::Sections),

@@ -66,11 +66,9 @@ impl Chain {
             Attribute::Firstprivate | Attribute::Linear(_) => true,
             _ => false,
         };
-        let items = self
-            .header
-            .items
-            .iter()
-            .filter(|_| position == 0 && name.is_worksharing());
+        let items = self.header.items.iter().filter(|_| {
+            position == 0 && (name.is_worksharing() || name == DirectiveName::Distribute)
+        });
         Origin {
             name,
             default: default

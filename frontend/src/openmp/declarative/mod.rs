@@ -94,7 +94,7 @@ impl Parser<'_> {
         function: FunctionId,
         parameters: Option<&Parameters>,
     ) {
-        let parameters = parameters.map_or(&[][..], |parameters| &parameters.variables);
+        let variables = parameters.map_or(&[][..], |parameters| &parameters.variables);
         let resume = self.position();
         for Waiting {
             name,
@@ -105,8 +105,13 @@ impl Parser<'_> {
             self.seek(position);
             // An error has been reported, and the declaration itself is sound.
             let _ = match name {
-                DirectiveName::DeclareSimd => self.declare_simd(parameters, loc),
-                _ => self.declare_variant(function, parameters, loc),
+                DirectiveName::DeclareSimd => self.scoped(|parser| {
+                    if let Some(parameters) = parameters {
+                        parser.sema.restore_scope(&parameters.scope);
+                    }
+                    parser.declare_simd(variables, loc)
+                }),
+                _ => self.declare_variant(function, variables, loc),
             };
         }
         self.seek(resume);
@@ -193,6 +198,11 @@ impl Parser<'_> {
             if unit[var].storage == Storage::Automatic {
                 unit[var].is_address_taken = true;
                 unit.directives.allocated.insert(var, allocation);
+                self.sema.raise_barrier(
+                    "the scope of a variable that has an 'allocate' directive",
+                    None,
+                    loc,
+                );
             } else if let Some(align) = allocation.align {
                 // Every predefined allocator hands out the host's ordinary memory.
                 unit[var].align = Some(align.max(unit.align_of(var)) as u32);

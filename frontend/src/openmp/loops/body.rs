@@ -55,6 +55,17 @@ impl Parser<'_> {
     fn check_sink(&mut self, nest: &LoopNest, terms: &[SinkTerm], loc: Loc) -> PResult<()> {
         let variables = || nest.loops.iter().map(|each| each.var);
         if terms.iter().map(|term| term.variable.var).eq(variables()) {
+            let leading = terms
+                .iter()
+                .zip(&nest.loops)
+                .find(|(term, _)| term.offset != 0);
+            if leading.is_none_or(|(term, each)| (term.offset > 0) == each.test.counts_up()) {
+                self.sema.warn(
+                    "openmp",
+                    loc,
+                    "this 'sink' is not an earlier iteration, so it may wait for ever",
+                );
+            }
             return Ok(());
         }
         let mut pairs = terms.iter().zip(variables());

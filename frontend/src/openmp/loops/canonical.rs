@@ -115,7 +115,7 @@ impl LoopHeader {
             if is_value_of(unit, other, var) {
                 return Some(terms);
             }
-            rest = other;
+            rest = unit.without_conversions(other);
         }
         None
     }
@@ -245,7 +245,7 @@ impl Parser<'_> {
 }
 
 impl LoopTest {
-    fn counts_up(self) -> bool {
+    pub(super) fn counts_up(self) -> bool {
         matches!(self, Self::Less | Self::LessOrEqual)
     }
 }

@@ -143,7 +143,10 @@ impl Settler<'_, '_> {
             )
         });
         // A target region's only thread has nobody to share with.
-        if team.is_some_and(|frame| frame.name == DirectiveName::Target) {
+        let team = team.map(|frame| frame.name);
+        if team == Some(DirectiveName::Target)
+            || (team.is_none() && origin.name == DirectiveName::Distribute)
+        {
             return;
         }
         for item in &origin.shared_originals {

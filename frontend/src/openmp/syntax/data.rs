@@ -51,9 +51,9 @@ impl DataItem {
 impl Parser<'_> {
     pub(super) fn data_items(&mut self, clause: ClauseName) -> PResult<Vec<DataItem>> {
         let (list, attribute) = match clause {
-            ClauseName::Shared => (self.variable_list()?, Attribute::Shared),
+            ClauseName::Shared => (self.readable_list()?, Attribute::Shared),
             ClauseName::Private => (self.variable_list()?, Attribute::Private),
-            ClauseName::Firstprivate => (self.variable_list()?, Attribute::Firstprivate),
+            ClauseName::Firstprivate => (self.readable_list()?, Attribute::Firstprivate),
             ClauseName::Lastprivate => {
                 let conditional = self.colon_follows(0);
                 if conditional {
@@ -77,6 +77,16 @@ impl Parser<'_> {
             attribute,
         });
         items.map(|item| self.checked_data_item(item)).collect()
+    }
+
+    /// A list that may also name `__func__`, which is a constant string wherever it is used.
+    fn readable_list(&mut self) -> PResult<Vec<Named>> {
+        let list = self.comma_separated(|parser| {
+            let names = ["__func__", "__FUNCTION__", "__PRETTY_FUNCTION__"];
+            let is_variable = !names.iter().any(|name| parser.eat_word(name));
+            is_variable.then(|| parser.used_variable()).transpose()
+        })?;
+        Ok(list.into_iter().flatten().collect())
     }
 
     /// `[modifier ,] operator : list`
@@ -123,7 +133,7 @@ impl Parser<'_> {
             if parser.eat_word_before("step", TokenKind::LParen) {
                 parser.in_parentheses(&step).map(Some)
             } else if parser.eat_word_before("val", TokenKind::Comma)
-                || parser.eat_word_before("val", TokenKind::RParen)
+                || (parser.lookup_name("val").is_none() && parser.eat_word("val"))
             {
                 Ok(None)
             } else {

@@ -236,8 +236,11 @@ impl Parser<'_> {
             Some(Entity::Error) => return Err(Reported),
             Some(_) => return Err(self.fail(loc, format!("'{name}' is not a variable"))),
             None => {
-                self.sema.identifier(token.symbol, loc);
-                return Err(Reported);
+                let place = self.sema.identifier(token.symbol, loc);
+                return Err(match self.sema.unit[place].ty.is_error() {
+                    true => Reported,
+                    false => self.fail(loc, format!("'{name}' can only be shared")),
+                });
             }
         };
         use TokenKind::{Arrow, Dot, LBracket};
@@ -248,11 +251,13 @@ impl Parser<'_> {
         Ok(Named { var, loc })
     }
 
+    fn used_variable(&mut self) -> PResult<Named> {
+        let named = self.named_variable()?;
+        self.sema.unit[named.var].is_referenced = true;
+        Ok(named)
+    }
+
     pub(crate) fn variable_list(&mut self) -> PResult<Vec<Named>> {
-        let list = self.comma_separated(Self::named_variable)?;
-        for named in &list {
-            self.sema.unit[named.var].is_referenced = true;
-        }
-        Ok(list)
+        self.comma_separated(Self::used_variable)
     }
 }

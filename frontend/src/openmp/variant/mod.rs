@@ -126,7 +126,23 @@ impl Parser<'_> {
                 "'adjust_args' needs a selector with 'construct={dispatch}'",
             ));
         }
-        self.add_variant(base, variant);
+        let unit = &self.sema.unit;
+        if unit
+            .types
+            .compatible(unit[variant.function].ty, unit[base].ty)
+        {
+            self.add_variant(base, variant);
+        } else if !variant.selector.constructs.contains(&DirectiveName::Simd) {
+            // That would be a variant for vectors, which is never called.
+            let (name, ty) = (
+                self.sema.quote(unit[variant.function].name),
+                self.sema.display(unit[base].ty),
+            );
+            return Err(self.fail(
+                loc,
+                format!("{name} cannot be a variant: its type is not '{ty}'"),
+            ));
+        }
         Ok(())
     }
 
@@ -143,20 +159,12 @@ impl Parser<'_> {
 
     fn variant_function(&mut self, base: FunctionId) -> PResult<FunctionId> {
         let name = self.identifier()?;
-        let unit = &self.sema.unit;
         let problem = match self.sema.lookup(name.symbol) {
             Some(Entity::Function(function)) if function == base => {
-                "it is the base function itself".to_owned()
+                "it is the base function itself"
             }
-            Some(Entity::Function(function))
-                if unit.types.compatible(unit[function].ty, unit[base].ty) =>
-            {
-                return Ok(function);
-            }
-            Some(Entity::Function(_)) => {
-                format!("its type is not '{}'", self.sema.display(unit[base].ty))
-            }
-            _ => "it is not a function that has been declared".to_owned(),
+            Some(Entity::Function(function)) => return Ok(function),
+            _ => "it is not a function that has been declared",
         };
         let message = format!(
             "{} cannot be a variant: {problem}",
