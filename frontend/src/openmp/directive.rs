@@ -193,13 +193,10 @@ impl Parser<'_> {
             return false;
         }
         let start = self.position();
-        let mut applies = false;
+        let mut applies = self.at_word("ordered");
         while let Some(leaf) = self.eat_leaf_name() {
             applies |= leaf.transforms_loops()
-                || matches!(
-                    leaf,
-                    Simd | Loop | Scan | Ordered | DeclareSimd | DeclareReduction
-                );
+                || matches!(leaf, Simd | Loop | Scan | DeclareSimd | DeclareReduction);
         }
         self.seek(start);
         !applies

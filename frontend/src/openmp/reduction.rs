@@ -270,8 +270,8 @@ impl Parser<'_> {
         let earlier = self.declared_reduction(name, ty);
         let problem = if ty.is_error() {
             return Err(Reported);
-        } else if types.is_array(ty) || types.is_function(ty) || !types.is_complete(ty) {
-            "it is an array, function or incomplete type"
+        } else if types.is_array(ty) || types.is_function(ty) || types.is_void(ty) {
+            "it is an array, a function or 'void'"
         } else if !ty.qualifiers().is_empty() {
             "it is a qualified type"
         } else if built_in(name).is_some_and(|it| check_operand(types, it, ty).is_ok()) {

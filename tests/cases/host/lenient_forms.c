@@ -10,7 +10,23 @@ static float half(float x) { return x / 2; }
 #pragma omp declare simd aligned(cells: sizeof *cells) uniform(cells)
 static int first(int *cells) { return cells[0]; }
 
+struct tally;
+static void merge(struct tally *into, struct tally *from);
+#pragma omp declare reduction(+: struct tally: merge(&omp_out, &omp_in))
+struct tally {
+  int count;
+};
+static void merge(struct tally *into, struct tally *from) { into->count += from->count; }
+
 int main(void) {
+  struct tally tally = {1};
+  int k;
+#pragma omp parallel for reduction(+: tally) private(k) allocate(align(256): k)
+  for (k = 0; k < 3; k++) tally.count += (size_t)&k % 256 == 0;
+#pragma omp parallel for reduction(+: tally)
+  for (k = 10; k < 0; k--) tally.count++;
+  CHECK(tally.count == 4);
+
   int count = 0, val = 2, cells[4] = {1};
 #pragma omp parallel default(none) shared(__func__) reduction(+: count) num_threads(2)
   count += __func__[0] == 'm';

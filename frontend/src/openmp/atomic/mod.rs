@@ -8,7 +8,7 @@ mod forms;
 use self::forms::{Capture, Change, Form, Kind};
 use super::syntax::{Argument, Header, find_argument};
 use super::{Atomic, AtomicOperation, ClauseName, Construct, FetchOperator, MemoryOrder};
-use crate::ast::{BinaryOp, ExprId, ExprKind, StmtId};
+use crate::ast::{BinaryOp, ExprId, ExprKind, StmtId, UnaryOp};
 use crate::parse::{PResult, Parser};
 use crate::source::Loc;
 use crate::types::TypeId;
@@ -150,7 +150,7 @@ impl Builder<'_, '_> {
                 let condition = self.with_old_value(test);
                 let value = self.stored_operand(test, condition, d);
                 AtomicOperation::Update {
-                    condition: Some(condition),
+                    condition: Some(self.bitwise(condition).unwrap_or(condition)),
                     value: self.parser.sema.convert(value, self.ty),
                 }
             }
@@ -175,6 +175,41 @@ impl Builder<'_, '_> {
             _ => return self.operand(expr),
         };
         self.parser.sema.expr(kind, ty, self.loc)
+    }
+
+    /// `==` on floating values as a comparison of their bits. Otherwise a loop that retries until
+    /// its exchange succeeds would never end on a NaN.
+    fn bitwise(&mut self, condition: ExprId) -> Option<ExprId> {
+        let unit = &self.parser.sema.unit;
+        let ExprKind::Binary(BinaryOp::Equal, left, right) = unit[condition].kind else {
+            return None;
+        };
+        let bits = match unit
+            .types
+            .size_of(self.ty)
+            .filter(|_| unit.types.is_float(self.ty))?
+        {
+            4 => TypeId::UINT,
+            8 => TypeId::ULONG,
+            _ => return None,
+        };
+        let [left, right] = [left, right].map(|it| self.bits_of(it, bits));
+        Some(
+            self.parser
+                .sema
+                .binary(BinaryOp::Equal, left, right, self.loc),
+        )
+    }
+
+    /// Only a vector converts to an integer without changing its bits.
+    fn bits_of(&mut self, value: ExprId, bits: TypeId) -> ExprId {
+        let sema = &mut self.parser.sema;
+        let (value, vector) = (
+            sema.convert(value, self.ty),
+            sema.unit.types.vector_of(self.ty, 1),
+        );
+        let lane = sema.expr(ExprKind::Unary(UnaryOp::Splat, value), vector, self.loc);
+        sema.expr(ExprKind::Convert(lane), bits, self.loc)
     }
 
     /// What a conditional update stores. In `x < e ? e : x`, the test has evaluated it already.
@@ -233,11 +268,12 @@ impl Builder<'_, '_> {
             BinaryOp::BitXor => FetchOperator::Xor,
             _ => return None,
         };
-        if widened(left) == self.old {
-            Some((operator, right))
-        } else {
-            (widened(right) == self.old && op != BinaryOp::Subtract).then_some((operator, left))
-        }
+        let operand = match widened(left) == self.old {
+            true => right,
+            false => (widened(right) == self.old && op != BinaryOp::Subtract).then_some(left)?,
+        };
+        let reads_old = unit.search(operand, |node| (node == self.old.into()).then_some(()));
+        reads_old.is_none().then_some((operator, operand))
     }
 
     fn capture(&mut self, capture: Capture, operation: AtomicOperation) -> StmtId {

@@ -18,7 +18,7 @@ impl Parser<'_> {
         body: Option<StmtId>,
     ) -> PResult<StmtId> {
         let (name, loc) = (chain.nodes[0], chain.header.loc);
-        let mut sharing = self.listed_sharing(chain, 0);
+        let mut sharing = self.listed_sharing(chain, 0, &[]);
         let in_reductions = std::mem::take(&mut sharing.in_reductions);
         let implied = chain.written_back().collect();
         let header = &mut chain.header;

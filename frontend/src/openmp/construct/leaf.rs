@@ -72,7 +72,11 @@ impl Parser<'_> {
         if let (&Body::Statement(body), true) = (&body, chain.nodes[position].is_for_device()) {
             return self.device_leaf(chain, Some(body));
         }
-        let mut sharing = self.listed_sharing(chain, position);
+        let counters: Vec<VarId> = match &body {
+            Body::Loops(nest) => nest.loops.iter().map(|each| each.var).collect(),
+            _ => Vec::new(),
+        };
+        let mut sharing = self.listed_sharing(chain, position, &counters);
         let construct = match body {
             Body::Statement(body) => self.block_construct(chain, position, body, &mut sharing)?,
             Body::Loops(nest) => self.loop_construct(chain, position, nest),

@@ -81,8 +81,13 @@ impl Chain {
 }
 
 impl Parser<'_> {
-    /// What the clauses say about one leaf.
-    pub(super) fn listed_sharing(&mut self, chain: &Chain, position: usize) -> Sharing {
+    /// What the clauses say about one leaf, whose loops have these variables.
+    pub(super) fn listed_sharing(
+        &mut self,
+        chain: &Chain,
+        position: usize,
+        counters: &[VarId],
+    ) -> Sharing {
         let leaf = chain.nodes[position];
         let mut sharing = Sharing::default();
         for item in &chain.header.items {
@@ -100,9 +105,12 @@ impl Parser<'_> {
         }
         for clause in &chain.header.clauses {
             if let Argument::Allocate(allocation, list) = &clause.argument {
-                let copied = list
-                    .iter()
-                    .filter(|named| sharing.copies().any(|var| var == named.var));
+                let copied = list.iter().filter(|named| {
+                    sharing
+                        .copies()
+                        .chain(counters.iter().copied())
+                        .any(|var| var == named.var)
+                });
                 let allocations: Vec<_> = copied.map(|named| (named.var, *allocation)).collect();
                 sharing.allocations.extend(allocations);
             }

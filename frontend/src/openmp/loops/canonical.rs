@@ -175,7 +175,9 @@ impl Parser<'_> {
         let ty = unit[var].ty;
         let wraps = test.is_none() && unit.types.is_integer(ty) && !unit.types.is_signed(ty);
         let step = self.sum_of(&terms, step_loc);
-        let constant = self.constant_step(step, &terms);
+        // The step of a loop that is never entered means nothing.
+        let is_empty = test.is_some_and(|test| self.is_never_entered(start, test, bound));
+        let constant = self.constant_step(step, &terms).filter(|_| !is_empty);
         let test = self.checked_direction(test, constant, &name, step_loc)?;
         Ok(Loop {
             loc,
@@ -188,6 +190,20 @@ impl Parser<'_> {
             non_rectangular: false,
             before: Vec::new(),
             after: Vec::new(),
+        })
+    }
+
+    fn is_never_entered(&mut self, start: ExprId, test: LoopTest, bound: ExprId) -> bool {
+        let start = self.sema.convert(start, self.sema.unit[bound].ty);
+        let values = self
+            .sema
+            .int_constant(start)
+            .zip(self.sema.int_constant(bound));
+        values.is_some_and(|(start, bound)| match test {
+            LoopTest::Less => start >= bound,
+            LoopTest::LessOrEqual => start > bound,
+            LoopTest::Greater => start <= bound,
+            LoopTest::GreaterOrEqual => start < bound,
         })
     }
 
