@@ -65,8 +65,8 @@ pub struct Hints {
 
 impl Hints {
     /// Promises that the `iadd`, `isub`, `imul`, `ineg` or `ishl` that made `result` does not
-    /// overflow as a signed operation, or that its `ireduce` keeps the signed value. This is what
-    /// lets a narrow index become a pointer.
+    /// overflow as a signed operation, or that its `ireduce` or `fcvt_to_sint_sat` has a value
+    /// that fits. This is what lets a narrow index become a pointer.
     pub fn no_signed_wrap(&mut self, result: Value) {
         self.values[result] |= ValueFlags::NO_SIGNED_WRAP;
     }
@@ -183,7 +183,7 @@ pub struct LoopHints {
     pub scalar: bool,
     /// How far to unroll it.
     pub unroll: Unroll,
-    /// Where remarks about the loop point. By default, at its first instruction.
+    /// Where remarks about the loop point. Without it, only changes to the loop are reported.
     pub location: SourceLoc,
 }
 

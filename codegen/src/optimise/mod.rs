@@ -1,6 +1,6 @@
 //! An optimiser for CLIF, with the loop transformations that Cranelift lacks.
 //!
-//! It reads a [`Definition`] with its [`Hints`](crate::Hints) and leaves a function that passes the
+//! It reads a [`Definition`] with its [`Hints`] and leaves a function that passes the
 //! verifier. That function is simplified and scheduled already, so compile it with `opt_level` set
 //! to `none`: Cranelift's own rewriting would take time and undo the order of the instructions.
 

@@ -5,7 +5,7 @@ use cranelift_codegen::ir::Function;
 use super::analysis::cfg::Flow;
 use super::analysis::nest::Nest;
 use super::graph::{Graph, export};
-use super::loops::{self, carry, flatten, hoist, rotate, strength};
+use super::loops::{self, carry, flatten, hoist, rotate, split_cold, strength};
 use super::{Pass, Passes, Remark, builtins, forward, if_convert, layout, pack, promote, thread, tidy};
 
 /// Promoting a slot that holds an address can free another slot, this many times over.
@@ -30,6 +30,7 @@ pub fn run(graph: Graph, passes: Passes) -> (Function, Vec<Remark>) {
     if flow.order.iter().any(|&block| flow.starts_cycle(block)) {
         pipeline.shape_loops();
         promote::mark_accumulators(&mut pipeline.graph);
+        pipeline.apply(Pass::SplitCold, split_cold::run);
         pipeline.apply(Pass::Carry, carry::run);
         let remarks = loops::add_stages(&mut pipeline.graph, passes);
         pipeline.remarks.extend(remarks);

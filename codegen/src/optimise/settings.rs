@@ -47,6 +47,8 @@ passes! {
     Hoist = "hoist",
     /// Replaces a short loop by a copy of its body for each iteration.
     Flatten = "flatten",
+    /// Gives a loop whose only calls are rare a copy without them.
+    SplitCold = "split-cold",
     /// Hands what one iteration stores to the next in a register.
     Carry = "carry",
     /// Runs several iterations of a loop at once.

@@ -31,6 +31,20 @@ struct Builder<'a> {
     merges: Vec<Merge>,
 }
 
+/// Has each block read `values` from their variables, unless it is the block that defines them, and
+/// then [constructs](construct). This mends a graph in which their definitions have been copied.
+pub fn read_from_variables(graph: &mut Graph, values: &FxHashMap<Id, (Variable, Block)>) {
+    graph.redirect_uses(values.keys().copied(), |graph, block, id| {
+        let (variable, home) = values[&id];
+        (block != home).then(|| {
+            let value = get(graph, block, variable);
+            graph[block].body.rotate_right(1);
+            value
+        })
+    });
+    construct(graph);
+}
+
 /// The graph needs tidying afterwards.
 pub fn construct(graph: &mut Graph) {
     let flow = Flow::new(graph);

@@ -74,7 +74,10 @@ impl FunctionLowerer<'_, '_> {
         let int = match (target, is_signed) {
             (I64, false) => self.builder.ins().fcvt_to_uint_sat(I64, value),
             (I64, true) | (I32, false) => self.builder.ins().fcvt_to_sint_sat(I64, value),
-            _ => self.builder.ins().fcvt_to_sint_sat(I32, value),
+            _ => {
+                let int = self.builder.ins().fcvt_to_sint_sat(I32, value);
+                self.promise_no_overflow(int)
+            }
         };
         self.resize(int, target, is_signed)
     }

@@ -265,6 +265,12 @@ impl<'a> Inductions<'a> {
         self.get(param).map(|induction| induction.param)
     }
 
+    /// Whether that test wants the value from before the step, which takes a second register.
+    pub fn tests_old_value(&self) -> bool {
+        self.test
+            .is_some_and(|test| self.get(test.varying).is_some())
+    }
+
     /// How many iterations run once the loop is entered, as a 64-bit value known beforehand.
     pub fn trip_count(&mut self, graph: &mut Graph) -> Option<Id> {
         self.data.final_exit(graph)?;

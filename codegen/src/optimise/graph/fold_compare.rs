@@ -49,6 +49,11 @@ impl Graph {
             };
             return fits.then(|| self.icmp_imm(before_extension(cc, extension), source, b));
         }
+        if let (IntCC::Equal | IntCC::NotEqual, 0) = (cc, b)
+            && let Some(bits) = self.bits_of_remainder(a)
+        {
+            return Some(self.icmp_imm(cc, bits, 0));
+        }
         // A value with two possibilities is compared by asking which it is.
         let (condition, if_true, if_false) = match (self[a].op, &self[a].args[..]) {
             _ if ty == I8 && self.possible_bits(a) == 1 => (a, 1, 0),
@@ -63,6 +68,15 @@ impl Graph {
                 (always, _) => self.constant(I8, always.into()),
             },
         )
+    }
+
+    /// The dividend's low bits, if `id` is a signed remainder by a power of two.
+    fn bits_of_remainder(&mut self, id: Id) -> Option<Id> {
+        let (dividend, multiple) = self.as_binary(Opcode::Isub, id)?;
+        let (_, shift) = self.as_binary_imm(Opcode::Ishl, multiple)?;
+        let divisor = (shift < i64::from(self[id].ty.bits()) - 1).then(|| 1 << shift)?;
+        (self.divide(Opcode::Srem, dividend, divisor) == id)
+            .then(|| self.binary_imm(Opcode::Band, dividend, divisor - 1))
     }
 
     pub(super) fn fold_fcmp(&mut self, cc: FloatCC, a: Id, b: Id) -> Option<Id> {

@@ -56,7 +56,7 @@ impl Graph {
                 Some(self.unary(inner, ty, source))
             }
             (Fdemote, _) => narrow(self, a),
-            (FcvtFromUint, Op::Pure(Uextend)) if self[a].ty.bits() <= 64 => {
+            (FcvtFromUint, _) if self[a].ty.bits() <= 64 && self.has_clear_sign(a) => {
                 Some(self.unary(FcvtFromSint, ty, a))
             }
             _ => None,

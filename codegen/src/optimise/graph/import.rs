@@ -170,6 +170,8 @@ impl<'a, 'b> Importer<'a, 'b> {
         if ty.is_float() && hints.accumulators.iter().any(is_value) {
             node = self.append(Op::Accumulator, ty, &[node]);
         }
+        let copies = &mut self.shared.graph[node].copies;
+        *copies = copies.saturating_add(1);
         self.values[value] = node.into();
     }
 
@@ -353,7 +355,10 @@ impl<'a, 'b> Importer<'a, 'b> {
         };
         let hinted = self.definition.hints.values[result].contains(ValueFlags::NO_SIGNED_WRAP);
         let mut flags = Flags::empty();
-        let can_wrap = matches!(op, Op::Pure(Iadd | Isub | Imul | Ineg | Ishl | Ireduce));
+        let can_wrap = matches!(
+            op,
+            Op::Pure(Iadd | Isub | Imul | Ineg | Ishl | Ireduce | FcvtToSintSat)
+        );
         flags.set(Flags::NO_SIGNED_WRAP, hinted && can_wrap);
         Some(self.graph().make(op, ty, args, flags))
     }

@@ -194,6 +194,8 @@ pub struct Node {
     pub location: SourceLoc,
     /// The depth of the innermost loop that it varies in, as of the last [`Graph::set_depths`].
     pub depth: u8,
+    /// About how many instructions of the input this stands for.
+    copies: u16,
     replacement: PackedOption<Id>,
     /// The last round of [`Graph::resolve`] that found this node up to date.
     resolved_in: u32,
@@ -367,6 +369,7 @@ impl Graph {
             args: Ids::from_slice(args),
             location: self.location,
             depth: 0,
+            copies: 0,
             replacement: None.into(),
             resolved_in: 0,
         })

@@ -12,7 +12,8 @@ use super::{Block, Graph, Id, Op};
 use crate::optimise::analysis::cfg::Cfg;
 use crate::optimise::analysis::nest::{Loop, Nest};
 
-/// More places than this share one computation, which bounds the growth of the code.
+/// More places than this share one computation, unless the input had as many. That bounds the
+/// growth of the code.
 const MAX_COPIES: usize = 4;
 
 type Places = SmallVec<[Block; 4]>;
@@ -71,7 +72,7 @@ impl<'a> Placer<'a> {
         let mut has_calls = SecondaryMap::new();
         for &block in &cfg.order {
             let above = cfg.dominator(block);
-            let rejoins = cfg.predecessors(block).len() > 1
+            let rejoins = cfg.predecessors(block).len() > graph[above].edges.len() / 2
                 || graph[above].edges.len() == 1
                 || nest.depth(block) < nest.depth(above);
             let follows = rejoins && last_child[above].expand() == Some(block);
@@ -137,6 +138,8 @@ impl<'a> Placer<'a> {
                 }
             }
         }
+        // A node that simplifying made up may be repeated as often as its users are.
+        let mut inherited = SecondaryMap::<Id, usize>::new();
         for &id in &floating {
             let mut places = std::mem::take(&mut uses[id]);
             // Cranelift repeats a comparison at each branch or select, wherever it stands.
@@ -147,7 +150,8 @@ impl<'a> Placer<'a> {
                 let deepest =
                     |places: &Places| places.iter().map(|&block| self.nest.depth(block)).max();
                 let used_at = deepest(&places);
-                self.choose(id, anchors[id], dying.count() > 0, &mut places);
+                let copies = inherited[id].max(graph[id].copies.into());
+                self.choose(id, anchors[id], dying.count() > 0, copies, &mut places);
                 if deepest(&places) < used_at {
                     placement.hoisted.insert(id);
                 }
@@ -159,6 +163,7 @@ impl<'a> Placer<'a> {
                 placement.nodes[block].push(id);
                 for &arg in &graph[id].args {
                     self.add_use(&mut uses, arg, block);
+                    inherited[arg] += usize::from(graph[arg].copies == 0);
                 }
             }
         }
@@ -174,7 +179,14 @@ impl<'a> Placer<'a> {
 
     /// Turns the blocks that use `id` into those that compute it, of which none dominates another.
     /// `anchor` is the first block that has its operands.
-    fn choose(&self, id: Id, anchor: Block, frees_register: bool, places: &mut Places) {
+    fn choose(
+        &self,
+        id: Id,
+        anchor: Block,
+        frees_register: bool,
+        copies: usize,
+        places: &mut Places,
+    ) {
         if places[..] == [anchor] {
             return;
         }
@@ -188,18 +200,42 @@ impl<'a> Placer<'a> {
         for place in places.iter_mut() {
             *place = self.leave_loops(*place, anchor, is_cheap);
         }
-        places.sort_unstable_by_key(|&block| self.cfg.preorder(block));
-        places.dedup_by(|later, kept| self.cfg.dominates(*kept, *later));
+        self.drop_dominated(places);
         if let [first, .., last] = places[..] {
             let common = self.cfg.common_dominator(first, last);
             let is_needed_anyway = places.iter().any(|&place| self.runs_with(place, common));
-            if is_needed_anyway || (places.len() > MAX_COPIES && !is_cheap) {
-                *places = Places::from_slice(&[self.leave_loops(common, anchor, is_cheap)]);
+            let limit = if is_cheap { usize::MAX } else { MAX_COPIES.max(copies) };
+            if places.len() > limit {
+                self.merge_below(common, places);
             }
+            if is_needed_anyway || places.len() > limit {
+                *places = Places::from_slice(&[common]);
+            }
+            for place in places.iter_mut() {
+                *place = self.leave_loops(*place, anchor, is_cheap);
+            }
+            self.drop_dominated(places);
         }
         if frees_register && places.iter().any(|&place| self.runs_with(place, anchor)) {
             *places = Places::from_slice(&[anchor]);
         }
+    }
+
+    /// Also puts the places in preorder.
+    fn drop_dominated(&self, places: &mut Places) {
+        places.sort_unstable_by_key(|&block| self.cfg.preorder(block));
+        places.dedup_by(|later, kept| self.cfg.dominates(*kept, *later));
+    }
+
+    /// Leaves one place in each of the parts that `common` branches into, such as a switch's arms.
+    fn merge_below(&self, common: Block, places: &mut Places) {
+        places.dedup_by(|later, kept| {
+            let above = self.cfg.common_dominator(*later, *kept);
+            if above != common {
+                *kept = above;
+            }
+            above != common
+        });
     }
 
     /// Whether `block` runs about as often as its dominator `above`.

@@ -157,7 +157,9 @@ impl Graph {
             return id;
         }
         self.location = self[id].location;
-        self.make(self[id].op, self[id].ty, args, self[id].flags)
+        let new = self.make(self[id].op, self[id].ty, args, self[id].flags);
+        self[new].copies = self[new].copies.saturating_add(self[id].copies);
+        new
     }
 
     /// The floating nodes of the expression `root`, operands first, stopping at `known` ones.

@@ -1,12 +1,14 @@
 //! The passes that work on loops.
 
 mod access;
+mod bounds;
 pub mod carry;
 mod counted;
 mod errno;
 pub mod flatten;
 pub mod hoist;
 pub mod rotate;
+pub mod split_cold;
 pub mod strength;
 mod unroll;
 pub mod vectorise;
@@ -44,7 +46,10 @@ pub fn add_stages(graph: &mut Graph, passes: Passes) -> Vec<Remark> {
                 .and_then(|mut counted| vectorise::run(graph, &cfg, &aliases, &mut counted));
             let applied = outcome.is_ok();
             let message = outcome.unwrap_or_else(|reason| format!("loop not vectorised: {reason}"));
-            remarks.push(remark(graph, data, Pass::Vectorise, applied, message));
+            // A loop without a location is one that the user did not write.
+            if applied || !graph[data.header].hints.location.is_default() {
+                remarks.push(remark(graph, data, Pass::Vectorise, applied, message));
+            }
             if applied {
                 continue;
             }

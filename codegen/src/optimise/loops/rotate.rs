@@ -5,6 +5,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::bounds;
 use crate::optimise::analysis::nest::{LoopData, Nest};
 use crate::optimise::analysis::variance;
 use crate::optimise::graph::{Block, Exit, Graph, Id, Op, Substitution, Variable};
@@ -17,7 +18,16 @@ const MAX_SIZE: usize = 24;
 type Carried = FxHashMap<Id, (Variable, Block)>;
 
 pub fn run(graph: &mut Graph) {
-    let (_, nest) = Nest::shape(graph);
+    let (cfg, mut nest) = Nest::shape(graph);
+    if nest
+        .loops()
+        .filter(|data| bounds::join(graph, &cfg, data))
+        .count()
+        > 0
+    {
+        tidy::run(graph);
+        nest = Nest::shape(graph).1;
+    }
     let mut carried = Carried::default();
     let tests = nest
         .loops()
@@ -29,15 +39,7 @@ pub fn run(graph: &mut Graph) {
     for (data, staying) in tests {
         rotate(graph, data, staying, &mut carried);
     }
-    graph.redirect_uses(carried.keys().copied(), |graph, block, id| {
-        let (variable, home) = carried[&id];
-        (block != home).then(|| {
-            let value = ssa::get(graph, block, variable);
-            graph[block].body.rotate_right(1);
-            value
-        })
-    });
-    ssa::construct(graph);
+    ssa::read_from_variables(graph, &carried);
     tidy::run(graph);
 }
 

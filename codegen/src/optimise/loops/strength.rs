@@ -55,7 +55,8 @@ fn reduce(graph: &mut Graph, data: &LoopData) -> bool {
     let accesses: Vec<Id> = nodes.filter(|&id| graph[id].op.is_plain_access()).collect();
     let affine = |id: Id| Some((id, inductions.moving(graph, graph[id].args[0])?));
     let accesses: Vec<(Id, Affine)> = accesses.into_iter().filter_map(affine).collect();
-    if accesses.is_empty() {
+    let tests_late = inductions.tests_old_value();
+    if accesses.is_empty() && !tests_late {
         return false;
     }
     let trips = inductions.trip_count(graph);
@@ -85,11 +86,12 @@ fn reduce(graph: &mut Graph, data: &LoopData) -> bool {
             graph[*id].args[0] = address;
         }
     }
-    let serves_twice = reducer
-        .counters
-        .iter()
-        .any(|counter| is_tested(counter) && counter.param.is_some());
-    if let Some(trips) = trips.filter(|_| !serves_twice) {
+    let own = reducer.counters.iter().position(is_tested);
+    let serves_twice = own.is_some_and(|own| reducer.counters[own].param.is_some());
+    if let Some(trips) = trips.filter(|_| !serves_twice || tests_late) {
+        if let Some(own) = own.filter(|_| accesses.is_empty()) {
+            reducer.param(graph, own);
+        }
         reducer.replace_test(graph, trips);
     }
     true

@@ -68,9 +68,10 @@ pub fn run(
             Err(reason) => refusal = reason,
         }
     }
+    // More lanes leave more iterations over, so each counts a little against them.
     let cheapest = choices
         .iter()
-        .min_by_key(|choice| choice.cost * 16 / choice.lanes);
+        .min_by_key(|choice| choice.cost * (32 + choice.lanes) * 16 / choice.lanes);
     let choice = cheapest.ok_or(refusal)?;
     carry_out(graph, &plan, choice).ok_or(refusal)?;
     let proviso = match (choice.checks.len(), plan.assumptions.count()) {

@@ -1,12 +1,13 @@
 //! From the graph back to CLIF, in the order and the forms that Cranelift's back end does best
 //! with. It keeps the order of instructions, so this decides how many values are live at once.
 
+mod idioms;
+
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::entity::SecondaryMap;
 use cranelift_codegen::entity::packed_option::PackedOption;
-use cranelift_codegen::ir::condcodes::FloatCC;
 use cranelift_codegen::ir::immediates::{Ieee16, Ieee32, Ieee64};
-use cranelift_codegen::ir::types::{F16, F32, F64, I8, I16, I32, I64};
+use cranelift_codegen::ir::types::{F16, F32, F64, I8, I16};
 use cranelift_codegen::ir::{
     self, BlockArg, ConstantData, Endianness, Function, Inst, InstBuilder, InstBuilderBase,
     JumpTableData, MemFlagsData, Opcode, SourceLoc, StackSlot, Type, Value,
@@ -20,7 +21,9 @@ use super::{Block, CallTarget, Edge, Exit, Graph, Id, Memory, Op};
 use crate::hints::Access;
 use crate::optimise::analysis::cfg::Cfg;
 use crate::optimise::analysis::nest::Nest;
-use crate::optimise::target::has_vector_form;
+
+/// A block with more floating nodes than this is not searched again at each call.
+const MAX_EAGER: usize = 300;
 
 type Values = SmallVec<[Value; 4]>;
 
@@ -105,6 +108,10 @@ impl Exporter<'_> {
             graph
                 .machine_operands(id)
                 .for_each(|operand| self.compute(operand));
+            if matches!(graph[id].op, Op::Call(..)) && self.scheduled && floating.len() <= MAX_EAGER
+            {
+                self.compute_ready(&floating);
+            }
             self.locate(graph[id].location);
             self.pinned(id);
             self.due[id] = false;
@@ -148,6 +155,16 @@ impl Exporter<'_> {
             self.values[id] = value.into();
             self.due[id] = false;
             stack.pop();
+        }
+    }
+
+    /// Writes the floating-point operations that can go ahead, to be under way during a call.
+    fn compute_ready(&mut self, floating: &[Id]) {
+        for &id in floating.iter().rev() {
+            let node = &self.graph[id];
+            if node.ty.is_float() && node.args.iter().all(|&arg| !self.due[arg]) {
+                self.compute(id);
+            }
         }
     }
 
@@ -281,112 +298,6 @@ impl Exporter<'_> {
     fn bitcast(&mut self, ty: Type, value: Value) -> Value {
         let flags = MemFlagsData::new().with_endianness(Endianness::Little);
         self.cursor.ins().bitcast(ty, flags, value)
-    }
-
-    /// `value`, by way of an instruction that costs nothing and that Cranelift does not look
-    /// through. Otherwise it would redo a hoisted sum inside the loop, as part of an address.
-    fn conceal(&mut self, value: Value) -> Value {
-        self.bitcast(self.cursor.func.dfg.value_type(value), value)
-    }
-
-    /// A float select as masks, which x86-64 would otherwise get as a branch.
-    fn blend(&mut self, id: Id) -> Option<Value> {
-        let (graph, ty) = (self.graph, self.graph[id].ty);
-        let test = &graph[graph[id].args[0]];
-        let vector = ty.by(128 / ty.bits())?;
-        // A test for NaN is easy to predict.
-        let Op::Fcmp(cc) = test.op else { return None };
-        if graph[test.args[0]].ty != ty || test.args[0] == test.args[1] || !has_vector_form(cc) {
-            return None;
-        }
-        let [x, y] = [0, 1].map(|index| match graph[test.args[index]].op {
-            op @ Op::Const(_) => self.constant(Constant(op, vector)),
-            _ => {
-                let value = self.value(test.args[index]);
-                self.cursor.ins().splat(vector, value)
-            }
-        });
-        let masks = self.cursor.ins().fcmp(cc, x, y);
-        let masks = self.bitcast(vector, masks);
-        let mask = self.cursor.ins().extractlane(masks, 0);
-        let a = self.value(graph[id].args[1]);
-        if graph[graph[id].args[2]].op == Op::Const(0) {
-            return Some(self.cursor.ins().band(mask, a));
-        }
-        let b = self.value(graph[id].args[2]);
-        let difference = self.cursor.ins().bxor(a, b);
-        let chosen = self.cursor.ins().band(mask, difference);
-        Some(self.cursor.ins().bxor(chosen, b))
-    }
-
-    /// The one shape in which x86-64 recognises a float minimum or maximum.
-    fn select_if_less(&mut self, x: Value, y: Value, a: Value, b: Value) -> Value {
-        let ty = self.cursor.func.dfg.value_type(a);
-        let less = self.cursor.ins().fcmp(FloatCC::LessThan, x, y);
-        if !ty.is_vector() {
-            return self.cursor.ins().select(less, a, b);
-        }
-        let mask = self.bitcast(ty, less);
-        self.cursor.ins().bitselect(mask, a, b)
-    }
-
-    /// Writes a node in a form of its own, where Cranelift would lower the obvious one poorly.
-    fn cheaper_form(&mut self, id: Id) -> Option<Value> {
-        let (graph, node) = (self.graph, &self.graph[id]);
-        let Op::Pure(opcode) = node.op else {
-            return None;
-        };
-        let (ty, first) = (node.ty, node.args[0]);
-        let sign = || i64::MIN >> (64 - ty.lane_bits());
-        match opcode {
-            _ if self.conversion_of_load(first) == Some(id) => self.values[first].expand(),
-            _ if !graph.target.is_x86 || ty.lane_bits() > 64 => None,
-            Opcode::Select if ty == F32 || ty == F64 => self.blend(id),
-            Opcode::Iadd if let Op::Slot(_) = graph[first].op => {
-                let is_indexed = graph.as_int(node.args[1]).is_none();
-                let base =
-                    is_indexed.then(|| self.hoisted_constant(Constant(graph[first].op, ty)))?;
-                let index = self.value(node.args[1]);
-                Some(self.cursor.ins().iadd(base, index))
-            }
-            // Cranelift would build the mask anew each time.
-            Opcode::Fabs | Opcode::Fneg if ty.lane_bits() >= 32 => {
-                let (opcode, bits) = match opcode {
-                    Opcode::Fabs => (Opcode::Band, !sign()),
-                    _ => (Opcode::Bxor, sign()),
-                };
-                let args = [
-                    self.value(first),
-                    self.constant(Constant(Op::Const(bits), ty)),
-                ];
-                Some(self.pure(opcode, ty, &args))
-            }
-            Opcode::Imul if ty == I32 || ty == I64 => {
-                let factor = graph
-                    .as_int(node.args[1])
-                    .filter(|k| matches!(k, 3 | 5 | 9))?;
-                let value = self.value(first);
-                let amount = self.cursor.ins().iconst(I32, i64::from(factor.ilog2()));
-                let scaled = self.cursor.ins().ishl(value, amount);
-                Some(self.cursor.ins().iadd(value, scaled))
-            }
-            // The first operand is overwritten, and only the second can come from memory.
-            Opcode::Fadd | Opcode::Fmul => {
-                let dies =
-                    |arg: Id| self.placement.only_user[arg].is_some() && !graph.is_constant(arg);
-                let keenness = |arg: Id| match graph[arg].op {
-                    _ if !dies(arg) => 0,
-                    Op::Param => 3,
-                    Op::Load(_) => 1,
-                    _ => 2,
-                };
-                let second = node.args[1];
-                let args =
-                    (keenness(second) > keenness(first)).then(|| self.values(&[second, first]))?;
-                Some(self.pure(opcode, ty, &args))
-            }
-            _ => None,
-        }
     }
 
     /// The extension or bit cast that is the only user of the load `id`, and so is part of it.
