@@ -130,6 +130,7 @@ fn convert(
             return false;
         };
         left = paid;
+        graph.count_copies(merged, 1);
         chosen.push(merged);
     }
     let [taken, other] = arms;

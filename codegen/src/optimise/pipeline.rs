@@ -6,7 +6,9 @@ use super::analysis::cfg::Flow;
 use super::analysis::nest::Nest;
 use super::graph::{Graph, export};
 use super::loops::{self, carry, flatten, hoist, rotate, split_cold, strength};
-use super::{Pass, Passes, Remark, builtins, forward, if_convert, layout, pack, promote, thread, tidy};
+use super::{
+    Pass, Passes, Remark, builtins, forward, if_convert, layout, pack, promote, thread, tidy,
+};
 
 /// Promoting a slot that holds an address can free another slot, this many times over.
 const PROMOTION_ROUNDS: usize = 3;

@@ -3,6 +3,7 @@
 //! `ARRAY_LOOP_SEEDS=100..600` runs other seeds, and more of them.
 
 mod generator;
+mod remarks;
 
 use anyhow::{Context, ensure};
 use forklift_codegen::optimise::Pass;

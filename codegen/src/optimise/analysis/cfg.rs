@@ -144,20 +144,28 @@ fn find_dominators(flow: &Flow) -> Vec<usize> {
     let mut dominators = vec![usize::MAX; flow.order.len()];
     dominators[0] = 0;
     let has_cycle = flow.order.iter().any(|&block| flow.starts_cycle(block));
+    // Marks the blocks that one search has passed. Without this, the arms of a long chain of
+    // `else if` would each climb the whole chain.
+    let (mut passed_in, mut search) = (vec![0; dominators.len()], 0_usize);
     loop {
         let mut changed = false;
         for block in 1..dominators.len() {
-            // Starting from the deepest keeps a long chain of `else if` linear.
-            let sources = flow.predecessors[block].iter().rev();
+            search += 1;
+            let sources = flow.predecessors[block].iter();
             let numbers = sources.map(|source| flow.number(source.block));
-            let common = numbers
-                .filter(|&from| dominators[from] != usize::MAX)
-                .reduce(|mut a, mut b| {
-                    while a != b {
-                        (a, b) = (a.min(b), dominators[a.max(b)]);
-                    }
-                    a
-                });
+            let known = numbers.filter(|&from| dominators[from] != usize::MAX);
+            let common = known.reduce(|mut common, mut other| {
+                while common != other && passed_in[other] != search {
+                    let deeper = if common > other {
+                        &mut common
+                    } else {
+                        &mut other
+                    };
+                    passed_in[*deeper] = search;
+                    *deeper = dominators[*deeper];
+                }
+                common
+            });
             let common = common.expect("a block comes after one of its predecessors");
             changed |= std::mem::replace(&mut dominators[block], common) != common;
         }

@@ -11,6 +11,8 @@ use crate::optimise::graph::{Block, Edge, Exit, Graph, Id};
 
 /// A loop with more levels of loops inside it than this does not list its blocks.
 const MAX_HEIGHT: u32 = 8;
+/// The search ends at a loop with this many, so that no walk through the levels is long.
+const MAX_LEVELS: u32 = 32;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Loop(u32);
@@ -22,6 +24,7 @@ pub struct LoopData {
     pub preheader: Block,
     /// The block of the only edge back to the header.
     pub latch: Block,
+    /// It holds no other cycle, not even one with several entries.
     pub is_innermost: bool,
     /// In reverse postorder, with those of inner loops. Empty if the loop is too deep to work on.
     pub blocks: Vec<Block>,
@@ -125,7 +128,10 @@ impl Nest {
             if let [entering, back] = *cfg.predecessors(header)
                 && cfg.dominates(header, back.block)
             {
-                nest.add(cfg, header, entering.block, back.block);
+                let id = nest.add(cfg, header, entering.block, back.block);
+                if nest[id].height == MAX_LEVELS {
+                    break;
+                }
             }
         }
         for id in nest.loops.keys().rev() {
@@ -147,7 +153,7 @@ impl Nest {
     }
 
     /// Adds a loop, whose inner loops are known, by walking back from its latch.
-    fn add(&mut self, cfg: &Cfg, header: Block, preheader: Block, latch: Block) {
+    fn add(&mut self, cfg: &Cfg, header: Block, preheader: Block, latch: Block) -> Loop {
         let id = self.loops.push(LoopData {
             header,
             preheader,
@@ -166,6 +172,7 @@ impl Nest {
             match self.enclosing(block).last() {
                 None => {
                     self.innermost[block] = id.into();
+                    self.loops[id].is_innermost &= !cfg.starts_cycle(block);
                     waiting.extend(cfg.predecessors(block).iter().map(|source| source.block));
                 }
                 Some(inner) if inner != id => {
@@ -177,6 +184,7 @@ impl Nest {
                 Some(_) => {}
             }
         }
+        id
     }
 
     /// The loops that list their blocks, each before those around it.

@@ -170,8 +170,7 @@ impl<'a, 'b> Importer<'a, 'b> {
         if ty.is_float() && hints.accumulators.iter().any(is_value) {
             node = self.append(Op::Accumulator, ty, &[node]);
         }
-        let copies = &mut self.shared.graph[node].copies;
-        *copies = copies.saturating_add(1);
+        self.shared.graph.count_copies(node, 1);
         self.values[value] = node.into();
     }
 

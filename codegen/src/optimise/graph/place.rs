@@ -204,7 +204,11 @@ impl<'a> Placer<'a> {
         if let [first, .., last] = places[..] {
             let common = self.cfg.common_dominator(first, last);
             let is_needed_anyway = places.iter().any(|&place| self.runs_with(place, common));
-            let limit = if is_cheap { usize::MAX } else { MAX_COPIES.max(copies) };
+            let limit = if is_cheap {
+                usize::MAX
+            } else {
+                MAX_COPIES.max(copies)
+            };
             if places.len() > limit {
                 self.merge_below(common, places);
             }

@@ -151,6 +151,11 @@ impl Graph {
         }
     }
 
+    /// Notes that `id` stands for this many more instructions of the input.
+    pub fn count_copies(&mut self, id: Id, copies: u16) {
+        self[id].copies = self[id].copies.saturating_add(copies);
+    }
+
     /// The floating node `id` with other operands.
     pub fn rebuild(&mut self, id: Id, args: &[Id]) -> Id {
         if self[id].args[..] == *args {
@@ -158,7 +163,7 @@ impl Graph {
         }
         self.location = self[id].location;
         let new = self.make(self[id].op, self[id].ty, args, self[id].flags);
-        self[new].copies = self[new].copies.saturating_add(self[id].copies);
+        self.count_copies(new, self[id].copies);
         new
     }
 

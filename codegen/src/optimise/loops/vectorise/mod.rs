@@ -56,7 +56,8 @@ pub fn run(
     let size = variance::size(graph, &counted.data.blocks);
     if graph[counted.data.header].hints.scalar {
         return Err("it is asked to stay scalar");
-    } else if size > MAX_SIZE {
+    } else if size > MAX_SIZE || variance::members(graph, &counted.data.blocks).len() > 2 * MAX_SIZE
+    {
         return Err("its body is too large");
     }
     let plan = Plan::new(graph, cfg, aliases, counted)?;

@@ -1,0 +1,52 @@
+//! `-fopt-info` says which loops were vectorised, and why the others were not.
+
+use forklift_tests::{Result, Run, Sandbox};
+
+/// Loop bodies, each with what comes before its loop and with words of its remark.
+const LOOPS: &[(&str, &str, &str)] = &[
+    ("", "a[i] += b[i];", "2 lanes, after a check for overlap"),
+    ("", "c[i] = c[i] * 3 + 1;", "vectorised with 16 lanes"),
+    ("", "a[i] = b[i] > 0 ? sqrt(b[i]) : 0;", "vectorised with 2"),
+    (
+        "",
+        "k[i + 1u] = i;",
+        "4 lanes, after a check of its indices",
+    ),
+    ("", "n2 += k[i];", "vectorised with 4 lanes"),
+    ("", "s += a[i];", "must keep their order"),
+    ("omp simd reduction(+:s)", "s += a[i];", "vectorised with 2"),
+    ("", "a[i + 1] = a[i] * b[0];", "that a nearby one writes"),
+    ("", "a[i] = b[k[i]] / 3;", "moves unevenly"),
+    ("omp simd", "a[i] = b[k[i]] / 3;", "vectorised with"),
+    ("omp simd if(0)", "a[i] = 1;", "asked to stay scalar"),
+    ("", "if (b[i] > 0) a[i] = 1;", "stores under a condition"),
+    ("", "if (k[i]) s += a[i];", "loads under a condition"),
+    ("", "if (!k[i]) break;", "left from its middle"),
+    ("", "a[i] = other(i);", "calls a function"),
+];
+
+#[test]
+fn each_loop_is_explained_at_its_line() -> Result<()> {
+    let mut source = String::from("double sqrt(double), other(int);\n");
+    for (number, (directive, body, _)) in LOOPS.iter().enumerate() {
+        source += &format!(
+            "double f{number}(double *a, double *b, int *k, char *c, int n) {{ \
+             double s = 0; int n2 = 0; _Pragma(\"{directive}\") \
+             for (int i = 0; i < n; i++) {body} return s + n2; }}\n"
+        );
+    }
+    let sandbox = Sandbox::new()?;
+    sandbox.write("loops.c", source)?;
+    let mut forkcc = sandbox.forkcc();
+    forkcc.args(["-O2", "-fopenmp", "-fopt-info", "-c", "loops.c"]);
+    let remarks = forkcc.run()?.success()?.stderr;
+    for (line, (_, body, words)) in (2..).zip(LOOPS) {
+        let start = format!("loops.c:{line}:");
+        let says = |remark: &str| remark.starts_with(&start) && remark.contains(words);
+        assert!(
+            remarks.lines().any(says),
+            "{body}: no '{words}' in\n{remarks}"
+        );
+    }
+    Ok(())
+}
