@@ -17,7 +17,7 @@ use crate::diagnostic::{Diagnostic, Diagnostics, Level, Renderer, WarningPragmas
 use crate::lower;
 use crate::parse;
 use crate::preprocess::print::Printer;
-use crate::preprocess::{self, MacroListing, Purpose, read_source};
+use crate::preprocess::{self, MacroListing, Purpose, precompiled, read_source};
 use crate::source::{Loc, Sources};
 use crate::symbol::Interner;
 use crate::token::Token;
@@ -110,6 +110,10 @@ impl Translation<'_> {
             }
             Goal::Dependencies => None,
             _ if preprocessed.is_truncated => None,
+            Goal::Object if language == Language::Header => Some(
+                precompiled::contents(source)
+                    .map_err(|cause| Error::file("precompile", source, cause))?,
+            ),
             _ => self.compile(std::mem::take(&mut preprocessed.tokens))?,
         };
         self.show_diagnostics()?;
@@ -178,7 +182,8 @@ impl Translation<'_> {
         let mut device = None;
         if options.offload_target.is_some() && !diagnostics.has_errors() {
             let mut object = compiler.new_object(input)?;
-            let records = lower::offload::lower_for_device(input, &regions, &mut object, diagnostics);
+            let records =
+                lower::offload::lower_for_device(input, &regions, &mut object, diagnostics);
             device = finish(object, input, &records, diagnostics);
         }
         if let Some(device) = &device {
@@ -262,7 +267,9 @@ fn finish(
         return None;
     }
     let written = write_object(object, input, records);
-    written.map_err(|error| diagnostics.push(locate(&error, records))).ok()
+    written
+        .map_err(|error| diagnostics.push(locate(&error, records)))
+        .ok()
 }
 
 fn write_object(

@@ -54,7 +54,9 @@ pub fn write(invocation: &Invocation, source: &Path, headers: &[Dependency]) -> 
 
     let path = match (&options.path, &invocation.output) {
         (Some(path), _) => path.clone(),
-        _ if invocation.goal == Goal::Dependencies => invocation.output_for(source),
+        (None, output) if invocation.goal == Goal::Dependencies => {
+            output.clone().unwrap_or_else(|| "-".into())
+        }
         (None, Some(output)) => output.with_extension("d"),
         (None, None) => renamed(source, "d"),
     };

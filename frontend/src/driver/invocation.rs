@@ -9,7 +9,7 @@ use super::depfile::DepfileOptions;
 use super::query::Query;
 use crate::diagnostic::{Style, WarningOptions};
 use crate::options::Options;
-use crate::preprocess::MacroListing;
+use crate::preprocess::{MacroListing, precompiled};
 
 /// The last step to take. Of several that are asked for, the earliest holds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -87,10 +87,27 @@ pub struct Invocation {
 }
 
 impl Invocation {
+    /// Headers alone are to be precompiled. Among a program's files, a makefile's `$^` brought them.
+    pub fn set_headers_apart(&mut self) {
+        let is_header = |input: &Input| matches!(input, Input::Source(_, Language::Header));
+        if self.goal != Goal::Link || !self.inputs.iter().any(is_header) {
+            return;
+        }
+        let is_linked =
+            |input: &Input| !is_header(input) && !matches!(input, Input::LinkerOption(_));
+        match self.inputs.iter().any(is_linked) {
+            true => self.inputs.retain(|input| !is_header(input)),
+            false => self.goal = Goal::Object,
+        }
+    }
+
     /// Where the result for `source` goes, when nothing is linked.
-    pub fn output_for(&self, source: &Path) -> PathBuf {
+    pub fn output_for(&self, source: &Path, language: Language) -> PathBuf {
         match (&self.output, self.goal) {
             (Some(path), _) => path.clone(),
+            (None, Goal::Object) if language == Language::Header => {
+                source.with_added_extension(precompiled::EXTENSION)
+            }
             (None, Goal::Object) => renamed(source, "o"),
             (None, _) => "-".into(),
         }

@@ -106,7 +106,7 @@ fn execute(invocation: &Invocation) -> Result {
 fn translate_each(invocation: &Invocation) -> Result {
     let compiler = Compiler::new(invocation);
     let translate = |source: &Path, language: Language| {
-        let result = invocation.output_for(source);
+        let result = invocation.output_for(source, language);
         if language.is_assembly() {
             return link::assemble(invocation, source, language, &result);
         }
@@ -187,28 +187,24 @@ impl Invocation {
 
     /// Refuses a set of files that cannot be what was meant, before any is overwritten.
     fn check_files(&self) -> Result {
-        let sources = self.inputs.iter().filter_map(|input| match input {
-            Input::Source(path, language) => Some((path, *language)),
-            _ => None,
-        });
+        let sources = self
+            .inputs
+            .iter()
+            .filter(|input| matches!(input, Input::Source(..)));
         let needs_source = self.goal != Goal::Link;
         let is_file = |input: &Input| !matches!(input, Input::LinkerOption(_));
         if self.inputs.is_empty() || (needs_source && !self.inputs.iter().any(is_file)) {
             return Err("no input files".to_owned().into());
         }
-        if needs_source && self.output.is_some() && sources.clone().count() > 1 {
+        if needs_source && self.output.is_some() && sources.count() > 1 {
             return Err("'-o' names one file, but each source makes its own"
                 .to_owned()
                 .into());
         }
-        for (path, language) in sources {
-            if language == Language::Header && matches!(self.goal, Goal::Link | Goal::Object) {
-                let reason = "forkcc has no precompiled headers; check it with -fsyntax-only";
-                return Err(Error::file("compile", path, reason));
-            }
-        }
         self.inputs.iter().try_for_each(|input| match input {
-            Input::Source(path, _) if needs_source => check_input(path, &self.output_for(path)),
+            Input::Source(path, language) if needs_source => {
+                check_input(path, &self.output_for(path, *language))
+            }
             Input::Source(path, _) | Input::Object(path) => check_input(path, self.program()),
             Input::LinkerOption(_) => Ok(()),
         })

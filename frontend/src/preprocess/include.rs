@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::headers::{Found, HeaderId};
-use super::{Event, Preprocessor, Result, limits, path_from};
+use super::{Event, Preprocessor, Result, limits, path_from, precompiled};
 use crate::diagnostic::Diagnostic;
 use crate::lex::Lexer;
 use crate::options::Dialect;
@@ -131,7 +131,11 @@ impl Preprocessor<'_> {
             is_quoted: true,
             loc: Loc::NONE,
         };
-        let found = self.find_beside(Path::new(""), false, &name);
+        let mut found = self.find_beside(Path::new(""), false, &name);
+        if matches!(found, Ok(None)) {
+            let path = path.with_added_extension(precompiled::EXTENSION);
+            found = self.headers.search(&path, 0, true);
+        }
         if let Some(file) = self.open_header(&name, found) {
             self.record(Event::Enter(file.lexer.loc()));
             self.run(file);

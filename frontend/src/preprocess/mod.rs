@@ -16,6 +16,7 @@ mod include;
 mod limits;
 mod macros;
 mod pragma;
+pub mod precompiled;
 mod predefined;
 pub mod print;
 mod substitute;

@@ -61,6 +61,20 @@ fn assembly_goes_to_the_assembler() -> Result<()> {
 }
 
 #[test]
+fn headers_may_be_precompiled_or_listed_with_sources() -> Result<()> {
+    let sandbox = with_files(&[
+        ("a.c", "int main(void) { return ZERO; }"),
+        ("pch/a.h", "#define ZERO 0\n"),
+        ("build/keep", ""),
+    ])?;
+    is_quiet(&mut sandbox.cc("pch/a.h"))?;
+    assert!(sandbox.path("pch/a.h.gch").exists());
+    is_quiet(&mut sandbox.cc("-c pch/a.h -o build/a.h.gch"))?;
+    sandbox.output_of("-Ibuild -include a.h a.c pch/a.h")?;
+    Ok(())
+}
+
+#[test]
 fn response_files_nest_and_quote() -> Result<()> {
     let sandbox = with_files(&[
         ("outer", "\u{feff}-DA='1 2'\r\n@inner\r\n\"a b.c\""),

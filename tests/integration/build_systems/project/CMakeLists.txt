@@ -9,3 +9,4 @@ target_link_libraries(team PRIVATE OpenMP::OpenMP_C)
 
 add_executable(main main.c)
 target_link_libraries(main team)
+target_precompile_headers(main PRIVATE <stdio.h>)

@@ -1,0 +1,62 @@
+//! Files of assembly language, which projects expect `$CC` to take.
+
+use std::path::Path;
+
+use super::{cc, concatenate, operand, run};
+use crate::driver::invocation::{Goal, Invocation, Language};
+use crate::driver::{Error, Result, output};
+use crate::options::MacroOption;
+
+/// Has `cc` take `source` as far as the goal says.
+pub fn assemble(
+    invocation: &Invocation,
+    source: &Path,
+    language: Language,
+    result: &Path,
+) -> Result {
+    let mut command = cc(invocation)?;
+    command.args(&invocation.assembler_options);
+    let settings = &invocation.options.preprocessor;
+    for directory in settings
+        .user_directories
+        .iter()
+        .chain(&settings.system_directories)
+    {
+        command.arg("-I").arg(operand(directory));
+    }
+    for option in &settings.macros {
+        let (flag, text) = match option {
+            MacroOption::Define(text) => ("-D", text),
+            MacroOption::Undefine(text) => ("-U", text),
+        };
+        command.arg(concatenate([
+            flag.as_ref(),
+            std::os::unix::ffi::OsStrExt::from_bytes(text),
+        ]));
+    }
+    command.arg(match invocation.goal {
+        Goal::Object | Goal::Link => "-c",
+        Goal::Check => "-fsyntax-only",
+        Goal::Preprocessed | Goal::Dependencies => "-E",
+        Goal::Clif => {
+            return Err(Error::file(
+                "make CLIF of",
+                source,
+                "it is assembly language",
+            ));
+        }
+    });
+    command.arg(match language {
+        Language::AssemblyWithMacros => "-xassembler-with-cpp",
+        _ => "-xassembler",
+    });
+    let stream_or_file = |path: &Path| match output::is_standard_stream(path) {
+        true => path.into(),
+        false => operand(path),
+    };
+    command
+        .arg(stream_or_file(source))
+        .arg("-o")
+        .arg(stream_or_file(result));
+    run(command, invocation)
+}
