@@ -50,7 +50,6 @@ macro_rules! entries {
 
 pub mod entry;
 pub mod flags;
-/// libomptarget.
 pub mod offload;
 pub mod record;
 

@@ -16,14 +16,15 @@ use crate::error::Result;
 
 impl Emitter<'_, '_> {
     /// Points the device's copy of the pointer at this address at the device's copy of what it
-    /// points to, if both are mapped, and counts that: OpenACC's `attach`.
-    pub fn attach(&mut self, device: Device, pointer: Value) -> Result<()> {
+    /// points to, and counts that: OpenACC's `attach`. It does nothing unless the pointer is
+    /// mapped, and so is the byte at `pointee`, which is any part of the object that it points to.
+    pub fn attach(&mut self, device: Device, pointer: Value, pointee: Value) -> Result<()> {
         self.admit_data(device, &[])?;
         self.expect(pointer, POINTER, "pointer's address")?;
+        self.expect(pointee, POINTER, "pointee's address")?;
         self.on_device(device, |this, device| {
             let has_copy = this.mapped_address(pointer, device)?;
             this.if_then(has_copy, |this| {
-                let pointee = this.load(POINTER, pointer, 0);
                 let is_mapped = this.mapped_address(pointee, device)?;
                 this.if_then(is_mapped, |this| {
                     this.repoint(pointer, pointee, device)?;

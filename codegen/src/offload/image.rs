@@ -77,8 +77,9 @@ fn define_descriptor(module: &mut dyn Module, image: &[u8]) -> Result<DataId> {
     description.set_align(2 * WORD as u64);
     module.define_data(bytes, &description)?;
 
-    let mut bound =
-        |end| module.declare_data(&format!("{end}{SECTION}"), Linkage::Import, true, false);
+    let mut bound = |end| -> Result<DataId> {
+        Ok(module.declare_data(&format!("{end}{SECTION}"), Linkage::Import, true, false)?)
+    };
     let (start, stop) = (bound("__start_")?, bound("__stop_")?);
     let descriptor = module.declare_anonymous_data(true, false)?;
     let record = size_of::<Descriptor>();

@@ -7,6 +7,7 @@ use super::data::DeviceLeaf;
 use super::private::Copies;
 use super::table::{Clause, Compute};
 use super::usage::Usage;
+use crate::ast::arena::Id;
 use crate::ast::{BinaryOp, ExprId, StmtId, UnaryOp, VarId};
 use crate::openmp::offload::{Category, ImplicitRules, Treatment};
 use crate::openmp::{
@@ -36,6 +37,18 @@ pub struct Region {
     pub gang_loops: usize,
     /// What those loops reduce.
     pub reduced: Vec<(VarId, Option<Extent>)>,
+    /// What its other loops reduce.
+    pub reduced_in_gang: Vec<Reduction>,
+}
+
+impl Region {
+    /// If there is only one gang, programs expect the results of all its loops on the host.
+    fn export_reductions(&mut self) {
+        let is_outer =
+            |it: &&Reduction| it.var.index() < self.outer && !self.gang_private.contains(&it.var);
+        let outer = self.reduced_in_gang.iter().filter(is_outer);
+        self.reduced.extend(outer.map(|it| (it.var, it.section)));
+    }
 }
 
 impl Parser<'_> {
@@ -68,6 +81,7 @@ impl Parser<'_> {
             mapped: self.acc_mapped_variables(&clauses, &rules),
             gang_private: sharing.firstprivate.clone(),
             gang_loops: 0,
+            reduced_in_gang: Vec::new(),
             reduced: reductions.iter().map(|it| (it.var, it.section)).collect(),
         };
         region
@@ -88,9 +102,12 @@ impl Parser<'_> {
             Ok(parser.acc_block(copies.declarations, loc))
         });
         let region = self.acc().region.take();
-        let (mut body, region) = (body?, region.ok_or(crate::parse::Reported)?);
+        let (mut body, mut region) = (body?, region.ok_or(crate::parse::Reported)?);
 
         let usage = Usage::of(&self.sema.unit, body, region.outer);
+        if !region.has_num_gangs && !self.acc_shares_work(&region, &usage) {
+            region.export_reductions();
+        }
         if kind == Compute::Parallel || !reductions.is_empty() {
             let count = self.acc_gang_count(&region, &usage, clauses.num_gangs, is_combined, loc);
             let gangs = gang_sharing(&region, &usage, &sharing, reductions);
@@ -157,7 +174,7 @@ impl Parser<'_> {
         is_combined: bool,
         loc: Loc,
     ) -> Option<ExprId> {
-        let shares_work = region.gang_loops > 0 || self.acc_calls_gang_routine(usage);
+        let shares_work = self.acc_shares_work(region, usage);
         let most = match asked {
             None if region.kind == Compute::Parallel && shares_work => return None,
             None => return Some(self.sema.int(1, TypeId::INT, loc)),
@@ -168,6 +185,10 @@ impl Parser<'_> {
             Some(_) => self.sema.int(MOST_GANGS, TypeId::INT, loc),
         };
         asked.map(|asked| self.acc_bounded(asked, most, BinaryOp::Less, loc))
+    }
+
+    fn acc_shares_work(&mut self, region: &Region, usage: &Usage) -> bool {
+        region.gang_loops > 0 || self.acc_calls_gang_routine(usage)
     }
 
     pub(super) fn acc_calls_gang_routine(&mut self, usage: &Usage) -> bool {

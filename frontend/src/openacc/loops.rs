@@ -68,6 +68,7 @@ impl Parser<'_> {
         let mut copies = Copies::default();
         let statement = self.acc_scoped(|parser| {
             parser.acc_declare_copies(&clauses.private, false, &mut copies)?;
+            parser.acc_declare_counter(outer, &mut copies);
             parser.structured_block()
         });
         let open = self.acc().loops.pop();
@@ -90,6 +91,9 @@ impl Parser<'_> {
             around.has_gang_loop |= is_shared || open.has_gang_loop;
             around.inner_reductions.extend(&parsed.clauses.reductions);
             around.inner_reductions.extend(open.inner_reductions);
+        }
+        if let Some(region) = self.acc().region.as_mut().filter(|_| !is_shared) {
+            region.reduced_in_gang.extend(&parsed.clauses.reductions);
         }
         let kind = self.acc_region_kind();
         let is_vector = parsed.clauses.has(Clause::Vector)

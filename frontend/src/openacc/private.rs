@@ -2,10 +2,14 @@
 //!
 //! That works whether or not the code turns out to be shared among threads.
 
-use crate::ast::{BinaryOp, ExprId, ExprKind, Initializer, StmtId, StmtKind, VarId};
+use crate::ast::arena::Id;
+use crate::ast::{BinaryOp, ExprId, ExprKind, Initializer, StmtId, StmtKind, VarId, Variable};
 use crate::openmp::ListItem;
 use crate::openmp::offload::Selection;
 use crate::parse::{PResult, Parser};
+use crate::sema::Entity;
+use crate::source::Loc;
+use crate::token::TokenKind;
 use crate::types::{Length, TypeId};
 
 #[derive(Default)]
@@ -43,19 +47,44 @@ impl Parser<'_> {
     ) -> PResult<()> {
         for item in items {
             let (var, is_behind) = self.acc_private_variable(item)?;
-            let original = self.sema.unit[var].clone();
             let start = is_behind.then(|| self.acc_section_storage(item, is_filled, copies));
-            let copy = (self.sema).declare_local(original.name, original.ty, item.loc);
-            let start = start.map(|it| self.sema.convert(it, original.ty.unqualified()));
-            let variable = &mut self.sema.unit[copy];
-            variable.align = original.align;
-            variable.initializer = start.map(Initializer::Value);
-            variable.is_referenced = true;
-            (copies.declarations).push(self.sema.stmt(StmtKind::Declare(copy), item.loc));
+            let copy = self.acc_declare_copy(var, start, item.loc, copies);
             copies.has_sections |= is_behind;
             copies.variables.extend((!is_behind).then_some(copy));
         }
         Ok(())
+    }
+
+    /// Before `for (i = ...`, declares the loop's own `i`, unless a `private` clause just has.
+    pub(super) fn acc_declare_counter(&mut self, outer: usize, copies: &mut Copies) {
+        let name = self.peek_nth(2);
+        if name.kind == TokenKind::Identifier
+            && self.peek_nth(3).kind == TokenKind::Eq
+            && let Some(Entity::Variable(var)) = self.sema.lookup(name.symbol)
+            && var.index() < outer
+        {
+            self.acc_declare_copy(var, None, name.loc, copies);
+        }
+    }
+
+    fn acc_declare_copy(
+        &mut self,
+        var: VarId,
+        start: Option<ExprId>,
+        loc: Loc,
+        copies: &mut Copies,
+    ) -> VarId {
+        let &Variable {
+            name, ty, align, ..
+        } = &self.sema.unit[var];
+        let copy = self.sema.declare_local(name, ty, loc);
+        let start = start.map(|it| self.sema.convert(it, ty.unqualified()));
+        let variable = &mut self.sema.unit[copy];
+        variable.align = align;
+        variable.initializer = start.map(Initializer::Value);
+        variable.is_referenced = true;
+        (copies.declarations).push(self.sema.stmt(StmtKind::Declare(copy), loc));
+        copy
     }
 
     /// Declares an array for `p[lower:length]`, and returns the pointer that indexes it as `p` does.

@@ -57,10 +57,10 @@ impl FunctionLowerer<'_, '_> {
         match motion {
             Motion::Enter => {
                 omp.enter_data(device, &batch.maps)?;
-                pointers.try_for_each(|&(pointer, _)| omp.attach(device, pointer))
+                pointers.try_for_each(|it| omp.attach(device, it.address, it.pointee))
             }
             Motion::Exit => {
-                pointers.try_for_each(|&(pointer, kind)| omp.detach(device, pointer, kind))?;
+                pointers.try_for_each(|it| omp.detach(device, it.address, it.detachment))?;
                 omp.exit_data(device, &batch.maps)
             }
             Motion::Update => omp.update_data(device, &batch.maps),

@@ -68,8 +68,15 @@ impl Evaluated {
 #[derive(Default)]
 pub(super) struct Batch {
     pub maps: Vec<Map>,
-    /// Each with the kind of its detachment.
-    pub pointers: Vec<(Value, MapKind)>,
+    pub pointers: Vec<Counted>,
+}
+
+/// A pointer whose attachments are counted.
+pub(super) struct Counted {
+    pub address: Value,
+    /// The first byte that is mapped of what it points to.
+    pub pointee: Value,
+    pub detachment: MapKind,
 }
 
 impl FunctionLowerer<'_, '_> {
@@ -144,8 +151,14 @@ impl FunctionLowerer<'_, '_> {
             Some((AttachAction::AttachIfPresent, at)) => {
                 map = map.map(|it| it.attach_if_present(at))
             }
-            Some((AttachAction::Count, at)) => batch.pointers.push((at, MapKind::empty())),
-            Some((AttachAction::Finalize, at)) => batch.pointers.push((at, MapKind::DELETE)),
+            Some((action, address)) => batch.pointers.push(Counted {
+                address,
+                pointee: values.extents.first().map_or(values.base, |it| it[0]),
+                detachment: match action {
+                    AttachAction::Finalize => MapKind::DELETE,
+                    _ => MapKind::empty(),
+                },
+            }),
             None if group.reach == Reach::Root && self.binding(group.root).is_none() => {
                 let link = self.link_attachment(group.root)?;
                 map = map.map(|it| it.given(link, Map::attach));

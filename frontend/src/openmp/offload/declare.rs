@@ -201,7 +201,7 @@ impl Parser<'_> {
     }
 
     /// A variable whose address initialises one on the device is on the device too.
-    fn enter_initialisers_targets(&mut self) {
+    pub(super) fn enter_initialisers_targets(&mut self) {
         let unit = &mut self.sema.unit;
         let variables = &mut unit.directives.offload.variables;
         let has_copy = |(&var, &how): (&VarId, &Residence)| (how != Residence::Link).then_some(var);

@@ -90,17 +90,20 @@ impl ImplicitRules {
 }
 
 impl Parser<'_> {
-    /// Maps or captures `used`, the outer variables that a target region mentions.
+    /// Maps or captures `used`, the outer variables that a target region mentions. `is_copy`
+    /// tells those that a construct around it has made private.
     pub(crate) fn offload_settle(
         &mut self,
         loc: Loc,
         construct: &mut Construct,
         sharing: &mut Sharing,
         used: &[VarId],
+        is_copy: impl Fn(VarId) -> bool,
     ) {
         let Construct::Target(target) = construct else {
             return;
         };
+        self.enter_initialisers_targets();
         // A private copy needs its original's value and lengths even if nothing mentions it.
         let copied = sharing.firstprivate.iter().copied();
         let mut needed: Vec<VarId> = used.iter().copied().chain(copied).collect();
@@ -118,7 +121,18 @@ impl Parser<'_> {
             let is_made_inside =
                 sharing.private.contains(&var) || target.allocators.iter().any(|it| it.var == var);
             if !is_passed && !is_made_inside {
-                self.settle_variable(var, target, sharing, loc);
+                // Only the original of a variable stays on the device.
+                let residence = self
+                    .sema
+                    .unit
+                    .directives
+                    .offload
+                    .variables
+                    .get(&var)
+                    .copied();
+                let residence =
+                    residence.filter(|_| !is_copy(var) && !sharing.firstprivate.contains(&var));
+                self.settle_variable(var, residence, target, sharing, loc);
             }
         }
     }
@@ -126,43 +140,35 @@ impl Parser<'_> {
     fn settle_variable(
         &mut self,
         var: VarId,
+        residence: Option<Residence>,
         target: &mut Target,
         sharing: &mut Sharing,
         loc: Loc,
     ) {
-        let unit = &self.sema.unit;
+        let variable = &self.sema.unit[var];
+        let groups = || target.clauses.maps.iter();
         let find = |reach| {
-            let is_it = |it: &MapGroup| it.root == var && it.reach == reach;
-            (target.clauses.maps.iter())
-                .position(|it| is_it(it) && it.iterators.is_empty() && !it.items.is_empty())
+            let is_single = |it: &MapGroup| it.iterators.is_empty() && !it.items.is_empty();
+            groups().position(|it| it.root == var && it.reach == reach && is_single(it))
         };
-        let (itself, pointee) = (find(Reach::Root), find(Reach::Pointee));
-        let is_firstprivate = sharing.firstprivate.contains(&var);
-        let residence = unit.directives.offload.variables.get(&var);
-        match (itself, pointee, residence) {
-            _ if unit[var].storage == Storage::Thread => {
+        let is_mapped = groups().any(|it| it.root == var && it.reach == Reach::Root);
+        match (find(Reach::Root), find(Reach::Pointee), residence) {
+            _ if variable.storage == Storage::Thread => {
                 let name = self.variable_name(var);
                 let message = format!("a target region cannot use the thread-local '{name}'");
                 self.sema.error(loc, message);
             }
             // A static compound literal or `__func__`, of which the device has its own.
-            _ if unit[var].name.is_none() && unit[var].storage == Storage::Static => {}
-            _ if unit[var].name.is_none() => self.capture_copy(var, target, sharing),
-            (None, None, _) if is_firstprivate => self.capture_copy(var, target, sharing),
-            (None, _, Some(Residence::Link)) if !is_firstprivate => {
-                if !target
-                    .clauses
-                    .maps
-                    .iter()
-                    .any(|it| it.root == var && it.reach == Reach::Root)
-                {
-                    self.map_implicitly(var, MapKind::TO | MapKind::FROM, target, loc);
-                }
+            _ if variable.name.is_none() && variable.storage == Storage::Static => {}
+            _ if variable.name.is_none() => self.capture_copy(var, target, sharing),
+            (_, _, Some(Residence::Link)) if !is_mapped => {
+                self.map_implicitly(var, MapKind::TO | MapKind::FROM, None, target, loc);
             }
-            (_, _, Some(_)) if !is_firstprivate => {}
+            (_, _, Some(_)) => {}
             (Some(group), _, _) => target.clauses.maps[group].binds = Some(Binding::Address),
             (_, Some(group), _) => target.clauses.maps[group].binds = Some(Binding::Pointer),
-            (None, None, _) => self.settle_unlisted(var, target, sharing, loc),
+            _ if sharing.firstprivate.contains(&var) => self.capture_copy(var, target, sharing),
+            _ => self.settle_unlisted(var, target, sharing, loc),
         }
     }
 
@@ -196,9 +202,17 @@ impl Parser<'_> {
             (Treatment::Firstprivate, _) | (Treatment::Default, Category::Scalar) => {
                 self.capture_copy(var, target, sharing);
             }
-            (Treatment::Map(kind), _) => self.map_implicitly(var, kind, target, loc),
+            (Treatment::Map(kind), _) => {
+                self.map_implicitly(var, kind, Some(Binding::Address), target, loc)
+            }
             (Treatment::Default, Category::Aggregate) => {
-                self.map_implicitly(var, MapKind::TO | MapKind::FROM, target, loc);
+                self.map_implicitly(
+                    var,
+                    MapKind::TO | MapKind::FROM,
+                    Some(Binding::Address),
+                    target,
+                    loc,
+                );
             }
         }
     }
@@ -228,7 +242,14 @@ impl Parser<'_> {
     }
 
     /// This comes first, for the variable may hold pointers that the construct attaches.
-    fn map_implicitly(&mut self, var: VarId, kind: MapKind, target: &mut Target, loc: Loc) {
+    fn map_implicitly(
+        &mut self,
+        var: VarId,
+        kind: MapKind,
+        binds: Option<Binding>,
+        target: &mut Target,
+        loc: Loc,
+    ) {
         let unit = &self.sema.unit;
         let ty = unit[var].ty;
         if !unit.types.is_complete(ty) {
@@ -238,11 +259,10 @@ impl Parser<'_> {
             let help = format!("map a section of it, as in 'map({name}[0:length])'");
             return self.sema.diagnostics.push(error.with_help(help));
         }
-        let is_resident = unit.directives.offload.is_resident(var);
         let mut listed = self.listed_variable(var, kind | MapKind::IMPLICIT, loc);
         listed.item.mapper = self.mapper_among(&target.rules.mappers, ty, loc);
         let mut group = self.lone_group(listed);
-        group.binds = (!is_resident).then_some(Binding::Address);
+        group.binds = binds;
         target.clauses.maps.insert(0, group);
     }
 }

@@ -273,7 +273,8 @@ impl Settler<'_, '_> {
         let mut sharing = std::mem::take(&mut directive.sharing);
         if let Construct::Device(device) = &mut construct {
             let used: Vec<VarId> = uses.iter().map(|usage| usage.var).collect();
-            self.parser.offload_settle(loc, device, &mut sharing, &used);
+            let is_copy = |var| self.frames.iter().any(|it| it.private.contains(&var));
+            (self.parser).offload_settle(loc, device, &mut sharing, &used, is_copy);
         }
         let directive = &mut self.parser.sema.unit.directives[id];
         (directive.construct, directive.sharing) = (construct, sharing);
