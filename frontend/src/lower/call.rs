@@ -82,11 +82,6 @@ impl FunctionLowerer<'_, '_> {
             && signature.is_none_or(|it| it.is_variadic || !it.has_prototype)
     }
 
-    pub fn call_function(&mut self, function: FunctionId, arguments: &[Argument]) -> Operand {
-        let result = self.parent.result_type(self.unit[function].ty);
-        self.call_as(function, result, arguments)
-    }
-
     /// The call has its own idea of the result, if it came before the function's declaration.
     fn call_as(&mut self, id: FunctionId, result: TypeId, arguments: &[Argument]) -> Operand {
         let function = &self.unit[id];
