@@ -87,6 +87,10 @@ impl Case {
         self.mentions("reduction")
     }
 
+    pub fn makes_tasks(&self) -> bool {
+        self.mentions("task") || self.mentions("taskloop")
+    }
+
     pub fn offloads(&self) -> bool {
         let mut flags = self.flags.iter();
         flags.any(|flag| flag.starts_with("-fopenmp-targets="))

@@ -116,6 +116,9 @@ impl Setting {
             let mut command = self.target().program(program);
             command.env("OMP_NUM_THREADS", threads.to_string());
             command.envs(method.map(|method| ("KMP_FORCE_REDUCTION", method)));
+            // libomp may fail to wake a thread that falls asleep just as a task is made, and some
+            // cases wait for another thread to start a task.
+            command.envs(case.makes_tasks().then_some(("KMP_BLOCKTIME", "infinite")));
             if let Self::Libomp(version) = self {
                 command.envs(libomp(version).map(|folder| ("LD_LIBRARY_PATH", folder)));
             }
