@@ -8,6 +8,7 @@ use anyhow::{Context, ensure};
 use forklift_tests::{Result, Run, Sandbox};
 
 const NESTING: usize = 2_000;
+const LIST_ITEMS: usize = 4_096;
 const OPERATOR_CHAIN: usize = 50_000;
 
 /// A program made of `start`, some `open`s, `core`, as many `close`s, and `end`.
@@ -147,7 +148,17 @@ fn chains_past_the_limit_are_refused() -> Result<()> {
 }
 
 #[test]
-fn objects_past_the_limits_are_refused() -> Result<()> {
+fn parameters_and_arguments_are_limited() -> Result<()> {
+    let function = |count| format!("int f({} int last) {{ return last; }}", each(count - 1, |n| format!("int p{n},")));
+    let call = |count: usize| format!("int f(); int g(void) {{ return f({} 0); }}", "1,".repeat(count - 1));
+    for source in [function, call] {
+        compiles(&source(LIST_ITEMS), &["-c"])?;
+        is_refused(&source(LIST_ITEMS + 1), "more than 4096 items")?;
+    }
+    Ok(())
+}
+
+#[test] fn objects_past_the_limits_are_refused() -> Result<()> {
     for (source, words) in [
         ("typedef int t[1L << 62];", "too large"),
         ("struct s { char a[1L << 62], b[1L << 62]; };", "too large"),

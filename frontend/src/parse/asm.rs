@@ -29,7 +29,7 @@ impl Parser<'_> {
         let mut items = Vec::new();
         if self.eat(TokenKind::Colon) && !self.at(TokenKind::Colon) && !self.at(TokenKind::RParen) {
             items.push(item(self)?);
-            while self.eat(TokenKind::Comma) {
+            while self.list_continues(items.len())? {
                 items.push(item(self)?);
             }
         }

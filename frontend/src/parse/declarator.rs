@@ -125,7 +125,7 @@ impl Parser<'_> {
             && matches!(self.peek_nth(1).kind, TokenKind::Comma | TokenKind::RParen)
             && !self.at_type_name()
         {
-            while parameters.names.is_empty() || self.eat(TokenKind::Comma) {
+            while parameters.names.is_empty() || self.list_continues(parameters.names.len())? {
                 let name = self.identifier()?;
                 parameters.names.push((name.symbol, name.loc));
             }
@@ -172,7 +172,7 @@ impl Parser<'_> {
             parameters
                 .variables
                 .push(self.sema.declare_parameter(&specifiers, &declarator));
-            if !self.eat(TokenKind::Comma) {
+            if !self.list_continues(parameters.variables.len())? {
                 return Ok(());
             }
         }

@@ -293,8 +293,7 @@ impl Parser<'_> {
             if self.eat(TokenKind::RParen) {
                 return Ok(arguments);
             }
-            if !self.eat(TokenKind::Comma) {
-                return Err(self.expected("',' or ')'"));
+            if !self.list_continues(arguments.len())? { return Err(self.expected("',' or ')'"));
             }
         }
     }

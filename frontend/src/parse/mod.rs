@@ -24,7 +24,7 @@ use crate::ast::Unit;
 use crate::diagnostic::Diagnostics;
 use crate::openmp;
 use crate::options::Options;
-use crate::sema::limits::{MAX_NESTING, MAX_OPERATOR_CHAIN};
+use crate::sema::limits::{MAX_LIST_ITEMS, MAX_NESTING, MAX_OPERATOR_CHAIN};
 use crate::sema::{Attribute, Sema};
 use crate::source::{Loc, Sources};
 use crate::symbol::{Interner, Keyword, Symbol};
@@ -229,6 +229,15 @@ impl Parser<'_> {
             return Err(self.give_up(message));
         }
         Ok(self.bump().loc)
+    }
+
+    /// Takes the comma that continues a list of limited length, which has `count` items so far.
+    #[inline]
+    fn list_continues(&mut self, count: usize) -> PResult<bool> {
+        if count >= MAX_LIST_ITEMS && self.at(TokenKind::Comma) {
+            return Err(self.give_up(format!("this list has more than {MAX_LIST_ITEMS} items")));
+        }
+        Ok(self.eat(TokenKind::Comma))
     }
 
     /// Parses something in a scope of its own.

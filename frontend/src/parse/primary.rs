@@ -148,7 +148,7 @@ impl Parser<'_> {
                 let result = self.association(is_match)?;
                 chosen = chosen.or(is_match.then_some(result));
             }
-            if !self.eat(TokenKind::Comma) {
+            if !self.list_continues(earlier.len())? {
                 break;
             }
         }

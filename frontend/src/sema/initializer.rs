@@ -137,14 +137,15 @@ impl Sema<'_> {
             let size = self.unit.types.size_of(ty).unwrap_or(0);
             return self.set_initializer(var, size, Initializer::Value(value));
         }
-        if let ExprKind::Var(literal) = self.unit[expr].kind
+        if let ExprKind::Var(literal) | ExprKind::Temporary(literal) = self.unit[expr].kind
             && self.unit[literal].name.is_none()
             && self.unit.types.compatible_unqualified(ty, self.ty(expr))
-        {
-            // GNU C lets a compound literal initialise an array at file scope.
+        && let Some(initializer) = self.unit[literal].initializer.clone()
+ && let Some(size) = self.unit.types.size_of(self.ty(expr))
+ && !self.unit.types.is_variably_modified(ty)
+ { // GNU C lets a compound literal initialise an array.
             self.unit[var].ty = self.unit.types.composite(ty, self.ty(expr));
-            self.unit[var].initializer = self.unit[literal].initializer.clone();
-            return;
+            return self.set_initializer(var, size, initializer);
         }
         let mut init = self.begin_initializer(var);
         let whole = init.whole;

@@ -15,6 +15,8 @@ int main(int argc, char **argv) {
   CHECK(pi == M_PI && root == sqrt(two) && cube == 8 && narrow == sqrtf(two));
   CHECK(twice == 6 && letter == 'b' && differ && same);
   CHECK(sizeof copied == 12 && copied[2] == 3 && magnitude(-1) == 1);
+  static short local[] = (short[]){4, 5};
+  CHECK(sizeof local == 4 && local[1] == 5);
   static int (*rows)[argc + 1] = (int (*)[argc + 1]) copied;
   CHECK(rows[1][0] == 3);
 }
