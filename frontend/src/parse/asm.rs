@@ -19,7 +19,9 @@ impl Parser<'_> {
             let outputs = parser.asm_section(Self::asm_operand)?;
             let inputs = parser.asm_section(Self::asm_operand)?;
             parser.asm_section(Self::string_literal)?;
-            parser.asm_section(Self::identifier)?;
+            for label in parser.asm_section(Self::identifier)? {
+ // Nothing that can be compiled takes the jump, but it must be a valid one.
+ parser.sema.goto(label.symbol, label.loc); }
             Ok(parser.sema.asm_statement(&template, &outputs, &inputs, loc))
         })
     }

@@ -1,8 +1,10 @@
 //! `__attribute__((...))` and `[[...]]`.
 
 use super::{PResult, Parser};
+use crate::ast::FunctionFlags;
 use crate::options::Visibility;
 use crate::sema::{Attribute, Attributes, Format, Marks};
+use crate::source::Loc;
 use crate::symbol::{Keyword, Symbol};
 use crate::target::Target;
 use crate::token::{Token, TokenKind};
@@ -107,6 +109,8 @@ impl Parser<'_> {
         let is_bare = !self.at(TokenKind::LParen);
         match attribute {
             Attribute::Hint => {}
+ // It only names the function that frees the result, which may well alias something.
+ Attribute::Function(FunctionFlags::MALLOC) if !is_bare => {}
             Attribute::Mark(marks) => attributes.marks |= marks,
             Attribute::Function(flags) => attributes.function |= flags,
             Attribute::Refused => {
@@ -195,7 +199,7 @@ impl Parser<'_> {
     pub(super) fn visibility(
         &mut self,
         name: &[u8],
-        loc: crate::source::Loc,
+        loc: Loc,
     ) -> PResult<Visibility> {
         match name {
             b"default" => Ok(Visibility::Default),

@@ -2,6 +2,7 @@
 
 use super::{PResult, Parser};
 use crate::ast::{BinaryOp, ExprId, UnaryOp};
+use crate::constant::literal_truth;
 use crate::source::Loc;
 use crate::symbol::Keyword;
 use crate::token::TokenKind;
@@ -104,15 +105,17 @@ impl Parser<'_> {
             return Ok(last);
         }
         let mut choices = Vec::new();
-        while self.at(TokenKind::Question) {
-            let loc = self.chained_operator()?;
+ let mut is_decided = false;
+ while self.at(TokenKind::Question) { let loc = self.chained_operator()?;
+ let holds = literal_truth(&self.sema.unit, last);
             let then = match self.at(TokenKind::Colon) {
                 true => None,
-                false => Some(self.expression()?),
+                false => Some(self.unevaluated_if(is_decided || holds == Some(false), Self::expression)?),
             };
             self.expect(TokenKind::Colon)?;
             choices.push((last, then, loc));
-            last = self.binary_expression(1)?;
+ is_decided |= holds == Some(true);
+ last = self.unevaluated_if(is_decided, |parser| parser.binary_expression(1))?;
         }
         for (condition, then, loc) in choices.into_iter().rev() {
             last = match then {
@@ -130,7 +133,12 @@ impl Parser<'_> {
             && precedence >= lowest
         {
             let loc = self.chained_operator()?;
-            let right = self.binary_expression(precedence + 1)?;
+            let is_decided = match operator {
+ Infix::Binary(_) => false,
+ Infix::And => literal_truth(&self.sema.unit, left) == Some(false),
+ Infix::Or => literal_truth(&self.sema.unit, left) == Some(true),
+ };
+ let right = self.unevaluated_if(is_decided, |parser| parser.binary_expression(precedence + 1))?;
             left = match operator {
                 Infix::Binary(op) => self.sema.binary(op, left, right, loc),
                 Infix::And => self.sema.and(left, right, loc),

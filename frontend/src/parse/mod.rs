@@ -23,7 +23,7 @@ use rustc_hash::FxHashMap;
 use crate::ast::Unit;
 use crate::diagnostic::Diagnostics;
 use crate::openmp;
-use crate::options::Options;
+use crate::options::{Options, Standard};
 use crate::sema::limits::{MAX_LIST_ITEMS, MAX_NESTING, MAX_OPERATOR_CHAIN};
 use crate::sema::{Attribute, Sema};
 use crate::source::{Loc, Sources};
@@ -161,14 +161,13 @@ impl Parser<'_> {
         self.expect(TokenKind::Identifier)
     }
 
-    /// The kind of a token. In the GNU dialects, a keyword that C23 added counts as one unless the
+    /// The kind of a token. From `gnu99` on, a keyword that C23 added counts as one unless the
     /// program has declared that name.
     #[inline]
     fn meaning(&self, token: Token) -> TokenKind {
         match (token.kind, token.symbol.keyword()) {
             (TokenKind::Identifier, Some(keyword))
-                if keyword != Keyword::Restrict
-                    && self.sema.options.dialect.gnu
+                if self.sema.options.dialect.gnu && self.sema.is_at_least(Standard::C99)
                     && self.sema.lookup(token.symbol).is_none() =>
             {
                 TokenKind::Keyword(keyword)
@@ -251,9 +250,12 @@ impl Parser<'_> {
 
     /// Parses an operand that is never evaluated.
     fn unevaluated<T>(&mut self, parse: impl FnOnce(&mut Self) -> T) -> T {
-        self.sema.unevaluated += 1;
-        let parsed = parse(self);
-        self.sema.unevaluated -= 1;
+        self.unevaluated_if(true, parse)
+ }
+
+ #[inline]
+ fn unevaluated_if<T>(&mut self, is_dead: bool, parse: impl FnOnce(&mut Self) -> T) -> T {
+ self.sema.unevaluated += u32::from(is_dead); let parsed = parse(self); self.sema.unevaluated -= u32::from(is_dead);
         parsed
     }
 }

@@ -166,10 +166,7 @@ impl Parser<'_> {
 
     fn association(&mut self, is_match: bool) -> PResult<ExprId> {
         self.expect(TokenKind::Colon)?;
-        match is_match {
-            true => self.assignment_expression(),
-            false => self.unevaluated(Self::assignment_expression),
-        }
+        self.unevaluated_if(!is_match, Self::assignment_expression)
     }
 
     /// The block of `({ ... })`.

@@ -111,7 +111,9 @@ const HINTS: &str = "access alloc_align alloc_size artificial assume assume_alig
     no_sanitize_undefined no_split_stack no_stack_limit no_stack_protector nocf_check noclone \
     nonstring noplt optimize regparm reproducible returns_nonnull sentinel simd stack_protect \
     stdcall sysv_abi target target_clones tls_model unavailable uninitialized unsequenced \
-    warn_if_not_aligned warning";
+    warn_if_not_aligned warning cf_check counted_by fastcall fd_arg fd_arg_read fd_arg_write \
+    function_return indirect_branch no_sanitize_coverage null_terminated_string_arg \
+    patchable_function_entry tainted_args warn_unused zero_call_used_regs";
 
 const REFUSED: &str = "copy ext_vector_type ifunc interrupt ms_abi ms_struct naked \
     no_caller_saved_registers overloadable scalar_storage_order symver";

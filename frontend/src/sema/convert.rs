@@ -4,7 +4,7 @@ use super::Sema;
 use crate::ast::{ExprId, ExprKind, FunctionFlags, Initializer, Part, UnaryOp};
 use crate::constant::IntType;
 use crate::source::Loc;
-use crate::types::{Qualifiers, TypeId, TypeKind};
+use crate::types::{IntKind, Qualifiers, TypeId, TypeKind};
 
 /// Why a value is converted as if by assignment.
 #[derive(Clone, Copy)]
@@ -218,7 +218,7 @@ impl Sema<'_> {
         if !types.is_integer(to) || types.is_bool(to) || self.unevaluated > 0 {
             return;
         }
-        // As in gcc, a value may be written with either signedness: `unsigned char c = ~0u`.
+        // As in gcc, a value may be written with either signedness: `unsigned char c = ~0`.
         let signed = |ty| IntType {
             bits: types.bits(ty),
             is_signed: true,
@@ -266,10 +266,10 @@ impl Sema<'_> {
             return self.reject(loc, format!("cannot cast '{from}' to '{to}'"));
         }
         if !same_size && self.unit.int_value(value).is_none() && self.unevaluated == 0 {
-            if types.is_pointer(to) {
-                let message = "cast to a pointer from an integer of a different size";
+            let is_plain_integer = |ty| matches!(types.kind(ty), TypeKind::Int(kind) if kind != IntKind::Bool);
+ if types.is_pointer(to) && is_plain_integer(from) { let message = "cast to a pointer from an integer of a different size";
                 self.warn("int-to-pointer-cast", loc, message);
-            } else if types.is_pointer(from) && holds_bits(to) {
+            } else if types.is_pointer(from) && is_plain_integer(to) {
                 let message = "cast from a pointer to an integer of a different size";
                 self.warn("pointer-to-int-cast", loc, message);
             }

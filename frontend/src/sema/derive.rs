@@ -87,7 +87,10 @@ impl Sema<'_> {
     pub fn named_type(&mut self, specifiers: &Specifiers, declarator: &Declarator) -> TypeId {
         let ty = self.declared_type(specifiers, declarator);
         let ty = self.unless_unspecified(ty, declarator.loc);
-        self.variant(ty, &declarator.attributes)
+        let attributes = Attributes {
+ align: self.requested_alignment(specifiers, &declarator.attributes, ty, declarator.loc),
+ ..declarator.attributes };
+ self.variant(ty, &attributes)
     }
 
     /// Refuses `[*]` in a type that is not that of a parameter in a prototype.

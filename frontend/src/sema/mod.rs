@@ -28,6 +28,7 @@ mod place;
 mod record;
 mod scope;
 mod statement;
+mod stores;
 mod subobject;
 mod variable;
 
@@ -52,7 +53,7 @@ pub use declare::{Declaration, Specifiers, StorageClass};
 pub use derive::{Declarator, Derivation, Parameters};
 pub use finish::Pragmas;
 pub use format::Format;
-pub use initializer::Initialization;
+pub use stores::Initialization;
 pub use record::{Members, TagKind, TagUse};
 pub use scope::{Entity, ScopeId};
 pub use subobject::{Cursor, Subobject};

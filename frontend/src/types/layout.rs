@@ -48,7 +48,6 @@ pub struct RecordRules {
 pub struct Field {
     /// `None` for an unnamed bit-field, and for an anonymous structure or union.
     pub name: Option<Symbol>,
-    pub loc: Loc,
     pub ty: TypeId,
     /// In bytes. For a bit-field, where its storage unit begins.
     pub offset: u64,
@@ -178,7 +177,6 @@ impl Types {
         let shift = (cursor.bit % 8) as u8;
         let field = Field {
             name: member.name,
-            loc: member.loc,
             ty: member.ty,
             offset: u64::try_from(cursor.bit / 8).unwrap_or(u64::MAX),
             align: align as u32,

@@ -29,5 +29,6 @@ LAYOUT(struct { char c; double d; }, 16, 8);
 int main(void) {
   struct anonymous { char c; union { struct { short low, high; }; int both; }; } a = {.high = 1};
   CHECK(offsetof(struct anonymous, high) == 6 && a.both == 0x10000);
+  CHECK((unsigned long)&(_Alignas(256) char){0} % 256 == 0);
   CHECK(offsetof(struct member, i) == 1);
 }
