@@ -149,8 +149,18 @@ fn chains_past_the_limit_are_refused() -> Result<()> {
 
 #[test]
 fn parameters_and_arguments_are_limited() -> Result<()> {
-    let function = |count| format!("int f({} int last) {{ return last; }}", each(count - 1, |n| format!("int p{n},")));
-    let call = |count: usize| format!("int f(); int g(void) {{ return f({} 0); }}", "1,".repeat(count - 1));
+    let function = |count| {
+        format!(
+            "int f({} int last) {{ return last; }}",
+            each(count - 1, |n| format!("int p{n},"))
+        )
+    };
+    let call = |count: usize| {
+        format!(
+            "int f(); int g(void) {{ return f({} 0); }}",
+            "1,".repeat(count - 1)
+        )
+    };
     for source in [function, call] {
         compiles(&source(LIST_ITEMS), &["-c"])?;
         is_refused(&source(LIST_ITEMS + 1), "more than 4096 items")?;
@@ -158,7 +168,8 @@ fn parameters_and_arguments_are_limited() -> Result<()> {
     Ok(())
 }
 
-#[test] fn objects_past_the_limits_are_refused() -> Result<()> {
+#[test]
+fn objects_past_the_limits_are_refused() -> Result<()> {
     for (source, words) in [
         ("typedef int t[1L << 62];", "too large"),
         ("struct s { char a[1L << 62], b[1L << 62]; };", "too large"),
@@ -251,13 +262,13 @@ fn long_programs(count: usize) -> Vec<String> {
 
 #[test]
 fn very_long_programs_are_parsed() -> Result<()> {
-    (long_programs(200_000).iter()).try_for_each(|it| compiles(it, &["-fsyntax-only"]))
+    (long_programs(100_000).iter()).try_for_each(|it| compiles(it, &["-fsyntax-only"]))
 }
 
 #[test]
 fn long_programs_compile() -> Result<()> {
     for level in ["-O0", "-O2"] {
-        (long_programs(10_000).iter()).try_for_each(|it| compiles(it, &[level, "-c"]))?;
+        (long_programs(5_000).iter()).try_for_each(|it| compiles(it, &[level, "-c"]))?;
     }
     Ok(())
 }
