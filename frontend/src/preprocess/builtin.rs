@@ -27,7 +27,7 @@ pub enum Builtin {
     HasIncludeNext,
     HasAttribute,
     HasCAttribute,
-    HasBuiltin,
+    HasFunction,
     HasFeature,
 }
 
@@ -47,7 +47,7 @@ impl Builtin {
         ("__has_include_next", Self::HasIncludeNext),
         ("__has_attribute", Self::HasAttribute),
         ("__has_c_attribute", Self::HasCAttribute),
-        ("__has_builtin", Self::HasBuiltin),
+        ("__has_builtin", Self::HasFunction),
         ("__has_feature", Self::HasFeature),
         ("__has_extension", Self::HasFeature),
     ];
@@ -119,7 +119,7 @@ impl Preprocessor<'_> {
                     _ => 0,
                 })
             }
-            Builtin::HasBuiltin => {
+            Builtin::HasFunction => {
                 let name = self.parenthesised(Self::name_operand)?;
                 number(sema::has_builtin(&name).into())
             }
