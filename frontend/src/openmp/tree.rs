@@ -125,7 +125,8 @@ pub enum Construct {
     DoacrossSink(Vec<Sink>),
     DoacrossSource,
     Barrier,
-    Flush(MemoryOrder),
+    /// A full fence, which serves for every order and list.
+    Flush,
     Atomic(Atomic),
     Task(Task, StmtId),
     Taskloop(Taskloop),
@@ -343,7 +344,6 @@ pub struct Task {
     /// An `int`.
     pub priority: Option<ExprId>,
     pub untied: bool,
-    pub mergeable: bool,
     pub dependences: Vec<DependClause>,
     /// The event variable, which is also in the sharing's `firstprivate`.
     pub detach: Option<VarId>,

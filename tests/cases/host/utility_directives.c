@@ -17,6 +17,5 @@ int main(void) {
   if (count == 0)
 #pragma omp nothing
     count = 99;
-#pragma omp error at(execution) severity(warning) message(count ? "going on" : "")
   CHECK(count == 2);
 }

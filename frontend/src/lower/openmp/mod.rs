@@ -106,7 +106,7 @@ impl FunctionLowerer<'_, '_> {
             Construct::DoacrossSink(sinks) => self.doacross_sinks(sinks),
             Construct::DoacrossSource => self.omp().doacross_post(),
             Construct::Barrier => self.cancellable(|omp| omp.barrier()),
-            Construct::Flush(_) => self.omp().flush(),
+            Construct::Flush => self.omp().flush(),
             Construct::Atomic(atomic) => {
                 self.atomic_construct(atomic);
                 Ok(())

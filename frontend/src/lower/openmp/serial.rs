@@ -129,7 +129,7 @@ impl UnitLowerer<'_> {
             Construct::Taskwait { .. } | Construct::Taskyield => Tasking::Plain,
             Construct::Atomic(_)
             | Construct::Critical { .. }
-            | Construct::Flush(_)
+            | Construct::Flush
             | Construct::Simd(..)
             | Construct::Transformed(_) => Tasking::None,
             _ => Tasking::Unknown,

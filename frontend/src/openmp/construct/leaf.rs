@@ -247,7 +247,6 @@ impl Parser<'_> {
             final_if: header.expr(ClauseName::Final),
             priority: header.expr(ClauseName::Priority),
             untied: header.has(ClauseName::Untied),
-            mergeable: header.has(ClauseName::Mergeable),
             detach: self.assigned_variables(header, ClauseName::Detach).pop(),
             dependences: self.dependences(header),
         }

@@ -5,7 +5,7 @@ use crate::ast::{ExprId, StmtId};
 use crate::openmp::nesting::{Contents, Scan};
 use crate::openmp::syntax::{Argument, Doacross, Header, Operand, find_argument};
 use crate::openmp::{
-    ClauseName, Construct, DependKind, Dependence, DepobjAction, DirectiveName, MemoryOrder, Sink,
+    ClauseName, Construct, DependKind, Dependence, DepobjAction, DirectiveName, Sink,
 };
 use crate::parse::{PResult, Parser};
 use crate::types::TypeId;
@@ -28,12 +28,10 @@ impl Parser<'_> {
             (DirectiveName::Taskyield, _) => Construct::Taskyield,
             (DirectiveName::Taskwait, _) => self.taskwait(&mut header)?,
             (DirectiveName::Ordered, _) => self.doacross(&mut header)?,
-            (DirectiveName::Flush, operand) => match (header.memory_order(), operand) {
-                (Some(_), Operand::List) => {
-                    return Err(self.fail(loc, "'flush' takes a memory order or a list, not both"));
-                }
-                (order, _) => Construct::Flush(order.unwrap_or(MemoryOrder::SeqCst)),
-            },
+            (DirectiveName::Flush, Operand::List) if header.memory_order().is_some() => {
+                return Err(self.fail(loc, "'flush' takes a memory order or a list, not both"));
+            }
+            (DirectiveName::Flush, _) => Construct::Flush,
             (_, Operand::Object(object)) => {
                 Construct::Depobj(object, self.depobj_action(&mut header, object)?)
             }
