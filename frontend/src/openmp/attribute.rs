@@ -1,6 +1,6 @@
-//! Directives that are spelled as attributes: `[[omp::directive(...)]]` and `[[omp::sequence(...)]]`.
+//! Directives that are spelled as attributes: `omp::directive(...)` and `omp::sequence(...)`.
 //!
-//! They are rewritten as pragmas in front of their attribute list, so the parser knows one spelling.
+//! Each becomes a pragma in front of its attribute list, so the parser knows only one spelling.
 
 use crate::diagnostic::Diagnostics;
 use crate::options::Options;

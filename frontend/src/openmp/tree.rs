@@ -11,7 +11,7 @@
 use rustc_hash::FxHashMap;
 
 use super::offload;
-use crate::ast::{ExprId, FunctionId, StmtId, VarId};
+use crate::ast::{ExprId, FunctionId, MemoryOrder, StmtId, VarId};
 use crate::source::Loc;
 use crate::symbol::Symbol;
 use crate::types::TypeId;
@@ -421,15 +421,6 @@ pub enum CancelKind {
     For,
     Sections,
     Taskgroup,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum MemoryOrder {
-    Relaxed,
-    Acquire,
-    Release,
-    AcqRel,
-    SeqCst,
 }
 
 /// Every form of `atomic`: run `setup`, do the operation on `location`, then run `capture`.

@@ -42,7 +42,7 @@ pub struct Header {
     pub is_declared_outside: bool,
     /// The variable as a `word` that is the same in every run.
     pub value: String,
-    /// What takes the variable to its value in the iteration before, as in `- 3`, if it is constant.
+    /// For a constant step: what leads to the iteration before, as in `- 3`.
     pub backwards: Option<String>,
 }
 

@@ -1,8 +1,8 @@
 //! The `atomic` construct.
 
-use crate::ast::{self, ExprId, FetchOp};
+use crate::ast::{ExprId, FetchOp, MemoryOrder};
 use crate::lower::{FunctionLowerer, Operand, Place};
-use crate::openmp::{Atomic, AtomicOperation, FetchOperator, MemoryOrder};
+use crate::openmp::{Atomic, AtomicOperation, FetchOperator};
 
 impl FunctionLowerer<'_, '_> {
     pub(super) fn atomic_construct(&mut self, atomic: &Atomic) {
@@ -18,13 +18,7 @@ impl FunctionLowerer<'_, '_> {
 
     /// Works on `place`, and leaves in `old` what it held.
     fn atomic_operation(&mut self, atomic: &Atomic, place: Place, old: Place) {
-        let order = match atomic.order {
-            MemoryOrder::Relaxed => ast::MemoryOrder::Relaxed,
-            MemoryOrder::Acquire => ast::MemoryOrder::Acquire,
-            MemoryOrder::Release => ast::MemoryOrder::Release,
-            MemoryOrder::AcqRel => ast::MemoryOrder::AcqRel,
-            MemoryOrder::SeqCst => ast::MemoryOrder::SeqCst,
-        };
+        let order = atomic.order;
         let found = match atomic.operation {
             AtomicOperation::Read => self.atomic_load(place, order),
             AtomicOperation::Write(value) => {
@@ -56,7 +50,7 @@ impl FunctionLowerer<'_, '_> {
         &mut self,
         place: Place,
         old: Place,
-        order: ast::MemoryOrder,
+        order: MemoryOrder,
         condition: Option<ExprId>,
         value: ExprId,
     ) {

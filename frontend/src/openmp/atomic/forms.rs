@@ -71,7 +71,7 @@ impl Kind {
             ),
             (_, true, true) => (
                 "atomic compare capture",
-                "'v = x;' in a block with the comparison, or 'if (x == e) { x = d; } else { v = x; }'",
+                "'{ v = x; if (x < e) { x = e; } }' or 'if (x == e) { x = d; } else { v = x; }'",
             ),
         }
     }

@@ -7,8 +7,8 @@ mod forms;
 
 use self::forms::{Capture, Change, Form, Kind};
 use super::syntax::{Argument, Header, find_argument};
-use super::{Atomic, AtomicOperation, ClauseName, Construct, FetchOperator, MemoryOrder};
-use crate::ast::{BinaryOp, ExprId, ExprKind, StmtId, UnaryOp};
+use super::{Atomic, AtomicOperation, ClauseName, Construct, FetchOperator};
+use crate::ast::{BinaryOp, ExprId, ExprKind, MemoryOrder, StmtId, UnaryOp};
 use crate::parse::{PResult, Parser};
 use crate::source::Loc;
 use crate::types::TypeId;

@@ -3,9 +3,10 @@
 use super::Chain;
 use crate::ast::StmtId;
 use crate::openmp::offload::Leaf;
-use crate::openmp::syntax::Argument;
+use crate::openmp::syntax::{Argument, Header};
 use crate::openmp::{
-    ClauseName, Construct, DefaultSharing, Directive, DirectiveName, Sharing, Task,
+    ClauseName, Construct, DefaultSharing, DependClause, Directive, DirectiveName, Reduction,
+    Sharing, Task,
 };
 use crate::parse::{PResult, Parser};
 use crate::types::TypeId;
@@ -46,21 +47,29 @@ impl Parser<'_> {
             task_reduced: in_reductions.iter().map(|it| it.var).collect(),
             hoisted: has_task.then_some(&mut chain.prelude),
         })?;
-        let construct = Construct::Device(device);
-        let leaf = self.add_leaf(
-            name,
-            Directive {
-                loc,
-                construct,
-                sharing,
-            },
-            DefaultSharing::Implicit,
-        );
-        if !has_task {
-            return Ok(leaf);
-        }
+        let directive = Directive {
+            loc,
+            construct: Construct::Device(device),
+            sharing,
+        };
+        let leaf = self.add_leaf(name, directive, DefaultSharing::Implicit);
+        Ok(match has_task {
+            true => self.device_task(header, leaf, dependences, in_reductions),
+            false => leaf,
+        })
+    }
+
+    /// The task around a device leaf, which is deferred only under `nowait`.
+    fn device_task(
+        &mut self,
+        header: &Header,
+        leaf: StmtId,
+        dependences: Vec<DependClause>,
+        in_reductions: Vec<Reduction>,
+    ) -> StmtId {
+        let loc = header.loc;
         let task = Task {
-            condition: match is_deferred {
+            condition: match header.has(ClauseName::Nowait) {
                 true => header.expr(ClauseName::Nowait),
                 false => Some(self.sema.int(0, TypeId::INT, loc)),
             },
@@ -75,6 +84,6 @@ impl Parser<'_> {
                 ..Sharing::default()
             },
         };
-        Ok(self.add_leaf(DirectiveName::Task, directive, DefaultSharing::AroundDevice))
+        self.add_leaf(DirectiveName::Task, directive, DefaultSharing::AroundDevice)
     }
 }

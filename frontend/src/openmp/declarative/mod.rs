@@ -3,8 +3,8 @@
 mod simd;
 
 use super::syntax::{Argument, Header, Named, find_argument};
-use super::{Allocation, ClauseName, DirectiveName, MemoryOrder};
-use crate::ast::{FunctionId, Linkage, Storage, VarId};
+use super::{Allocation, ClauseName, DirectiveName};
+use crate::ast::{FunctionId, Linkage, MemoryOrder, Storage, VarId};
 use crate::diagnostic::Diagnostic;
 use crate::parse::{PResult, Parser};
 use crate::sema::Parameters;

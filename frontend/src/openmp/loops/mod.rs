@@ -6,7 +6,7 @@ mod transform;
 
 use self::canonical::LoopHeader;
 use super::{Construct, DirectiveId, Loop, LoopBody, LoopNest};
-use crate::ast::{BinaryOp, ExprId, ExprKind, StmtId, StmtKind, UnaryOp, Unit, VarId};
+use crate::ast::{BinaryOp, ExprId, ExprKind, Stmt, StmtId, StmtKind, UnaryOp, Unit, VarId};
 use crate::parse::{PResult, Parser};
 
 /// The most loops of one nest, before and after its transformations.
@@ -64,48 +64,58 @@ impl Parser<'_> {
                 return Err(self.fail_with_help(loc, message, help));
             }
             let next = self.next_loop(body, &mut gathered.nest, directive)?;
-            body = match &self.sema.unit[next].kind {
-                &StmtKind::For {
-                    ref init,
-                    condition,
-                    step,
-                    body,
-                } => {
-                    let loc = self.sema.unit[next].loc;
-                    let header = LoopHeader {
-                        loc,
-                        init: init.to_vec(),
-                        condition,
-                        step,
-                    };
-                    let each = self.canonical_loop(&header, directive)?;
-                    if !header.declares_variable(&self.sema.unit) {
-                        gathered.outer_variables.push(each.var);
-                    }
-                    gathered.lengths.extend(header.lengths());
-                    gathered.nest.loops.push(each);
-                    body
-                }
-                &StmtKind::Directive(id) => self
-                    .absorb(id, generated.all, &mut gathered)
-                    .unwrap_or(next),
-                _ => next,
-            };
+            body = match self.sema.unit[next].kind {
+                StmtKind::Directive(id) => self.absorb(id, generated.all, &mut gathered),
+                _ => self.add_loop(next, directive, &mut gathered)?,
+            }
+            .ok_or_else(|| {
+                self.fail(
+                    loc,
+                    format!("'{directive}' must be followed by a 'for' loop"),
+                )
+            })?;
             if gathered.nest.generated_loops().all > DEEPEST_NEST {
                 return Err(self.fail(loc, format!("a nest can have at most {DEEPEST_NEST} loops")));
             }
         }
         gathered.nest.body = LoopBody::Plain(body);
-        let is_counter = |var| gathered.nest.loops.iter().any(|each| each.var == var);
-        if let Some((_, loc)) = gathered
-            .lengths
-            .iter()
-            .find_map(|&it| self.sema.unit.find_use(it, is_counter))
-        {
-            return Err(self.fail(loc, "the type of a loop variable cannot depend on another"));
-        }
-        self.check_nest(&mut gathered.nest, body)?;
+        self.check_nest(&mut gathered, body)?;
         Ok(gathered)
+    }
+
+    /// Adds a `for` statement to the nest, and returns its body.
+    fn add_loop(
+        &mut self,
+        stmt: StmtId,
+        directive: &str,
+        gathered: &mut Gathered,
+    ) -> PResult<Option<StmtId>> {
+        let Stmt {
+            kind:
+                StmtKind::For {
+                    ref init,
+                    condition,
+                    step,
+                    body,
+                },
+            loc,
+        } = self.sema.unit[stmt]
+        else {
+            return Ok(None);
+        };
+        let header = LoopHeader {
+            loc,
+            init: init.to_vec(),
+            condition,
+            step,
+        };
+        let each = self.canonical_loop(&header, directive)?;
+        if !header.declares_variable(&self.sema.unit) {
+            gathered.outer_variables.push(each.var);
+        }
+        gathered.lengths.extend(header.lengths());
+        gathered.nest.loops.push(each);
+        Ok(Some(body))
     }
 
     /// The one loop in the body of the nest so far. What surrounds it becomes intervening code.
@@ -182,7 +192,15 @@ impl Parser<'_> {
         Some(*body)
     }
 
-    fn check_nest(&mut self, nest: &mut LoopNest, body: StmtId) -> PResult<()> {
+    fn check_nest(&mut self, gathered: &mut Gathered, body: StmtId) -> PResult<()> {
+        let Gathered { nest, lengths, .. } = gathered;
+        let is_counter = |var| nest.loops.iter().any(|each| each.var == var);
+        let mut uses = lengths
+            .iter()
+            .filter_map(|&it| self.sema.unit.find_use(it, is_counter));
+        if let Some((_, loc)) = uses.next() {
+            return Err(self.fail(loc, "the type of a loop variable cannot depend on another"));
+        }
         for position in 0..nest.loops.len() {
             nest.loops[position].non_rectangular = self.check_header(&nest.loops, position)?;
             let each = &nest.loops[position];

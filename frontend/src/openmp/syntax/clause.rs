@@ -1,10 +1,10 @@
 //! The arguments of clauses, but for those that list data or dependences.
 
 use super::{Doacross, Header, Named, ReductionModifier, find_argument};
-use crate::ast::ExprId;
+use crate::ast::{ExprId, MemoryOrder};
 use crate::openmp::{
     Allocation, ClauseName, DefaultSharing, DependClause, DependKind, DirectiveName, DistSchedule,
-    MemoryOrder, Ordering, ProcBind, Schedule, ScheduleKind, TaskloopSplit, offload,
+    Ordering, ProcBind, Schedule, ScheduleKind, TaskloopSplit, offload,
 };
 use crate::parse::{PResult, Parser};
 use crate::source::Loc;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::selector::{Selector, candidates};
+use super::selector::{Context, Selector, candidates};
 use crate::ast::{Node, StmtId, StmtKind};
 use crate::openmp::directive::{Placement, Position};
 use crate::openmp::table::Association;
@@ -31,6 +31,21 @@ struct Site {
     loc: Loc,
 }
 
+/// The alternatives to try in a context, best first. Only the last has no condition.
+fn outcomes<'a>(
+    whens: &'a [Alternative],
+    otherwise: &'a Alternative,
+    context: &Context,
+) -> Vec<&'a Alternative> {
+    let selectors: Vec<&Selector> = whens.iter().map(|it| &it.selector).collect();
+    let positions = candidates(&selectors, context).into_iter();
+    let mut chosen: Vec<_> = positions.map(|position| &whens[position]).collect();
+    if chosen.iter().all(|it| it.selector.condition.is_some()) {
+        chosen.push(otherwise);
+    }
+    chosen
+}
+
 impl Parser<'_> {
     /// From after the name, to the end of the statement if there is one.
     pub(in crate::openmp) fn metadirective(
@@ -49,27 +64,9 @@ impl Parser<'_> {
         else {
             return self.recover_from_directive(placement, false, loc);
         };
-        let selectors: Vec<&Selector> = whens.iter().map(|it| &it.selector).collect();
-        let choices = self.contexts().map(|context| {
-            let mut chosen: Vec<_> = candidates(&selectors, &context)
-                .into_iter()
-                .map(|it| &whens[it])
-                .collect();
-            if chosen
-                .last()
-                .is_none_or(|last| last.selector.condition.is_some())
-            {
-                chosen.push(&otherwise);
-            }
-            chosen
-        });
-        let is_alike = choices
-            .host
-            .iter()
-            .map(|&it| &raw const *it)
-            .eq(choices.device.iter().map(|&it| &raw const *it));
-        let copies = choices.host.len() + if is_alike { 0 } else { choices.device.len() };
+        let choices = (self.contexts()).map(|context| outcomes(&whens, &otherwise, &context));
         let next = self.position();
+        let mut all = choices.host.iter().chain(&choices.device);
         let site = Site {
             placement: Placement {
                 resume: Some(next),
@@ -77,35 +74,40 @@ impl Parser<'_> {
                 ..placement
             },
             next,
-            has_statement: choices
-                .host
-                .iter()
-                .chain(&choices.device)
-                .any(|it| self.takes_statement(it)),
+            has_statement: all.any(|it| self.takes_statement(it)),
             loc,
         };
-
-        let outer_copies = self.omp.variants.copies;
-        self.omp.variants.copies = outer_copies.max(1) * copies;
-        let selected = if placement.position == Position::FileScope && copies > 1 {
-            Err(self.fail(
-                loc,
-                "a metadirective outside a function must have one outcome",
-            ))
-        } else if self.omp.variants.copies > MOST_COPIES {
-            Err(self.fail(
-                loc,
-                format!("these metadirectives have more than {MOST_COPIES} outcomes"),
-            ))
-        } else if is_alike {
-            self.first_that_holds(&choices.host, site, &mut None)
-        } else {
-            self.by_device(&choices, site)
-        };
-        self.omp.variants.copies = outer_copies;
+        let selected = self.copy_for_each(&choices, site);
         if site.placement.is_delimited && !self.eat_pragma(DirectiveName::EndMetadirective)? {
             return Err(self.fail(loc, "'begin metadirective' has no 'end metadirective'"));
         }
+        selected
+    }
+
+    fn copy_for_each(
+        &mut self,
+        choices: &ByDevice<Vec<&Alternative>>,
+        site: Site,
+    ) -> PResult<StmtId> {
+        let ByDevice { host, device } = choices;
+        let is_alike = host.len() == device.len()
+            && host.iter().zip(device).all(|(&a, &b)| std::ptr::eq(a, b));
+        let own = host.len() + if is_alike { 0 } else { device.len() };
+        let copies = self.omp.variants.copies.max(1) * own;
+        if site.placement.position == Position::FileScope && own > 1 {
+            let message = "a metadirective outside a function must have one outcome";
+            return Err(self.fail(site.loc, message));
+        }
+        if copies > MOST_COPIES {
+            let message = format!("these metadirectives have more than {MOST_COPIES} outcomes");
+            return Err(self.fail(site.loc, message));
+        }
+        let outer = std::mem::replace(&mut self.omp.variants.copies, copies);
+        let selected = match is_alike {
+            true => self.first_that_holds(host, site, &mut None),
+            false => self.by_device(choices, site),
+        };
+        self.omp.variants.copies = outer;
         selected
     }
 
@@ -170,7 +172,7 @@ impl Parser<'_> {
         Ok(self.plain_leaf(DirectiveName::Metadirective, construct, site.loc))
     }
 
-    /// Only the last of the alternatives has no condition.
+    /// A chain of `if` statements with a copy of the statement in each arm.
     fn first_that_holds(
         &mut self,
         alternatives: &[&Alternative],

@@ -96,52 +96,33 @@ impl Parser<'_> {
             device_pointers: Vec::new(),
         };
         let mut adjustment = None;
-        self.each_clause(
-            &[DirectiveName::DeclareVariant],
-            loc,
-            |parser, name, loc| {
-                match name {
-                    ClauseName::Match => {
-                        variant.selector = parser.in_parentheses(Self::selector)?
-                    }
-                    ClauseName::AdjustArgs => {
-                        adjustment = Some(loc);
-                        variant
-                            .device_pointers
-                            .extend(parser.in_parentheses(|it| it.adjusted_arguments(parameters))?);
-                    }
-                    _ => return Err(parser.fail(loc, format!("'{name}' is not supported"))),
+        let leaves = [DirectiveName::DeclareVariant];
+        self.each_clause(&leaves, loc, |parser, name, loc| {
+            match name {
+                ClauseName::Match => variant.selector = parser.in_parentheses(Self::selector)?,
+                ClauseName::AdjustArgs => {
+                    adjustment = Some(loc);
+                    let adjusted = parser.in_parentheses(|it| it.adjusted_arguments(parameters))?;
+                    variant.device_pointers.extend(adjusted);
                 }
-                Ok(())
-            },
-        )?;
-        if let Some(loc) = adjustment
-            && !variant
-                .selector
-                .constructs
-                .contains(&DirectiveName::Dispatch)
-        {
-            return Err(self.fail(
-                loc,
-                "'adjust_args' needs a selector with 'construct={dispatch}'",
-            ));
+                _ => return Err(parser.fail(loc, format!("'{name}' is not supported"))),
+            }
+            Ok(())
+        })?;
+        let is_for = |construct| variant.selector.constructs.contains(&construct);
+        if let Some(loc) = adjustment.filter(|_| !is_for(DirectiveName::Dispatch)) {
+            let message = "'adjust_args' needs a selector with 'construct={dispatch}'";
+            return Err(self.fail(loc, message));
         }
         let unit = &self.sema.unit;
-        if unit
-            .types
-            .compatible(unit[variant.function].ty, unit[base].ty)
-        {
+        let (function, ty) = (&unit[variant.function], unit[base].ty);
+        if unit.types.compatible(function.ty, ty) {
             self.add_variant(base, variant);
-        } else if !variant.selector.constructs.contains(&DirectiveName::Simd) {
-            // That would be a variant for vectors, which is never called.
-            let (name, ty) = (
-                self.sema.quote(unit[variant.function].name),
-                self.sema.display(unit[base].ty),
-            );
-            return Err(self.fail(
-                loc,
-                format!("{name} cannot be a variant: its type is not '{ty}'"),
-            ));
+        } else if !is_for(DirectiveName::Simd) {
+            // Only a variant for vectors may differ, and none is ever called.
+            let (name, ty) = (self.sema.quote(function.name), self.sema.display(ty));
+            let message = format!("{name} cannot be a variant: its type is not '{ty}'");
+            return Err(self.fail(loc, message));
         }
         Ok(())
     }
