@@ -7,7 +7,7 @@ use cranelift_codegen::verify_function;
 use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::{Module, default_libcall_names};
 use forklift_codegen::optimise::{Optimiser, Pass, Passes, Remark};
-use forklift_codegen::{Definition, Hints, Pointer, SymbolHints};
+use forklift_codegen::{Definition, Hints, Pointer, SymbolHints, Unroll};
 
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
@@ -118,6 +118,17 @@ fn a_promise_saves_the_check() -> Result {
     for hints in [exclusive, independent] {
         assert!(vectorised(&check(ADD_BYTES, hints, &[999])?).ends_with("lanes"));
     }
+    Ok(())
+}
+
+#[test]
+fn a_loop_is_unrolled_as_asked() -> Result {
+    let mut hints = Hints::default();
+    let wishes = hints.loop_at(Block::from_u32(1));
+    (wishes.scalar, wishes.unroll) = (true, Unroll::By(3));
+    let compiled = check(ADD_BYTES, hints, &[0, 1, 999])?;
+    let remarks: Vec<_> = compiled.remarks.iter().map(Remark::to_string).collect();
+    assert_eq!(remarks, ["loop unrolled 3 times"]);
     Ok(())
 }
 

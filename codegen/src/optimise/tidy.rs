@@ -16,13 +16,13 @@ pub fn run(graph: &mut Graph) {
     for _ in 0..MAX_ROUNDS {
         let mut flow = Flow::new(graph);
         replace_cyclic_params(graph, &flow);
-        let lost_edges = resolve_blocks(graph, &flow);
-        if lost_edges {
+        let changed_edges = resolve_blocks(graph, &flow);
+        if changed_edges {
             flow = Flow::new(graph);
         }
         remove_unused(graph, &flow);
         let merged_edges = straighten(graph, &flow);
-        if !lost_edges && !merged_edges {
+        if !changed_edges && !merged_edges {
             break;
         }
     }
@@ -76,13 +76,13 @@ fn replace_cyclic_params(graph: &mut Graph, flow: &Flow) {
     }
 }
 
-/// Resolves all operands. Returns whether that decided a branch.
+/// Resolves all operands. Returns whether that changed any edge.
 fn resolve_blocks(graph: &mut Graph, flow: &Flow) -> bool {
     graph.begin_round();
     let mut reached = EntitySet::new();
     // The value of each parameter on the edges so far; the parameter itself if they differ.
     let mut incoming = SecondaryMap::<Id, PackedOption<Id>>::with_capacity(graph.node_count());
-    let mut lost_edges = false;
+    let mut changed_edges = false;
     for &block in &flow.order {
         if block != graph.entry && !flow.starts_cycle(block) {
             if !reached.contains(block) {
@@ -99,7 +99,7 @@ fn resolve_blocks(graph: &mut Graph, flow: &Flow) -> bool {
         body.retain(|&id| resolve_pinned(graph, id));
         graph[block].body = body;
         graph.map_exit_values(block, Graph::resolve);
-        lost_edges |= decide_exit(graph, block);
+        changed_edges |= decide_exit(graph, block);
         for edge in &graph[block].edges {
             reached.insert(edge.target);
             for (&param, &arg) in graph[edge.target].params.iter().zip(&edge.args) {
@@ -110,7 +110,7 @@ fn resolve_blocks(graph: &mut Graph, flow: &Flow) -> bool {
             }
         }
     }
-    lost_edges
+    changed_edges
 }
 
 /// Returns whether the node stays.
@@ -134,7 +134,8 @@ fn resolve_pinned(graph: &mut Graph, id: Id) -> bool {
     }
 }
 
-/// Turns the exit of `block` into a jump if only one edge matters, and tells whether it did.
+/// Turns the exit of `block` into a jump if only one edge matters, or frees its test of a negation.
+/// Tells whether that changed its edges.
 fn decide_exit(graph: &mut Graph, block: Block) -> bool {
     if !matches!(graph[block].exit, Exit::Branch | Exit::Table) {
         return false;
@@ -154,7 +155,7 @@ fn decide_exit(graph: &mut Graph, block: Block) -> bool {
         (Exit::Branch, None) if let Some((opposite, 1)) = opposite => {
             data.operands[0] = opposite;
             data.edges.swap(0, 1);
-            return false;
+            return true;
         }
         _ => return false,
     };
