@@ -11,8 +11,8 @@ use super::graph::Op;
 pub struct Target {
     pub is_x86: bool,
     pub has_avx: bool,
-    /// Vectors have 32-bit products, extremes and blends: all but x86-64 before SSE4.1.
-    has_full_vectors: bool,
+    /// Vectors have 32-bit products, extremes, blends and rounding: all but x86-64 before SSE4.1.
+    pub has_full_vectors: bool,
 }
 
 impl Target {

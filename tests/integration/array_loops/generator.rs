@@ -87,7 +87,7 @@ impl Kernel {
         let signed = self.pick(&["int", "int", "long", "short"]);
         let any = self.pick(&["int", "long", "unsigned", "unsigned long", "unsigned char"]);
         let length = format!("({any})(n < 0 ? 0 : n)");
-        match self.rng.u32(..12) {
+        match self.rng.u32(..13) {
             0..=2 => (signed, "i = 0; i < n; i++".to_owned()),
             3 => (signed, "i = k; i <= n; i++".to_owned()),
             4 => (signed, "i = n - 1; i >= 0; i--".to_owned()),
@@ -103,6 +103,7 @@ impl Kernel {
                     self.pick(&["1", "3", "5", "9", "12", "16", "19", "32", "45"])
                 ),
             ),
+            11 => (signed, "i = k; i < n && i < k + 20; i++".to_owned()),
             _ => ("int", "i = 0, p = a; p < a + n; p++, i++".to_owned()),
         }
     }
@@ -226,7 +227,10 @@ impl Kernel {
         let ty = self.ty;
         if self.is_float() {
             let suffix = if ty == "f32" { "f" } else { "" };
-            return match self.rng.u32(..5) {
+            return match self.rng.u32(..8) {
+                4 => format!("({ty})({a} {} 0.5)", self.pick(&["*", "-", "/", "<"])),
+                5 => format!("{}{suffix}({a})", self.pick(&["floor", "ceil", "trunc"])),
+                6 => format!("({ty})(int)(fabs({a}) < 1000 ? {a} : 0)"),
                 0 => format!("(-{a})"),
                 1 => format!("fabs{suffix}({a})"),
                 2 => format!("sqrt{suffix}({a})"),

@@ -80,6 +80,11 @@ impl Graph {
     }
 
     pub(super) fn fold_fcmp(&mut self, cc: FloatCC, a: Id, b: Id) -> Option<Id> {
+        if let Some(a) = self.as_single(a)
+            && let Some(b) = self.as_single(b)
+        {
+            return Some(self.node(Op::Fcmp(cc), I8, &[a, b]));
+        }
         let (a, b) = (self.as_float(a)?, self.as_float(b)?);
         let result = match cc {
             FloatCC::Equal => a == b,

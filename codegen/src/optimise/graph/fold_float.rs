@@ -3,7 +3,7 @@
 
 use cranelift_codegen::ir::Opcode::{self, *};
 use cranelift_codegen::ir::Type;
-use cranelift_codegen::ir::types::F32;
+use cranelift_codegen::ir::types::{F32, F64};
 
 use super::bits::zero_extend;
 use super::{Graph, Id, Op};
@@ -46,16 +46,35 @@ impl Graph {
         })
     }
 
+    /// The `f32` that has exactly the value of the `f64` `id`.
+    pub(super) fn as_single(&mut self, id: Id) -> Option<Id> {
+        match self.as_float(id) {
+            _ if self[id].ty != F64 => None,
+            Some(value) => {
+                (f64::from(value as f32) == value).then(|| self.float_constant(F32, value))
+            }
+            None => self
+                .as_unary(Fpromote, id)
+                .filter(|&single| self[single].ty == F32),
+        }
+    }
+
     fn fold_float_unary(&mut self, opcode: Opcode, ty: Type, a: Id) -> Option<Id> {
-        let narrow = |graph: &Self, id| graph.as_unary(Fpromote, id).filter(|&x| graph[x].ty == ty);
         match (opcode, self[a].op) {
             (Fneg, _) => self.as_unary(Fneg, a),
             (Fabs, Op::Pure(Fabs | Fneg)) => Some(self.unary(Fabs, ty, self[a].args[0])),
             (Fdemote, Op::Pure(inner @ (Fabs | Fneg | Sqrt))) => {
-                let source = narrow(self, self[a].args[0])?;
+                let source = self.as_single(self[a].args[0])?;
                 Some(self.unary(inner, ty, source))
             }
-            (Fdemote, _) => narrow(self, a),
+            (Fdemote, Op::Pure(inner @ (Fadd | Fsub | Fmul | Fdiv))) => {
+                let (x, y) = (
+                    self.as_single(self[a].args[0])?,
+                    self.as_single(self[a].args[1])?,
+                );
+                Some(self.binary(inner, x, y))
+            }
+            (Fdemote, _) => self.as_single(a),
             (FcvtFromUint, _) if self[a].ty.bits() <= 64 && self.has_clear_sign(a) => {
                 Some(self.unary(FcvtFromSint, ty, a))
             }

@@ -32,7 +32,7 @@ pub fn is_conversion(opcode: Opcode, from: Type, to: Type) -> bool {
     match opcode {
         Sextend | Uextend | Ireduce | Bitcast | Fpromote | Fdemote => true,
         FcvtFromSint => from.bits() <= 32,
-        FcvtToSintSat => (from, to) == (F32, I32),
+        FcvtToSintSat => to == I32,
         _ => false,
     }
 }
@@ -51,10 +51,16 @@ pub fn convert(graph: &mut Graph, opcode: Opcode, ty: Type, parts: Ids) -> Ids {
                 .into_iter()
                 .map(|part| graph.unary(Fvdemote, F32X4, part))
                 .collect();
-            halves
-                .chunks(2)
-                .map(|pair| graph.shuffle_words(ty, pair[0], pair[1], [0, 1, 4, 5]))
-                .collect()
+            join_halves(graph, &halves)
+        }
+        // Cranelift knows these only together with the narrowing.
+        FcvtToSintSat | X86Cvtt2dq if graph[parts[0]].ty == F64X2 => {
+            let half = |part| {
+                let pair = [graph.unary(opcode, I64X2, part), graph.constant(I64X2, 0)];
+                graph.node(Op::Pure(Snarrow), ty, &pair)
+            };
+            let halves: Ids = parts.into_iter().map(half).collect();
+            join_halves(graph, &halves)
         }
         FcvtFromSint => {
             let mut parts = widen(graph, [SwidenLow, SwidenHigh], I32X4, parts);
@@ -86,6 +92,14 @@ fn halves(graph: &mut Graph, parts: Ids) -> Ids {
         ]
     };
     parts.into_iter().flat_map(both).collect()
+}
+
+fn join_halves(graph: &mut Graph, halves: &[Id]) -> Ids {
+    let ty = graph[halves[0]].ty;
+    halves
+        .chunks(2)
+        .map(|pair| graph.shuffle_words(ty, pair[0], pair[1], [0, 1, 4, 5]))
+        .collect()
 }
 
 fn widen(graph: &mut Graph, opcodes: [Opcode; 2], ty: Type, mut parts: Ids) -> Ids {

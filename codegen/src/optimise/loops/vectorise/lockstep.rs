@@ -297,6 +297,9 @@ impl<'a> Lockstep<'a> {
                 ];
                 return Some(self.apply(id, Op::Pure(Bitselect), ty, &operands));
             }
+            Op::Pure(Floor | Ceil | Trunc | Nearest) if self.graph.target.has_full_vectors => {
+                vec![self.vector(node.args[0])?]
+            }
             Op::Pure(Ishl | Ushr | Sshr) => {
                 let amount = self
                     .uniform(node.args[1])
@@ -314,6 +317,12 @@ impl<'a> Lockstep<'a> {
             {
                 let parts = self.vector(node.args[0])?;
                 self.graph.location = node.location;
+                let need_not_saturate = self.graph.target.is_x86 && self.graph.is_exact(id);
+                let opcode = if opcode == FcvtToSintSat && need_not_saturate {
+                    X86Cvtt2dq
+                } else {
+                    opcode
+                };
                 return Some(convert::convert(self.graph, opcode, ty, parts));
             }
             _ => return None,
