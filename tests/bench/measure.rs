@@ -10,7 +10,7 @@ use forklift_tests::{Result, Run, Sandbox, clang, forkcc_path};
 
 use crate::results::{Compiler, Rows};
 
-/// Checksums may differ by this fraction, as a reduction may add in any order.
+/// Numbers may differ by this fraction, as a reduction may add in any order.
 const TOLERANCE: f64 = 2e-5;
 /// A compile that takes this long is measured well enough by one run.
 const LONG_COMPILE: f64 = 10.0;
@@ -27,23 +27,8 @@ pub struct Bench {
 struct Timed {
     name: String,
     seconds: f64,
-    answer: Answer,
-}
-
-#[derive(Debug)]
-enum Answer {
-    Checksum(f64),
-    Output(String),
-}
-
-impl Answer {
-    fn agrees_with(&self, expected: &Self) -> bool {
-        match (self, expected) {
-            (Self::Checksum(a), Self::Checksum(b)) => (a - b).abs() <= TOLERANCE * b.abs(),
-            (Self::Output(a), Self::Output(b)) => a == b,
-            _ => false,
-        }
-    }
+    /// Its checksum, or all of its output.
+    answer: String,
 }
 
 impl Bench {
@@ -175,7 +160,7 @@ impl Bench {
         let whole = || Timed {
             name: name_of(source),
             seconds,
-            answer: Answer::Output(output.clone()),
+            answer: output.clone(),
         };
         Ok(parts
             .filter(|parts| !parts.is_empty())
@@ -188,10 +173,11 @@ fn reported_part(line: &str) -> Option<Timed> {
     let [name, seconds, checksum] = line.split_whitespace().collect::<Vec<_>>()[..] else {
         return None;
     };
+    checksum.parse::<f64>().ok()?;
     Some(Timed {
         name: name.to_owned(),
         seconds: seconds.parse().ok()?,
-        answer: Answer::Checksum(checksum.parse().ok()?),
+        answer: checksum.to_owned(),
     })
 }
 
@@ -199,11 +185,25 @@ fn check(parts: &[Timed], expected: &[Timed]) -> Result<()> {
     let same_parts = (parts.iter().map(|part| &part.name)).eq(expected.iter().map(|e| &e.name));
     ensure!(same_parts, "it reports other parts than clang's build");
     for (Timed { name, answer, .. }, expected) in parts.iter().zip(expected) {
-        let expected = &expected.answer;
-        let agrees = answer.agrees_with(expected);
-        ensure!(agrees, "{name} gives {answer:?}, not clang's {expected:?}");
+        let (lines, expected) = (answer.lines(), expected.answer.lines());
+        // A missing line reads as an empty one.
+        for (line, expected) in lines.chain([""]).zip(expected.chain([""])) {
+            let agrees = agree(line, expected);
+            ensure!(agrees, "{name} gives {line:?}, not clang's {expected:?}");
+        }
     }
     Ok(())
+}
+
+/// Whether two lines have the same words, but for rounding.
+fn agree(line: &str, expected: &str) -> bool {
+    let [words, expected] = [line, expected].map(|text| Vec::from_iter(text.split_whitespace()));
+    let number = |word: &str| word.parse().ok().filter(|number: &f64| number.is_finite());
+    let is_close = |(word, expected): (&&str, &&str)| match (number(word), number(expected)) {
+        (Some(a), Some(b)) => (a - b).abs() <= TOLERANCE * b.abs(),
+        _ => word == expected,
+    };
+    words.len() == expected.len() && words.iter().zip(&expected).all(is_close)
 }
 
 fn name_of(source: &Path) -> String {
