@@ -12,7 +12,8 @@ use forklift_tests::{Result, Run, Sandbox, repository};
 /// One run of the compiler takes this many files, as starting it costs more than most of them.
 const BATCH: usize = 25;
 
-const INSERTIONS: &str = "( ) [ ] { } , ; : * & = ... . -> ? 0 -1 1e999 0x7fffffffffffffff \"\" ' \" \
+const INSERTIONS: &str = "( ) [ ] { } , ; : * & = ... . -> ? 0 -1 1e999 \
+    0x7fffffffffffffff \"\" ' \" \
     /* \\ # ## \n#if \n#else \n#endif \n#define \n#include \n#undef \n#pragma _Pragma __VA_OPT__ \
     defined void int struct union enum typedef static extern const _Atomic _Complex sizeof typeof \
     case default goto break return __attribute__ __builtin_va_arg \u{e9} \0";
@@ -137,7 +138,8 @@ fn damaged_openacc() -> Result<()> {
 #[test]
 fn truncated_files() -> Result<()> {
     const PROGRAM: &str = "struct s { int a : 2, *b[2]; enum { E = 'x' } e; } f(int n, ...) { \
-        _Pragma(\"omp parallel for\") for (int i = 0; i < n; i++) /* c */ switch (i) { case 1: n; } \
+        _Pragma(\"omp parallel for\") for (int i = 0; i < n; i++) /* c */ \
+        switch (i) { case 1: n; } \
         return (struct s){.b = {[1] = ({ \"s\"; &n; })}, n ? E : sizeof(int[n])}; }";
     let sandbox = Sandbox::new()?;
     let write = |length| sandbox.write(format!("{length}.c"), &PROGRAM[..length]);

@@ -79,8 +79,8 @@ pub enum AtomicOp {
     Store,
     /// `(pointer, value)`; yields the old value.
     Exchange,
-    /// `(pointer, expected, value)`: yields as a `_Bool` whether it stored. If it did not, it writes
-    /// what it found through the pointer `expected`.
+    /// `(pointer, expected, value)`: yields as a `_Bool` whether it stored. If it did not, it
+    /// writes what it found through the pointer `expected`.
     CompareExchange,
     /// `(pointer, value)` on an integer or pointer, which counts in bytes.
     Fetch { op: FetchOp, yields_new: bool },

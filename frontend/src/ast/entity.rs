@@ -216,7 +216,7 @@ pub struct Label {
     pub name: Option<Symbol>,
     pub loc: Loc,
     /// The innermost *guard* in scope at the label: an automatic variable that has a cleanup or a
-    /// variable size. No jump enters the scope of a guard, so a `goto` releases the guards in scope,
-    /// innermost first, until it comes to this one.
+    /// variable size. No jump enters the scope of a guard, so a `goto` releases the guards in
+    /// scope, innermost first, until it comes to this one.
     pub guard: Option<VarId>,
 }

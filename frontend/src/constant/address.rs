@@ -92,7 +92,7 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    /// The initialiser of a variable that cannot have changed: it is `const`, or a compound literal.
+    /// The initialiser of a variable that cannot have changed: a `const` one or a compound literal.
     pub(super) fn fixed_initializer(self, var: VarId) -> Option<&'a Initializer> {
         let variable = &self.unit[var];
         let is_literal = variable.name.is_none() && variable.storage == Storage::Static;

@@ -79,7 +79,10 @@ impl Real {
 
     pub(super) fn from_int(value: i128, is_signed: bool, format: FloatFormat) -> Self {
         let bits = with_format!(format, F => {
-            if is_signed { F::from_i128(value) } else { F::from_u128(value as u128) }.value.to_bits()
+            match is_signed {
+                true => F::from_i128(value).value.to_bits(),
+                false => F::from_u128(value as u128).value.to_bits(),
+            }
         });
         Self { format, bits }
     }
@@ -88,7 +91,10 @@ impl Real {
     pub(super) fn to_int(self, ty: IntType) -> i128 {
         with_format!(self.format, F => {
             let (value, width) = (F::from_bits(self.bits), ty.bits as usize);
-            if ty.is_signed { value.to_i128(width).value } else { value.to_u128(width).value as i128 }
+            match ty.is_signed {
+                true => value.to_i128(width).value,
+                false => value.to_u128(width).value as i128,
+            }
         })
     }
 
@@ -127,7 +133,9 @@ impl Real {
     }
 
     pub(super) fn compare(self, other: Self) -> Option<Ordering> {
-        with_format!(self.format, F => F::from_bits(self.bits).partial_cmp(&F::from_bits(other.bits)))
+        with_format!(self.format, F => {
+            F::from_bits(self.bits).partial_cmp(&F::from_bits(other.bits))
+        })
     }
 
     /// The result of an arithmetic operator, and whether it raises more than "inexact".

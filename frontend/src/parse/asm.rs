@@ -20,8 +20,9 @@ impl Parser<'_> {
             let inputs = parser.asm_section(Self::asm_operand)?;
             parser.asm_section(Self::string_literal)?;
             for label in parser.asm_section(Self::identifier)? {
- // Nothing that can be compiled takes the jump, but it must be a valid one.
- parser.sema.goto(label.symbol, label.loc); }
+                // Nothing that can be compiled takes the jump, but it must be a valid one.
+                parser.sema.goto(label.symbol, label.loc);
+            }
             Ok(parser.sema.asm_statement(&template, &outputs, &inputs, loc))
         })
     }

@@ -109,8 +109,8 @@ impl Parser<'_> {
         let is_bare = !self.at(TokenKind::LParen);
         match attribute {
             Attribute::Hint => {}
- // It only names the function that frees the result, which may well alias something.
- Attribute::Function(FunctionFlags::MALLOC) if !is_bare => {}
+            // It only names the function that frees the result, which may well alias something.
+            Attribute::Function(FunctionFlags::MALLOC) if !is_bare => {}
             Attribute::Mark(marks) => attributes.marks |= marks,
             Attribute::Function(flags) => attributes.function |= flags,
             Attribute::Refused => {
@@ -196,11 +196,7 @@ impl Parser<'_> {
         Ok(self.sema.names.intern(name))
     }
 
-    pub(super) fn visibility(
-        &mut self,
-        name: &[u8],
-        loc: Loc,
-    ) -> PResult<Visibility> {
+    pub(super) fn visibility(&mut self, name: &[u8], loc: Loc) -> PResult<Visibility> {
         match name {
             b"default" => Ok(Visibility::Default),
             b"protected" => Ok(Visibility::Protected),

@@ -105,17 +105,20 @@ impl Parser<'_> {
             return Ok(last);
         }
         let mut choices = Vec::new();
- let mut is_decided = false;
- while self.at(TokenKind::Question) { let loc = self.chained_operator()?;
- let holds = literal_truth(&self.sema.unit, last);
+        let mut is_decided = false;
+        while self.at(TokenKind::Question) {
+            let loc = self.chained_operator()?;
+            let holds = literal_truth(&self.sema.unit, last);
             let then = match self.at(TokenKind::Colon) {
                 true => None,
-                false => Some(self.unevaluated_if(is_decided || holds == Some(false), Self::expression)?),
+                false => {
+                    Some(self.unevaluated_if(is_decided || holds == Some(false), Self::expression)?)
+                }
             };
             self.expect(TokenKind::Colon)?;
             choices.push((last, then, loc));
- is_decided |= holds == Some(true);
- last = self.unevaluated_if(is_decided, |parser| parser.binary_expression(1))?;
+            is_decided |= holds == Some(true);
+            last = self.unevaluated_if(is_decided, |parser| parser.binary_expression(1))?;
         }
         for (condition, then, loc) in choices.into_iter().rev() {
             last = match then {
@@ -134,11 +137,13 @@ impl Parser<'_> {
         {
             let loc = self.chained_operator()?;
             let is_decided = match operator {
- Infix::Binary(_) => false,
- Infix::And => literal_truth(&self.sema.unit, left) == Some(false),
- Infix::Or => literal_truth(&self.sema.unit, left) == Some(true),
- };
- let right = self.unevaluated_if(is_decided, |parser| parser.binary_expression(precedence + 1))?;
+                Infix::Binary(_) => false,
+                Infix::And => literal_truth(&self.sema.unit, left) == Some(false),
+                Infix::Or => literal_truth(&self.sema.unit, left) == Some(true),
+            };
+            let right = self.unevaluated_if(is_decided, |parser| {
+                parser.binary_expression(precedence + 1)
+            })?;
             left = match operator {
                 Infix::Binary(op) => self.sema.binary(op, left, right, loc),
                 Infix::And => self.sema.and(left, right, loc),
@@ -301,7 +306,8 @@ impl Parser<'_> {
             if self.eat(TokenKind::RParen) {
                 return Ok(arguments);
             }
-            if !self.list_continues(arguments.len())? { return Err(self.expected("',' or ')'"));
+            if !self.list_continues(arguments.len())? {
+                return Err(self.expected("',' or ')'"));
             }
         }
     }

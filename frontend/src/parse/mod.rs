@@ -167,7 +167,8 @@ impl Parser<'_> {
     fn meaning(&self, token: Token) -> TokenKind {
         match (token.kind, token.symbol.keyword()) {
             (TokenKind::Identifier, Some(keyword))
-                if self.sema.options.dialect.gnu && self.sema.is_at_least(Standard::C99)
+                if self.sema.options.dialect.gnu
+                    && self.sema.is_at_least(Standard::C99)
                     && self.sema.lookup(token.symbol).is_none() =>
             {
                 TokenKind::Keyword(keyword)
@@ -251,11 +252,13 @@ impl Parser<'_> {
     /// Parses an operand that is never evaluated.
     fn unevaluated<T>(&mut self, parse: impl FnOnce(&mut Self) -> T) -> T {
         self.unevaluated_if(true, parse)
- }
+    }
 
- #[inline]
- fn unevaluated_if<T>(&mut self, is_dead: bool, parse: impl FnOnce(&mut Self) -> T) -> T {
- self.sema.unevaluated += u32::from(is_dead); let parsed = parse(self); self.sema.unevaluated -= u32::from(is_dead);
+    #[inline]
+    fn unevaluated_if<T>(&mut self, is_dead: bool, parse: impl FnOnce(&mut Self) -> T) -> T {
+        self.sema.unevaluated += u32::from(is_dead);
+        let parsed = parse(self);
+        self.sema.unevaluated -= u32::from(is_dead);
         parsed
     }
 }

@@ -266,8 +266,10 @@ impl Sema<'_> {
             return self.reject(loc, format!("cannot cast '{from}' to '{to}'"));
         }
         if !same_size && self.unit.int_value(value).is_none() && self.unevaluated == 0 {
-            let is_plain_integer = |ty| matches!(types.kind(ty), TypeKind::Int(kind) if kind != IntKind::Bool);
- if types.is_pointer(to) && is_plain_integer(from) { let message = "cast to a pointer from an integer of a different size";
+            let is_plain_integer =
+                |ty| matches!(types.kind(ty), TypeKind::Int(kind) if kind != IntKind::Bool);
+            if types.is_pointer(to) && is_plain_integer(from) {
+                let message = "cast to a pointer from an integer of a different size";
                 self.warn("int-to-pointer-cast", loc, message);
             } else if types.is_pointer(from) && is_plain_integer(to) {
                 let message = "cast from a pointer to an integer of a different size";

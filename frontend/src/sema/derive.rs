@@ -88,9 +88,10 @@ impl Sema<'_> {
         let ty = self.declared_type(specifiers, declarator);
         let ty = self.unless_unspecified(ty, declarator.loc);
         let attributes = Attributes {
- align: self.requested_alignment(specifiers, &declarator.attributes, ty, declarator.loc),
- ..declarator.attributes };
- self.variant(ty, &attributes)
+            align: self.requested_alignment(specifiers, &declarator.attributes, ty, declarator.loc),
+            ..declarator.attributes
+        };
+        self.variant(ty, &attributes)
     }
 
     /// Refuses `[*]` in a type that is not that of a parameter in a prototype.
@@ -177,8 +178,7 @@ impl Sema<'_> {
             "cannot have elements of incomplete type"
         } else if !size.is_multiple_of(types.align_of(element)) {
             "needs elements whose size is a multiple of their alignment, unlike"
-        } else if matches!(length, Length::Fixed(n) if n.saturating_mul(size.max(1)) > MAX_TYPE_SIZE)
-        {
+        } else if matches!(length, Length::Fixed(n) if n > MAX_TYPE_SIZE / size.max(1)) {
             "of this length is too large, with elements of type"
         } else {
             return self.unit.types.array_of(element, length);

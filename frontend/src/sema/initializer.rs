@@ -47,10 +47,11 @@ impl Sema<'_> {
         if let ExprKind::Var(literal) | ExprKind::Temporary(literal) = self.unit[expr].kind
             && self.unit[literal].name.is_none()
             && self.unit.types.compatible_unqualified(ty, self.ty(expr))
-        && let Some(initializer) = self.unit[literal].initializer.clone()
- && let Some(size) = self.unit.types.size_of(self.ty(expr))
- && !self.unit.types.is_variably_modified(ty)
- { // GNU C lets a compound literal initialise an array.
+            && let Some(initializer) = self.unit[literal].initializer.clone()
+            && let Some(size) = self.unit.types.size_of(self.ty(expr))
+            && !self.unit.types.is_variably_modified(ty)
+        {
+            // GNU C lets a compound literal initialise an array.
             self.unit[var].ty = self.unit.types.composite(ty, self.ty(expr));
             return self.set_initializer(var, size, initializer);
         }
@@ -176,7 +177,8 @@ impl Sema<'_> {
     fn is_string_for(&self, ty: TypeId, expr: ExprId) -> bool {
         let types = &self.unit.types;
         matches!(self.unit[expr].kind, ExprKind::String(_))
-            && matches!(types.kind(ty), TypeKind::Array { element, .. } if types.is_integer(element))
+            && types.is_array(ty)
+            && types.element(ty).is_some_and(|it| types.is_integer(it))
     }
 
     /// Returns the number of characters stored.
@@ -196,9 +198,8 @@ impl Sema<'_> {
             return 0;
         };
         let is_narrow = |ty| types.size_of(ty) == Some(1) && !types.is_bool(ty);
-        if !(is_narrow(element) && is_narrow(character))
-            && !types.compatible_unqualified(element, character)
-        {
+        let are_narrow = is_narrow(element) && is_narrow(character);
+        if !are_narrow && !types.compatible_unqualified(element, character) {
             let (array, character) = (self.display(array.ty), self.display(character));
             self.error(
                 loc,

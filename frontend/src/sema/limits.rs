@@ -23,8 +23,8 @@ pub const MAX_ALIGNMENT: u32 = 1 << 28;
 
 pub const MAX_VECTOR_SIZE: u64 = 1 << 10;
 
-/// The characters of a floating constant, which takes quadratic time to read. Any `_Float128` can be
-/// written exactly in fewer.
+/// The characters of a floating constant, which takes quadratic time to read. Any `_Float128` can
+/// be written exactly in fewer.
 pub const MAX_FLOATING_CONSTANT: usize = 20_000;
 
 /// The parameters of a function, the arguments of a call, and the items of other lists in which

@@ -53,9 +53,9 @@ pub use declare::{Declaration, Specifiers, StorageClass};
 pub use derive::{Declarator, Derivation, Parameters};
 pub use finish::Pragmas;
 pub use format::Format;
-pub use stores::Initialization;
 pub use record::{Members, TagKind, TagUse};
 pub use scope::{Entity, ScopeId};
+pub use stores::Initialization;
 pub use subobject::{Cursor, Subobject};
 
 /// The state of the analysis of one translation unit.
