@@ -101,7 +101,9 @@ __ACC int acc_on_device(acc_device_t __type) {
 
 /* The runtime starts a device when it is first used, and stops it at exit. */
 __ACC void acc_init(acc_device_t __type) { acc_set_device_type(__type); }
-__ACC void acc_init_device(int __number, acc_device_t __type) { acc_set_device_num(__number, __type); }
+__ACC void acc_init_device(int __number, acc_device_t __type) {
+  acc_set_device_num(__number, __type);
+}
 __ACC void acc_shutdown(acc_device_t __type) {}
 __ACC void acc_shutdown_device(int __number, acc_device_t __type) {}
 

@@ -1,6 +1,6 @@
 //! Looks every row of the table up in the installed libraries.
 
-use forklift_abi::{Entry, entry};
+use forklift_abi::{Entry, entry, offload};
 use libloading::Library;
 
 /// Opens a library, or says why the test can't run. CI must have them all.
@@ -39,5 +39,17 @@ fn libatomic_and_libc_export_every_system_entry() {
     };
     for entry in entry::system::ALL {
         assert!(exports(&libatomic, entry), "{} is missing", entry.name);
+    }
+}
+
+#[test]
+fn libomptarget_and_libomp_export_every_offload_entry() {
+    let mut paths = (19..=22).map(|it| format!("/usr/lib/llvm-{it}/lib/libomptarget.so.{it}.1"));
+    let path = paths.find(|path| std::path::Path::new(path).exists());
+    let Some(libomptarget) = open(path.as_deref().unwrap_or("libomptarget.so")) else {
+        return;
+    };
+    for entry in offload::ALL.iter().chain(offload::host::ALL) {
+        assert!(exports(&libomptarget, entry), "{} is missing", entry.name);
     }
 }

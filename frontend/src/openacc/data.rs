@@ -87,7 +87,7 @@ impl Parser<'_> {
         if let Some((table, row, range)) = self.acc_rows(item) {
             let mut rows = self.acc_data_item(clause, &row, kind)?;
             for row in &mut rows {
-                row.iterators.insert(0, range.clone());
+                row.iterators.insert(0, range);
             }
             // The table's pointers are attached, not copied.
             let kind = kind - MapKind::TO - MapKind::FROM - MapKind::ZERO;
@@ -147,7 +147,7 @@ impl Parser<'_> {
             place = self.sema.subscript(section.base, section.lower, loc);
             section.element = place;
         }
-        let table = part(outer.element, vec![outer.clone()]);
+        let table = part(outer.element, vec![*outer]);
         Some((table, part(place, sections), range))
     }
 

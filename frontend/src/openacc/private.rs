@@ -87,7 +87,7 @@ impl Parser<'_> {
         copy
     }
 
-    /// Declares an array for `p[lower:length]`, and returns the pointer that indexes it as `p` does.
+    /// Declares an array for `p[lower:length]`, and returns a pointer that indexes it as `p` does.
     fn acc_section_storage(
         &mut self,
         item: &ListItem,

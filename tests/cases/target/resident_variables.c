@@ -1,4 +1,4 @@
-// A private copy of a variable that stays on the device is ordinary, and an initialiser's target stays too.
+// A private copy of a resident variable is ordinary, and an initialiser's target is resident too.
 // FLAGS: -fopenmp-targets=x86_64-unknown-linux-gnu
 #include <omp.h>
 #include "../check.h"

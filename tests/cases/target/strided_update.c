@@ -12,7 +12,8 @@ int main(void) {
       for (int k = 0; k < 60; k++) cube[k / 20][k / 5 % 4][k % 5] = 1;
       for (int k = 0; k < 9; k++) line[k] = 1;
     }
-#pragma omp target update from(cube[0 : 2 : 2][1 : 2][ : ], cube[1][ : ][3 : 2], line[1 : 3 : stride])
+#pragma omp target update from(cube[0 : 2 : 2][1 : 2][ : ], cube[1][ : ][3 : 2])
+#pragma omp target update from(line[1 : 3 : stride])
 #pragma omp target update from(cube[0 : 0][0 : 1][0 : 1])
   }
   for (int k = 0; k < 60; k++) {

@@ -67,7 +67,7 @@ impl FunctionLowerer<'_, '_> {
         }
     }
 
-    /// Maps data, and rebinds the variables of `use_device` clauses, until the current scope closes.
+    /// Maps data, and rebinds the variables of `use_device` clauses, until the scope closes.
     pub(super) fn begin_data_region(&mut self, id: DirectiveId, clauses: &DataClauses) -> Result {
         let mut destination = self.destination(clauses);
         let first_found = clauses.maps.partition_point(|group| group.binds.is_none());
