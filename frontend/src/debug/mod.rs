@@ -63,7 +63,7 @@ pub fn describe<'a>(
     let functions = records.functions.iter();
     let functions = functions.map(|record| describer.function(record, declarations));
     described.functions = functions.collect();
-    described.types = describer.types.finish(&unit.typedefs);
+    described.types = describer.types.finish();
     described
 }
 

@@ -18,6 +18,9 @@ pub(super) struct Frame {
 pub(super) struct TypeTable<'a> {
     types: &'a Types,
     names: &'a Interner,
+    typedefs: &'a [(Symbol, TypeId)],
+    /// Types carry no typedef names, but a record without a tag goes by its first one.
+    first_names: FxHashMap<TypeId, Symbol>,
     described: Vec<Type>,
     indices: FxHashMap<TypeId, TypeIndex>,
     /// Records whose members are described last, as those may lead back to them.
@@ -26,9 +29,13 @@ pub(super) struct TypeTable<'a> {
 
 impl<'a> TypeTable<'a> {
     pub(super) fn new(unit: &'a Unit, names: &'a Interner) -> Self {
+        let is_untagged = |ty| unit.types.record(ty).is_some_and(|it| it.tag.is_none());
+        let untagged = unit.typedefs.iter().rev().filter(|it| is_untagged(it.1));
         Self {
             types: &unit.types,
             names,
+            typedefs: &unit.typedefs,
+            first_names: untagged.map(|&(name, ty)| (ty, name)).collect(),
             described: Vec::new(),
             indices: FxHashMap::default(),
             pending: Vec::new(),
@@ -53,11 +60,11 @@ impl<'a> TypeTable<'a> {
         index
     }
 
-    /// Completes the table, and names its types by `typedefs` too, for use in casts.
-    pub(super) fn finish(mut self, typedefs: &[(Symbol, TypeId)]) -> Vec<Type> {
+    /// Completes the table, and names its types by their typedefs too, for use in casts.
+    pub(super) fn finish(mut self) -> Vec<Type> {
         self.describe_members();
-        for &(name, ty) in typedefs {
-            if self.is_of_use(ty) {
+        for &(name, ty) in self.typedefs {
+            if self.is_of_use(ty) && self.first_names.get(&ty) != Some(&name) {
                 let target = self.index(ty, None);
                 self.add(Type::Named(self.names.name(name).into_owned(), target));
             }
@@ -144,8 +151,12 @@ impl<'a> TypeTable<'a> {
                 Type::Function(self.index(types[id].result, None), parameters, takes_more)
             }
             TypeKind::Record(id) => {
-                self.pending.push((TypeIndex(self.described.len()), id));
-                Type::Void
+                let record = self.add(Type::Void);
+                self.pending.push((record, id));
+                match self.name(self.first_names.get(&ty).copied()) {
+                    Some(name) => Type::Named(name, record),
+                    None => return record,
+                }
             }
         };
         self.add(described)

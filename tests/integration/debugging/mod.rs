@@ -62,6 +62,7 @@ fn gdb_prints_variables_inside_constructs() -> Result<()> {
         ("print shared", members),
         ("print shared.next->position[1]", "= -2\n"),
         ("print ((Particle *)shared.next)->spin", "= -3\n"),
+        ("whatis corner", "type = Point\n"),
         ("print grid", "= {{0, 1, 2}, {0, 10, 20}}"),
         ("print precise", "= 0.25\n"),
         ("print ready", "= true\n"),

@@ -13,6 +13,9 @@ typedef struct particle {
   const struct particle *next;
 } Particle;
 
+typedef struct { int x, y; } Point;
+
+Point corner = {3, 4};
 static Particle origin = {{0.5, -2}, RED, 6, -3, {258}, &origin};
 static const char *never_read = "still here";
 _Thread_local int per_thread = 77;
