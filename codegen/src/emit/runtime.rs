@@ -91,6 +91,7 @@ impl Emitter<'_, '_> {
     }
 
     /// Prints the C string at `message` with the current location: `error at(execution)`.
+    /// libomp 14 crashes instead if that location has a line or a column.
     ///
     /// ```
     /// # use forklift_codegen::{*, cranelift_codegen::ir::Value};
