@@ -76,9 +76,17 @@ impl Kernel {
         let outer = self.pick(&["", "", "", "for (; k < 2; k++) "]);
         let last = self.pick(&["t", "t", "i"]);
         format!(
-            "__attribute__((noinline)) void kernel{number}({ty} *a, {b} *b, {c} *c, int n, int k, {ty} x) {{\n  \
-             {ty} s = x, t = 1, *p = a, *own = own_{ty} + REACH;\n  {declaration} i = 0;\n  \
-             {outer}for ({head}) {{\n    {loads}\n    {body}\n  }}\n  out_{ty}[0] = s, out_{ty}[1] = {last};\n}}\n"
+            "__attribute__((noinline))
+void kernel{number}({ty} *a, {b} *b, {c} *c, int n, int k, {ty} x) {{
+  {ty} s = x, t = 1, *p = a, *own = own_{ty} + REACH;
+  {declaration} i = 0;
+  {outer}for ({head}) {{
+    {loads}
+    {body}
+  }}
+  out_{ty}[0] = s, out_{ty}[1] = {last};
+}}
+"
         )
     }
 

@@ -50,7 +50,8 @@ static void prepare(void) {
 TYPES(DIGEST)
 
 static const int lengths[] = {-1, 0, 1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 23, 32, 33, 47};
-static const int gaps[] = {0, 1, -1, 2, -2, 3, -3, 4, -4, 7, -8, 15, -15, 16, -17, 40, -45, 155, -155};
+static const int gaps[] = {0, 1, -1, 2, -2, 3, -3, 4, -4, 7, -8,
+                           15, -15, 16, -17, 40, -45, 155, -155};
 #define COUNT(array) (int)(sizeof array / sizeof *array)
 
 // Runs a kernel that writes an array of A and reads arrays of B and C.

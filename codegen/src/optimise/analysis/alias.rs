@@ -1,9 +1,9 @@
 //! Which memory accesses may touch the same bytes.
 //!
 //! An *object* is a stack slot, a described data object, an allocation or the target of a described
-//! pointer. An address has an object for its origin if it is that object's address plus offsets. Any
-//! other use of such an address, but a comparison, makes the object *escape*: from then on addresses
-//! of unknown origin may reach it.
+//! pointer. An address has an object for its origin if it is that object's address plus offsets.
+//! Any other use of such an address, but a comparison, makes the object *escape*: from then on
+//! addresses of unknown origin may reach it.
 
 use cranelift_codegen::entity::{EntitySet, SecondaryMap};
 use cranelift_codegen::ir::Opcode;

@@ -170,7 +170,8 @@ impl Op {
 
     /// Whether this is a load or a store that the optimiser is free to change.
     pub fn is_plain_access(self) -> bool {
-        matches!(self, Self::Load(memory) | Self::Store(memory) if memory.access != Access::VOLATILE)
+        self.memory()
+            .is_some_and(|memory| memory.access != Access::VOLATILE)
     }
 }
 

@@ -1,5 +1,5 @@
-//! Puts off the square roots' checks for `errno` until a loop is over. The loop only keeps the least
-//! operand, which takes one instruction and no branch, and can be done in vectors.
+//! Puts off the square roots' checks for `errno` until a loop is over. The loop only keeps the
+//! least operand, which takes one instruction and no branch, and can be done in vectors.
 
 use crate::optimise::analysis::alias::{Aliases, Effect};
 use crate::optimise::analysis::nest::LoopData;

@@ -341,7 +341,8 @@ impl Exporter<'_> {
         };
         self.last_pinned = Some(inst);
         let mut result = self.cursor.func.dfg.inst_results(inst).first().copied();
-        // SSE cannot take an unaligned operand from memory, yet Cranelift swaps operands as if it could.
+        // SSE cannot take an unaligned operand from memory, yet Cranelift swaps operands as if it
+        // could.
         if matches!(node.op, Op::Load(_)) && node.ty.is_vector() && !self.graph.target.has_avx {
             result = result.map(|value| self.conceal(value));
         }

@@ -1,8 +1,8 @@
 //! Runs several iterations of an innermost loop at once, in 128-bit vectors.
 //!
 //! The body is [straightened](straighten) and described by a [plan]. Its [dependences](dependence)
-//! give the checks to make beforehand. It is then written out in [lockstep] for each number of lanes
-//! that its types suggest, and the cheapest is kept if it clearly beats the scalar loop.
+//! give the checks to make beforehand. It is then written out in [lockstep] for each number of
+//! lanes that its types suggest, and the cheapest is kept if it clearly beats the scalar loop.
 
 pub mod convert;
 mod dependence;
