@@ -74,7 +74,10 @@ fn expand_call(graph: &mut Graph, block: Block, id: Id) -> Option<()> {
 
 /// The offsets and types of accesses that cover `size` bytes at each of `addresses`.
 fn chunks(graph: &Graph, addresses: &[Id], size: i64) -> Vec<(i64, Type)> {
-    let is_small_slot = |&address: &Id| matches!(graph[graph.split_offset(address).0].op, Op::Slot(slot) if graph.slots[slot].size <= MAX_PROMOTABLE);
+    let is_small_slot = |&address: &Id| match graph[graph.split_offset(address).0].op {
+        Op::Slot(slot) => graph.slots[slot].size <= MAX_PROMOTABLE,
+        _ => false,
+    };
     let widest = if addresses.iter().any(is_small_slot) {
         8
     } else {

@@ -95,7 +95,7 @@ void kernel{number}({ty} *a, {b} *b, {c} *c, int n, int k, {ty} x) {{
         let signed = self.pick(&["int", "int", "long", "short"]);
         let any = self.pick(&["int", "long", "unsigned", "unsigned long", "unsigned char"]);
         let length = format!("({any})(n < 0 ? 0 : n)");
-        match self.rng.u32(..13) {
+        match self.rng.u32(..15) {
             0..=2 => (signed, "i = 0; i < n; i++".to_owned()),
             3 => (signed, "i = k; i <= n; i++".to_owned()),
             4 => (signed, "i = n - 1; i >= 0; i--".to_owned()),
@@ -112,6 +112,8 @@ void kernel{number}({ty} *a, {b} *b, {c} *c, int n, int k, {ty} x) {{
                 ),
             ),
             11 => (signed, "i = k; i < n && i < k + 20; i++".to_owned()),
+            12 => (any, format!("i = 1; i <= {length}; i++")),
+            13 => (any, "i = k; i < (n < 0 ? 0UL : n); i++".to_owned()),
             _ => ("int", "i = 0, p = a; p < a + n; p++, i++".to_owned()),
         }
     }

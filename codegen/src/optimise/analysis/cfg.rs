@@ -98,7 +98,26 @@ impl std::ops::Deref for Cfg {
 impl Cfg {
     pub fn new(graph: &Graph) -> Self {
         let flow = Flow::new(graph);
-        let dominators = find_dominators(&flow);
+        let mut dominators = vec![usize::MAX; flow.order.len()];
+        dominators[0] = 0;
+        // The first pass sees only forward edges. If the others lead to dominators, it is right.
+        refine_dominators(&flow, &mut dominators);
+        let mut cfg = Self::with_dominators(flow, dominators);
+        if !cfg.is_reducible() {
+            while refine_dominators(&cfg.flow, &mut cfg.dominators) {}
+            cfg = Self::with_dominators(cfg.flow, cfg.dominators);
+        }
+        cfg
+    }
+
+    fn is_reducible(&self) -> bool {
+        self.order.iter().all(|&block| {
+            let mut sources = self.predecessors(block).iter().map(|source| source.block);
+            sources.all(|from| !self.leads_back(from, block) || self.dominates(block, from))
+        })
+    }
+
+    fn with_dominators(flow: Flow, dominators: Vec<usize>) -> Self {
         let mut spans = vec![(0, 1); flow.order.len()];
         for block in (1..spans.len()).rev() {
             spans[dominators[block]].1 += spans[block].1;
@@ -139,38 +158,31 @@ impl Cfg {
     }
 }
 
-/// Cooper, Harvey and Kennedy, "A simple, fast dominance algorithm".
-fn find_dominators(flow: &Flow) -> Vec<usize> {
-    let mut dominators = vec![usize::MAX; flow.order.len()];
-    dominators[0] = 0;
-    let has_cycle = flow.order.iter().any(|&block| flow.starts_cycle(block));
-    // Marks the blocks that one search has passed. Without this, the arms of a long chain of
-    // `else if` would each climb the whole chain.
-    let (mut passed_in, mut search) = (vec![0; dominators.len()], 0_usize);
-    loop {
-        let mut changed = false;
-        for block in 1..dominators.len() {
-            search += 1;
-            let sources = flow.predecessors[block].iter();
-            let numbers = sources.map(|source| flow.number(source.block));
-            let known = numbers.filter(|&from| dominators[from] != usize::MAX);
-            let common = known.reduce(|mut common, mut other| {
-                while common != other && passed_in[other] != search {
-                    let deeper = if common > other {
-                        &mut common
-                    } else {
-                        &mut other
-                    };
-                    passed_in[*deeper] = search;
-                    *deeper = dominators[*deeper];
-                }
-                common
-            });
-            let common = common.expect("a block comes after one of its predecessors");
-            changed |= std::mem::replace(&mut dominators[block], common) != common;
-        }
-        if !changed || !has_cycle {
-            return dominators;
-        }
+/// One pass of Cooper, Harvey and Kennedy's "A simple, fast dominance algorithm". Returns whether
+/// it changed anything.
+fn refine_dominators(flow: &Flow, dominators: &mut [usize]) -> bool {
+    // For which block each was last passed. Without this, the arms of a long chain of `else if`
+    // would each climb the whole chain.
+    let mut passed_for = vec![0; dominators.len()];
+    let mut changed = false;
+    for block in 1..dominators.len() {
+        let sources = flow.predecessors[block].iter();
+        let numbers = sources.map(|source| flow.number(source.block));
+        let known = numbers.filter(|&from| dominators[from] != usize::MAX);
+        let common = known.reduce(|mut common, mut other| {
+            while common != other && passed_for[other] != block {
+                let deeper = if common > other {
+                    &mut common
+                } else {
+                    &mut other
+                };
+                passed_for[*deeper] = block;
+                *deeper = dominators[*deeper];
+            }
+            common
+        });
+        let common = common.expect("a block comes after one of its predecessors");
+        changed |= std::mem::replace(&mut dominators[block], common) != common;
     }
+    changed
 }

@@ -170,9 +170,30 @@ impl<'a> Inductions<'a> {
             next,
             keeps_signed: graph.is_exact(next)
                 || bounded(IntCC::SignedLessThan, IntCC::SignedGreaterThan),
-            keeps_unsigned: bounded(IntCC::UnsignedLessThan, IntCC::UnsignedGreaterThan),
+            keeps_unsigned: bounded(IntCC::UnsignedLessThan, IntCC::UnsignedGreaterThan)
+                || (step.as_constant() == Some(1)
+                    && self.never_ends_if_it_wraps(graph, start, next)),
             step,
         })
+    }
+
+    /// Whether a counter that goes up by one is tested as an unsigned number, in such a way that
+    /// every value passes if the greatest does. Like C, we take a loop without effects to end.
+    fn never_ends_if_it_wraps(&self, graph: &mut Graph, start: Id, next: Id) -> bool {
+        let Some(test) = self.test.filter(|_| self.data.final_exit(graph).is_some()) else {
+            return false;
+        };
+        let is_widened = graph.as_unary(Opcode::Uextend, test.varying) == Some(next);
+        let is_upper_bound = match test.cc.unsigned() {
+            IntCC::UnsignedLessThan | IntCC::UnsignedLessThanOrEqual => {
+                is_widened || (test.varying == next && test.cc.unsigned() == test.cc)
+            }
+            _ => false,
+        };
+        is_upper_bound && !self.data.nodes(graph).any(|id| graph[id].op.is_barrier()) && {
+            let first = graph.resize(Opcode::Uextend, graph[test.varying].ty, start);
+            self.passes_on_entry(graph, test, first)
+        }
     }
 
     fn passes_on_entry(&self, graph: &mut Graph, test: Test, value: Id) -> bool {
@@ -229,7 +250,8 @@ impl<'a> Inductions<'a> {
         let (base, offset) = graph.split_offset(narrow);
         let params = &graph[self.data.header].params;
         let mut first = Substitution::new(params, &self.data.entry_edge(graph).args);
-        let first = first.value(graph, base);
+        let first =
+            Some(first.value(graph, base)).filter(|&id| !self.variance.varies(graph, id))?;
         let first = graph.unary(extension, I64, first);
         let start = Polynomial::of(graph, first).plus(&Polynomial::constant(offset), 1);
         let assumptions = self.assumptions.as_mut()?;
@@ -291,7 +313,9 @@ impl<'a> Inductions<'a> {
             let induction = self.get(param)?;
             let is_exact = induction.keeps_signed && (offset == 0 || graph.is_exact(varying));
             let first = graph.add_imm(induction.start, offset);
-            (first, induction.step.as_constant()?, is_signed && is_exact)
+            let keeps_unsigned = induction.keeps_unsigned && varying == induction.next;
+            let cannot_wrap = if is_signed { is_exact } else { keeps_unsigned };
+            (first, induction.step.as_constant()?, cannot_wrap)
         };
         let size = step.checked_abs().filter(|&size| size != 0)?;
         let (towards, inclusive) = match cc.unsigned() {

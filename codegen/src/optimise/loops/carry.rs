@@ -5,6 +5,7 @@ use crate::optimise::analysis::alias::Aliases;
 use crate::optimise::analysis::cfg::Cfg;
 use crate::optimise::analysis::induction::Inductions;
 use crate::optimise::analysis::nest::{LoopData, Nest};
+use crate::optimise::analysis::variance::Variance;
 use crate::optimise::graph::{Graph, Id, Op, Substitution};
 use crate::optimise::loops::access::Access;
 use crate::optimise::tidy;
@@ -46,6 +47,12 @@ fn pairs(graph: &mut Graph, cfg: &Cfg, aliases: &Aliases, data: &LoopData) -> Ve
             accesses.push((block, access));
         }
     }
+    // The first address is computed before the loop, where only the header's parameters are known.
+    let later_params = data.blocks[1..]
+        .iter()
+        .flat_map(|&block| &graph[block].params)
+        .copied();
+    let mut unknown = Variance::of(data.nodes(graph).chain(later_params));
     let mut pairs = Vec::new();
     for (position, (block, load)) in accesses.iter().enumerate() {
         if load.is_store || !data.always_reaches(cfg, *block) {
@@ -64,6 +71,7 @@ fn pairs(graph: &mut Graph, cfg: &Cfg, aliases: &Aliases, data: &LoopData) -> Ve
         let mut stores = stores.filter(|(_, (_, store))| may_reach(store));
         if let (Some((later, (block, store))), None) = (stores.next(), stores.next())
             && later > position
+            && !unknown.varies(graph, graph[load.id].args[0])
             && cfg.dominates(*block, data.latch)
             && graph.accessed_type(load.id) == graph.accessed_type(store.id)
             && let (Some(read), Some(written)) = (&load.affine, &store.affine)

@@ -255,6 +255,9 @@ impl Stage {
             .clone()
             .plus(&value.stride, ahead.into())
             .build(graph);
+        if value.stride.as_constant() == Some(0) {
+            return start;
+        }
         let stride = value.stride.build(graph);
         let distance = graph.binary(Opcode::Imul, self.index, stride);
         graph.add(start, distance)

@@ -53,6 +53,10 @@ impl Reduction {
                 {
                     continue;
                 }
+                (Op::Fcmp(_), [true, false] | [false, true]) if may_reorder => continue,
+                (Op::Pure(Select), [true, true, false] | [true, false, true]) if may_reorder => {
+                    loose_extreme(graph, id)?
+                }
                 (_, [true, true]) => return None,
                 (Op::Pure(Isub), [true, _]) => Op::Pure(Iadd),
                 (Op::Pure(Fsub), [true, _]) if may_reorder => Op::Pure(Fadd),
@@ -114,4 +118,16 @@ fn is_nan_test(graph: &Graph, select: Id) -> bool {
         && matches!(extreme.op, Op::Least | Op::Greatest)
         && extreme.args[..] == [first, test.args[0]]
         && test.args[0] == test.args[1]
+}
+
+/// The extreme that `select` picks by `<=` or `>=`, which differs only in NaNs and signs of zero.
+fn loose_extreme(graph: &Graph, select: Id) -> Option<Op> {
+    let [test, a, b] = [0, 1, 2].map(|index| graph[select].args[index]);
+    let (less, more) = match (graph[test].op, &graph[test].args[..]) {
+        (Op::Fcmp(FloatCC::LessThanOrEqual), &[x, y]) => (x, y),
+        (Op::Fcmp(FloatCC::GreaterThanOrEqual), &[x, y]) => (y, x),
+        _ => return None,
+    };
+    let least = ((a, b) == (less, more)).then_some(Op::Least);
+    least.or(((a, b) == (more, less)).then_some(Op::Greatest))
 }
