@@ -9,8 +9,8 @@ use forklift_abi::flags::{IdentFlags, severity};
 use forklift_abi::record::{Ident, Lock};
 use forklift_abi::{self as abi, Entry, entry};
 
-use super::Emitter;
 use super::ir::POINTER;
+use super::{Emitter, Location};
 use crate::Construct;
 use crate::error::Result;
 
@@ -107,6 +107,9 @@ impl Emitter<'_, '_> {
             Severity::Warning => severity::WARNING,
             Severity::Fatal => severity::FATAL,
         };
+        // libomp 14 prints the line and column as strings, and survives only zeroes.
+        let place = self.location.to_string();
+        self.location = Location::new(&place, self.location.function(), 0, 0);
         self.invoke(&entry::ERROR, &[&severity, &message])
     }
 

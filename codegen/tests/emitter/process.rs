@@ -51,13 +51,12 @@ fn a_warning_names_its_file() -> Outcome {
     let output = output(|omp, _| {
         let text = omp.int(HI);
         let message = omp.share(text)?;
-        // libomp 14 crashes on any other line and column, as it prints them as strings.
-        omp.set_location(Location::new("my;file.x", "main", 0, 0));
+        omp.set_location(Location::new("my;file.x", "main", 12, 3));
         omp.runtime_error(Severity::Warning, message)
     })?;
     let printed = String::from_utf8(output.stderr)?;
     assert!(
-        printed.contains("my_file.x:") && printed.contains("hi"),
+        printed.contains("my_file.x:12:3") && printed.contains("hi"),
         "{printed}"
     );
     Ok(())

@@ -2,7 +2,21 @@
 #include "../check.h"
 int a[30][30][4];
 
+// The collapsed loop has iterations, and so a last one, though the loop inside it has none.
+static void empty_inner_loop(int none) {
+  int i = -1, j = -1;
+#pragma omp parallel for ordered(2) lastprivate(i, j)
+  for (i = 0; i < 5; i++)
+    for (j = 0; j < none; j++) {
+#pragma omp ordered depend(sink : i - 1, j)
+      abort();
+#pragma omp ordered depend(source)
+    }
+  CHECK(i == 5 && j == 0);
+}
+
 int main(void) {
+  empty_inner_loop(0);
   int i, j;
   int *p;
   int b[40] = {0};

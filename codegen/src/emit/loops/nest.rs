@@ -29,6 +29,8 @@ use crate::error::Result;
 pub struct Nest {
     counts: Vec<Value>,
     collapsed: usize,
+    /// How many loops were collapsed before [`Self::uncollapsed`].
+    merged: usize,
     range: Option<Range<Value>>,
 }
 
@@ -45,6 +47,7 @@ impl Nest {
         Self {
             counts: counts.to_vec(),
             collapsed: counts.len(),
+            merged: 0,
             range: None,
         }
     }
@@ -69,7 +72,11 @@ impl Nest {
     /// The same iterations in the same order, with as little collapsed as can be.
     pub(super) fn uncollapsed(self) -> Self {
         match self.range {
-            None if (1..=self.counts.len()).contains(&self.collapsed) => self.collapse(1),
+            None if (1..=self.counts.len()).contains(&self.collapsed) => Self {
+                merged: self.collapsed,
+                collapsed: 1,
+                ..self
+            },
             _ => self,
         }
     }
@@ -119,10 +126,11 @@ impl Emitter<'_, '_> {
             .collect();
         let mut total = counts[0];
         for (depth, &count) in counts.iter().enumerate().skip(1) {
-            total = match depth < nest.collapsed {
-                true => self.ins().imul(total, count),
-                false => self.ins().select(count, total, count),
-            };
+            if depth < nest.collapsed {
+                total = self.ins().imul(total, count);
+            } else if depth < nest.merged {
+                total = self.ins().select(count, total, count);
+            }
         }
         let (mut start, mut length) = (None, total);
         if let Some(range) = &nest.range {
