@@ -46,7 +46,7 @@
 //! omp.outline(team, |omp, body| {
 //!     let [array, length, total] = body.capture_array()?;
 //!
-//!     // 5. Share out a loop. Each thread has its own `sum`, which is added to `*total` at the end.
+//!     // 5. Share out a loop. Each thread has its own `sum`, added to `*total` at the end.
 //!     let sum = omp.builder().declare_var(F64);
 //!     let reduction = Reduction::new(Reducer::new(Operator::Add, F64), sum, total);
 //!     let each = omp.begin_for(For::new(length).reduce(reduction))?;
@@ -85,11 +85,13 @@
 //!
 //! # The three shapes of a construct
 //!
-//! | Shape | Constructs | Your code goes |
-//! |---|---|---|
-//! | One call | [`barrier`](Emitter::barrier), [`taskwait`](Emitter::taskwait), [`Atomic`] updates | Before and after it |
-//! | `begin_` and `end` | [Loops](Emitter::begin_for), [`single`](Emitter::begin_single), [`critical`](Emitter::begin_critical) | Between them, in the same function |
-//! | An [`Outlined`] body | [`parallel`](Emitter::parallel), [`task`](Emitter::task), [`teams`](Emitter::teams) | In a new function: in a [closure](Emitter::outline), or [in your own routine](Emitter::enter) |
+//! - **One call:** [`barrier`](Emitter::barrier), [`taskwait`](Emitter::taskwait), [`Atomic`]
+//!   updates. Your code goes before and after it.
+//! - **`begin_` and `end`:** [Loops](Emitter::begin_for), [`single`](Emitter::begin_single),
+//!   [`critical`](Emitter::begin_critical). Your code goes between them, in the same function.
+//! - **An [`Outlined`] body:** [`parallel`](Emitter::parallel), [`task`](Emitter::task),
+//!   [`teams`](Emitter::teams). Your code goes in a new function: in a [closure](Emitter::outline),
+//!   or [in your own routine](Emitter::enter).
 //!
 //! Clauses are builders with defaults, such as [`For`] and [`Task`]. [`Emitter`] lists every
 //! construct. Each binds to the team that is running, so it also works in a function that a team

@@ -62,7 +62,8 @@ impl Target {
         Command::new(self.gcc_name())
     }
 
-    /// A program that was built for the target. Its idle OpenMP threads sleep, as tests share cores.
+    /// A program that was built for the target. Its idle OpenMP threads sleep, as tests share
+    /// cores.
     pub fn program(self, path: &Path) -> Command {
         let mut command = Command::new(path);
         if self != Self::HOST {

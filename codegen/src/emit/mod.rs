@@ -61,17 +61,20 @@ use crate::{Construct, Hints};
 /// Addresses have the target's pointer type. Trip counts, indices, sizes and element counts are
 /// `i64`. Conditions and other numbers may have any integer type, and are taken as signed.
 ///
-/// | To | Call |
-/// |---|---|
-/// | Start threads | [`parallel`](Self::parallel), [`teams`](Self::teams) |
-/// | Build their code | [`outline`](Self::outline), or [`enter`](Self::enter) and [`leave`](Self::leave) |
-/// | Share out work | [`begin_for`](Self::begin_for), [`begin_sections`](Self::begin_sections), [`begin_single`](Self::begin_single), [`begin_distribute`](Self::begin_distribute) |
-/// | Loop on one thread | [`begin_serial`](Self::begin_serial) |
-/// | Reduce | [`Reduction`], [`begin_scope`](Self::begin_scope), [`in_reduction`](Self::in_reduction) |
-/// | Make tasks | [`task`](Self::task), [`taskloop`](Self::taskloop), [`taskwait`](Self::taskwait), [`begin_taskgroup`](Self::begin_taskgroup) |
-/// | Synchronise | [`barrier`](Self::barrier), [`begin_critical`](Self::begin_critical), [`begin_ordered`](Self::begin_ordered), [`doacross_wait`](Self::doacross_wait), [`Atomic`] |
-/// | Stop early | [`cancel`](Self::cancel), [`begin_cleanup`](Self::begin_cleanup) |
-/// | Get storage | [`thread_private`](Self::thread_private), [`allocate`](Self::allocate) |
+/// - Start threads: [`parallel`](Self::parallel), [`teams`](Self::teams)
+/// - Build their code: [`outline`](Self::outline), or [`enter`](Self::enter) and
+///   [`leave`](Self::leave)
+/// - Share out work: [`begin_for`](Self::begin_for), [`begin_sections`](Self::begin_sections),
+///   [`begin_single`](Self::begin_single), [`begin_distribute`](Self::begin_distribute)
+/// - Loop on one thread: [`begin_serial`](Self::begin_serial)
+/// - Reduce: [`Reduction`], [`begin_scope`](Self::begin_scope),
+///   [`in_reduction`](Self::in_reduction)
+/// - Make tasks: [`task`](Self::task), [`taskloop`](Self::taskloop), [`taskwait`](Self::taskwait),
+///   [`begin_taskgroup`](Self::begin_taskgroup)
+/// - Synchronise: [`barrier`](Self::barrier), [`begin_critical`](Self::begin_critical),
+///   [`begin_ordered`](Self::begin_ordered), [`doacross_wait`](Self::doacross_wait), [`Atomic`]
+/// - Stop early: [`cancel`](Self::cancel), [`begin_cleanup`](Self::begin_cleanup)
+/// - Get storage: [`thread_private`](Self::thread_private), [`allocate`](Self::allocate)
 pub struct Emitter<'a, 'f> {
     pub(crate) omp: &'a mut OpenMp,
     state: &'a mut FunctionState,

@@ -1,4 +1,5 @@
-//! From one [`Definition`] to machine code. It needs nothing of the module, so any thread can do it.
+//! From one [`Definition`] to machine code. It needs nothing of the module, so any thread can do
+//! it.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 

@@ -128,7 +128,8 @@ impl ObjectFile {
     }
 
     /// Defines a function by its machine code, which must leave the stack pointer and the return
-    /// address where they are. Unlike [`Module::define_function_bytes`], it gets unwind information.
+    /// address where they are. Unlike [`Module::define_function_bytes`], it gets unwind
+    /// information.
     pub fn define_stub(&mut self, id: FuncId, bytes: &[u8], relocations: &[ModuleReloc]) {
         let code = Code::stub(bytes, relocations);
         self.define_body(Func(id), Body::Code(Box::new(code)));

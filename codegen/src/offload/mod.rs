@@ -8,7 +8,8 @@
 //! |---|---|---|
 //! | Name the kernels and device variables | host | [`Entries`] |
 //! | Map data and run a region | host | [`Emitter::launch`] |
-//! | Keep data on a device | host | [`Emitter::begin_data`], [`Emitter::enter_data`], [`Emitter::exit_data`], [`Emitter::update_data`] |
+//! | Keep data on a device | host | [`Emitter::begin_data`], or [`Emitter::enter_data`] |
+//! | Refresh it, or drop it | host | [`Emitter::update_data`], [`Emitter::exit_data`] |
 //! | Map what a structure points to | host | [`Emitter::mapper`] |
 //! | Build a region for the device | device | [`OpenMp::kernel`] |
 //! | Complete the image, once | device | [`define_image_routines`] |

@@ -1,8 +1,8 @@
 //! The run-time routines behind scratch storage, built as CLIF.
 //!
-//! Each heap block is on two lists. Its scope's list, newest first, is what closing the scope frees.
-//! Its thread's list is sorted by the address of the owning scope's slot, lowest first, and hangs
-//! off a pthread key. As stacks grow downwards, blocks come and go at the head of that list.
+//! Each heap block is on two lists. Its scope's list, newest first, is what closing the scope
+//! frees. Its thread's list is sorted by the address of the owning scope's slot, lowest first, and
+//! hangs off a pthread key. As stacks grow downwards, blocks come and go at the head of that list.
 //!
 //! Two live slots cannot overlap, so a block whose owner overlaps a live scope has been abandoned.
 //! That needs no look at dead stack memory, and bounds the abandoned scopes by the stack's depth.

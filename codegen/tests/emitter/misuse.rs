@@ -19,7 +19,8 @@ fn failure(program: impl FnOnce(&mut Emitter, Value) -> Result) -> String {
     finished.expect_err("the misuse is refused").to_string()
 }
 
-/// Each case is a name, the message, and code that gets an `i64`. Its last call need not be checked.
+/// Each case is a name, the message, and code that gets an `i64`. Its last call need not be
+/// checked.
 macro_rules! misuses {
     ($($name:ident: $message:literal, |$omp:ident, $n:pat_param| $code:expr;)*) => {$(
         #[test]
@@ -168,7 +169,7 @@ misuses! {
         "`sections` is out of place: it needs a call to `next_section` for each section",
         |omp, _| omp.begin_sections(Sections::new(1)).and_then(|all| omp.end_loop(all));
     extra_section: "`sections` is out of place: it needs a section that is yet to be begun",
-        |omp, _| omp.begin_sections(Sections::new(0)).and_then(|mut all| omp.next_section(&mut all));
+        |omp, _| omp.begin_sections(Sections::new(0)).and_then(|mut it| omp.next_section(&mut it));
     missing_scan: "`scan` is out of place: it needs to split the body of a loop that has a scan",
         |omp, n| {
             let each = omp.begin_serial(Serial::new(n).scan(Scan::Inclusive))?;

@@ -87,7 +87,8 @@ pub struct Invocation {
 }
 
 impl Invocation {
-    /// Headers alone are to be precompiled. Among a program's files, a makefile's `$^` brought them.
+    /// Headers alone are to be precompiled. Among a program's files, a makefile's `$^` brought
+    /// them.
     pub fn set_headers_apart(&mut self) {
         let is_header = |input: &Input| matches!(input, Input::Source(_, Language::Header));
         if self.goal != Goal::Link || !self.inputs.iter().any(is_header) {

@@ -5,8 +5,8 @@ use std::fmt::{Display, Write};
 use crate::options::{Options, Pic, Standard};
 use crate::target::LongDouble;
 
-/// The version of gcc whose language forkcc claims. Earlier ones shared `const` variables even under
-/// `default(none)`, and programs choose their clauses by this number.
+/// The version of gcc whose language forkcc claims. Earlier ones shared `const` variables even
+/// under `default(none)`, and programs choose their clauses by this number.
 pub const GNUC_VERSION: [u32; 3] = [9, 1, 0];
 
 /// The macros that are the same for every target and every option.

@@ -67,7 +67,8 @@ impl For {
         doacross() => ordering = Ordering::Doacross;
         /// Leaves out the barrier. The reductions are complete only after the team's next one.
         nowait() => is_nowait = true;
-        /// Lets the body use [`Cancel::Loop`](crate::Cancel::Loop). The loop then keeps its barrier.
+        /// Lets the body use [`Cancel::Loop`](crate::Cancel::Loop). The loop then keeps its
+        /// barrier.
         cancellable() => is_cancellable = true;
         /// Makes every reduction `inscan`: see [`Emitter::scan`](crate::Emitter::scan).
         scan(scan: Scan) => scan = Some(scan);

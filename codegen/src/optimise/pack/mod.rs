@@ -1,10 +1,10 @@
 //! Joins stores to neighbouring addresses into vector stores, and computes their values as vectors.
 //!
 //! This finds the parallelism that is written out and not looped over: the parts of a complex
-//! number or a point, the rows of a small matrix. A *group* is the stores of one vector. Each gets a
-//! [tree](tree) of vector nodes, which is made beside the scalar ones and replaces none of them, so
-//! a group can be taken or left alone. Trees share nodes, as their scalars do, so the groups of a
-//! block are chosen together by a [tally](tally) of what would have to be computed.
+//! number or a point, the rows of a small matrix. A *group* is the stores of one vector. Each gets
+//! a [tree](tree) of vector nodes, which is made beside the scalar ones and replaces none of them,
+//! so a group can be taken or left alone. Trees share nodes, as their scalars do, so the groups of
+//! a block are chosen together by a [tally](tally) of what would have to be computed.
 
 mod tally;
 mod timeline;

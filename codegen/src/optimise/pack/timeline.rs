@@ -10,7 +10,8 @@ use crate::optimise::graph::{Block, Graph, Id, Ids, Op};
 
 /// An access moves past at most this many others.
 const MAX_DISTANCE: usize = 128;
-/// A vector load must wait for the cache if one of this many nodes before it stores to a part of it.
+/// A vector load must wait for the cache if one of this many nodes before it stores to a part of
+/// it.
 const STORE_QUEUE: usize = 48;
 
 /// The type of vector that the access `id` could be a lane of.

@@ -67,7 +67,8 @@ pub fn apply(machine_options: &[String], options: &mut Options) -> Result {
             }
         }
     }
-    // One extension cannot be taken out of a processor's set, but every processor runs the baseline.
+    // One extension cannot be taken out of a processor's set, but every processor runs the
+    // baseline.
     if forbids_extension {
         options.cpu = Cpu::Baseline;
         options.cpu_features.clear();

@@ -190,7 +190,8 @@ impl<'u> FunctionLowerer<'_, 'u> {
         Ok(())
     }
 
-    /// Whether no other task can ask the runtime for a variable by the address that it has in a loop.
+    /// Whether no other task can ask the runtime for a variable by the address that it has in a
+    /// loop.
     fn stays_in_loop(&self, var: VarId, nest: &LoopNest) -> bool {
         let unit = self.unit;
         let lets_out = |node| match node {

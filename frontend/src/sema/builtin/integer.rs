@@ -190,7 +190,8 @@ impl Sema<'_> {
         }))
     }
 
-    /// A type of at least 32 bits that holds all values of `ty` and of the operands: `ty` if it can.
+    /// A type of at least 32 bits that holds all values of `ty` and of the operands: `ty` if it
+    /// can.
     fn type_that_holds(&self, ty: TypeId, operands: [ExprId; 2]) -> Option<TypeId> {
         use IntKind::{Int, Int128, Long, UInt, UInt128, ULong};
         let types = &self.unit.types;
