@@ -27,6 +27,8 @@ use crate::{Atomic, Emitter};
 
 /// The size of an item in the list.
 const CELL: usize = 2 * WORD;
+/// The critical section in which the teams of a league combine.
+const LEAGUE_LOCK: &str = ".league";
 
 /// One item of a `reduction` clause.
 ///
@@ -176,6 +178,9 @@ impl Emitter<'_, '_> {
         if let Some(tasks) = &reductions.tasks {
             self.end_taskgroup(tasks)?;
         }
+        if self.is_league() {
+            return self.reduce_league(reductions);
+        }
         // The blocking form has a barrier of its own, which only tools have a use for.
         let is_blocking = !is_nowait && !self.is_tuned();
         let (begin, end) = match is_blocking {
@@ -222,6 +227,15 @@ impl Emitter<'_, '_> {
             })?;
         }
         self.destroy_copies(reductions)
+    }
+
+    /// Teams take turns under a lock. In its tree, libomp 19 may take a team's first thread for a
+    /// worker and stop in an assertion.
+    fn reduce_league(&mut self, reductions: &Reductions) -> Result<()> {
+        let lock = self.lock(LEAGUE_LOCK)?;
+        self.invoke(&entry::CRITICAL, &[&lock])?;
+        self.reduce_alone(reductions)?;
+        self.invoke(&entry::END_CRITICAL, &[&lock])
     }
 
     fn reduction_list(&mut self, items: &[Reduction]) -> Result<Value> {
