@@ -1,19 +1,10 @@
 //! List items under an `iterator` modifier.
 
 use super::item::Listed;
-use crate::ast::{BinaryOp, ExprId, ExprKind, Node, Unit, VarId};
+use crate::ast::{BinaryOp, ExprId, ExprKind};
 use crate::openmp::{Extent, IteratorRange, ListItem};
 use crate::parse::Parser;
 use crate::types::TypeId;
-
-fn mentions(unit: &Unit, expr: ExprId, var: VarId) -> bool {
-    let mut found = false;
-    unit.walk(expr, |node: Node| {
-        unit.for_each_used_variable(node, |used| found |= used == var);
-        !found
-    });
-    found
-}
 
 impl Parser<'_> {
     /// Gives an item the iterators that it uses.
@@ -29,8 +20,7 @@ impl Parser<'_> {
             .iter()
             .flat_map(|it| [Some(it.length), it.stride]);
         let parts: Vec<ExprId> = lengths.flatten().chain([item.place]).collect();
-        let is_used =
-            |range: &&IteratorRange| parts.iter().any(|&it| mentions(unit, it, range.var));
+        let is_used = |range: &&IteratorRange| parts.iter().any(|&it| unit.mentions(it, range.var));
         listed.iterators = iterators.iter().filter(is_used).cloned().collect();
         if let [range] = &listed.iterators[..]
             && item.sections.is_empty()
@@ -58,7 +48,7 @@ impl Parser<'_> {
         let has_effects = [range.begin, range.end]
             .iter()
             .any(|&it| unit.has_side_effects(it));
-        if !is_iterator || !is_unit_step || has_effects || mentions(unit, array, range.var) {
+        if !is_iterator || !is_unit_step || has_effects || unit.mentions(array, range.var) {
             return None;
         }
         let sema = &mut self.sema;
