@@ -1,5 +1,6 @@
 //! `task`, `taskloop`, and waiting for tasks.
 
+use cranelift_codegen::ir::Value;
 use forklift_codegen::{self as omp, Body, Serial};
 
 use super::iterate::Plan;
@@ -28,13 +29,10 @@ impl<'u> FunctionLowerer<'_, 'u> {
         match condition {
             Some(condition) if self.is_unobservable(task, body, sharing) => self.either(
                 condition,
-                |this| this.real_task(task, omp::Task::new(), body, sharing),
+                |this| this.real_task(task, None, body, sharing),
                 |this| this.task_as_block(task, body, sharing),
             ),
-            _ => {
-                let clauses = omp::Task::new().given(condition, omp::Task::condition);
-                self.real_task(task, clauses, body, sharing)
-            }
+            _ => self.real_task(task, condition, body, sharing),
         }
     }
 
@@ -52,7 +50,7 @@ impl<'u> FunctionLowerer<'_, 'u> {
     fn real_task(
         &mut self,
         task: &Task,
-        clauses: omp::Task,
+        condition: Option<Value>,
         body: StmtId,
         sharing: &Sharing,
     ) -> Result {
@@ -63,7 +61,7 @@ impl<'u> FunctionLowerer<'_, 'u> {
             originals,
             objects,
             loans,
-        } = self.inheritance(task, clauses, sharing);
+        } = self.inheritance(task, condition, sharing);
         let clauses = clauses.given(dependences.items(), omp::Task::depend);
         let parcel = self.pack(originals);
         let outlined = self.omp().task(clauses, &parcel.captures)?;
@@ -88,8 +86,14 @@ impl<'u> FunctionLowerer<'_, 'u> {
         Ok(())
     }
 
-    fn inheritance(&mut self, task: &Task, clauses: omp::Task, sharing: &Sharing) -> Inheritance {
-        let mut clauses = clauses
+    fn inheritance(
+        &mut self,
+        task: &Task,
+        condition: Option<Value>,
+        sharing: &Sharing,
+    ) -> Inheritance {
+        let mut clauses = omp::Task::new()
+            .given(condition, omp::Task::condition)
             .given(self.condition_clause(task.final_if), omp::Task::final_if)
             .given(self.scalar_clause(task.priority), omp::Task::priority)
             .flagged(task.untied, omp::Task::untied);
@@ -139,7 +143,6 @@ impl<'u> FunctionLowerer<'_, 'u> {
     pub(super) fn taskloop(&mut self, taskloop: &'u Taskloop, sharing: &Sharing) -> Result {
         let Taskloop { task, nest, .. } = taskloop;
         let condition = self.condition_clause(task.condition);
-        let clauses = omp::Task::new().given(condition, omp::Task::condition);
         let lanes = self.lanes(taskloop.simd, false);
         let space = self.space(nest);
         let Inheritance {
@@ -147,7 +150,7 @@ impl<'u> FunctionLowerer<'_, 'u> {
             originals,
             objects,
             loans,
-        } = self.inheritance(task, clauses, sharing);
+        } = self.inheritance(task, condition, sharing);
         let mut clauses = omp::Taskloop::new(space.shared_nest(), clauses)
             .flagged(taskloop.nogroup, omp::Taskloop::nogroup);
         clauses = match taskloop.split {
