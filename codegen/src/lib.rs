@@ -132,18 +132,22 @@
 
 mod emit;
 mod error;
-mod hints;
 #[cfg(feature = "jit")]
 pub mod jit;
-#[cfg(feature = "object")]
-pub mod object;
 pub mod offload;
-#[cfg(feature = "optimise")]
-pub mod optimise;
 pub mod scratch;
 mod singleton;
 
 pub use emit::*;
 pub use error::{Construct, Error};
-pub use hints::*;
+#[cfg(feature = "object")]
+#[doc(inline)]
+pub use forklift_object as object;
+#[cfg(feature = "optimise")]
+#[doc(inline)]
+pub use forklift_optimise as optimise;
+#[doc(inline)]
+pub use forklift_optimise::{
+    Access, Callee, DataHints, Definition, Hints, Inlining, LoopHints, Pointer, SymbolHints, Unroll,
+};
 pub use {cranelift_codegen, cranelift_frontend, cranelift_module};

@@ -10,7 +10,12 @@ use std::process::Command;
 use anyhow::ensure;
 use forklift_tests::{Result, Run, Sandbox, cargo, repository, run_cargo};
 
-const LIBRARIES: [&str; 2] = ["forklift-abi", "forklift-codegen"];
+const LIBRARIES: &[&str] = &[
+    "forklift-abi",
+    "forklift-codegen",
+    "forklift-object",
+    "forklift-optimise",
+];
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 const PROGRAM: &str = r#"

@@ -1,0 +1,177 @@
+//! From one [`Definition`] to machine code. It needs nothing of the module, so any thread can do
+//! it.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use cranelift_codegen::control::ControlPlane;
+use cranelift_codegen::ir::Function;
+use cranelift_codegen::isa::OwnedTargetIsa;
+use cranelift_codegen::isa::unwind::{UnwindInfo, systemv};
+use cranelift_codegen::print_errors::pretty_verifier_error;
+use cranelift_codegen::{CodegenError, Context, verify_function};
+use cranelift_module::{FuncId, ModuleDeclarations, ModuleReloc};
+
+use super::block_order::follow_layout;
+use super::debug::{CodeMap, Numbering};
+use super::{Error, Settings, wide_joins};
+use forklift_optimise::Definition;
+use forklift_optimise::{Optimiser, Remark};
+
+/// A function's machine code.
+#[derive(Clone)]
+pub(super) struct Code {
+    pub bytes: Box<[u8]>,
+    pub align: u64,
+    pub relocations: Vec<ModuleReloc>,
+    pub unwind: Unwind,
+    pub map: CodeMap,
+}
+
+/// How to find a function's caller.
+#[derive(Clone)]
+pub(super) enum Unwind {
+    Unknown,
+    /// Everywhere as at its first instruction.
+    Frameless,
+    Frame(systemv::UnwindInfo),
+}
+
+impl Code {
+    pub(super) fn stub(bytes: &[u8], relocations: &[ModuleReloc]) -> Self {
+        Self {
+            bytes: bytes.into(),
+            align: 16,
+            relocations: relocations.to_vec(),
+            unwind: Unwind::Frameless,
+            map: CodeMap::default(),
+        }
+    }
+}
+
+pub(super) struct Compiled {
+    pub code: Box<Code>,
+    pub remarks: Vec<Remark>,
+    /// The function as Cranelift got it, if a listing is wanted.
+    pub listed: Option<Box<Function>>,
+}
+
+/// An [`Error`] that has yet to learn its function's name.
+pub(super) enum Failure {
+    Verifier(String),
+    TooLarge,
+    Other(String),
+}
+
+impl Failure {
+    fn new(error: CodegenError, function: &Function) -> Self {
+        match error {
+            CodegenError::Verifier(errors) => {
+                Self::Verifier(pretty_verifier_error(function, None, errors))
+            }
+            CodegenError::ImplLimitExceeded | CodegenError::CodeTooLarge => Self::TooLarge,
+            other => Self::Other(other.to_string()),
+        }
+    }
+
+    pub(super) fn in_function(self, id: FuncId, declarations: &ModuleDeclarations) -> Error {
+        let name = declarations.get_function_decl(id).linkage_name(id).into();
+        match self {
+            Self::Verifier(report) => Error::Verifier { id, name, report },
+            Self::TooLarge => Error::TooLarge { id, name },
+            Self::Other(reason) => Error::Compile { id, name, reason },
+        }
+    }
+}
+
+pub(super) struct Compiler {
+    isa: OwnedTargetIsa,
+    optimiser: Option<Optimiser>,
+    debug: bool,
+    listing: bool,
+}
+
+impl Compiler {
+    pub(super) fn new(settings: &Settings, optimiser: Option<Optimiser>) -> Result<Self, Error> {
+        Ok(Self {
+            isa: settings.isa()?,
+            optimiser,
+            debug: settings.debug,
+            listing: settings.listing,
+        })
+    }
+
+    /// Checks a function, if the settings ask for that.
+    pub(super) fn verify(&self, function: &Function) -> Result<(), Failure> {
+        if !self.isa.flags().enable_verifier() {
+            return Ok(());
+        }
+        verify_function(function, &*self.isa)
+            .map_err(|errors| Failure::new(CodegenError::Verifier(errors), function))
+    }
+
+    /// Compiles a function. `context` only lends its memory.
+    pub(super) fn compile(
+        &self,
+        definition: Definition,
+        context: &mut Context,
+    ) -> Result<Compiled, Failure> {
+        // Cranelift panics on some valid CLIF that a target has no instructions for.
+        let outcome = catch_unwind(AssertUnwindSafe(|| self.run(definition, context)));
+        outcome.unwrap_or_else(|panic| {
+            *context = Context::new();
+            let text = panic.downcast_ref::<String>().map(String::as_str);
+            let text = text.or_else(|| panic.downcast_ref::<&str>().copied());
+            Err(Failure::Other(text.unwrap_or("a panic").to_owned()))
+        })
+    }
+
+    fn run(&self, mut definition: Definition, context: &mut Context) -> Result<Compiled, Failure> {
+        let isa = &*self.isa;
+        let remarks = match &self.optimiser {
+            Some(optimiser) => optimiser.optimise_function(&mut definition, isa),
+            None => Vec::new(),
+        };
+        let Definition {
+            id, mut function, ..
+        } = definition;
+        // A direct call reaches any function, through the PLT if need be.
+        for callee in function.dfg.ext_funcs.values_mut() {
+            callee.colocated = true;
+        }
+        let listed = self.listing.then(|| Box::new(function.clone()));
+        match self.optimiser {
+            None => follow_layout(&mut function),
+            Some(_) => wide_joins::spill(&mut function),
+        }
+        let numbering = self.debug.then(|| Numbering::apply(&mut function));
+
+        context.clear();
+        context.func = function;
+        if let Err(error) = context.compile(isa, &mut ControlPlane::default()) {
+            return Err(Failure::new(error.inner, error.func));
+        }
+        let compiled = context.take_compiled_code().expect("it was just compiled");
+        let function = std::mem::replace(&mut context.func, Function::new());
+
+        let unwind = match compiled.create_unwind_info(isa) {
+            Ok(Some(UnwindInfo::SystemV(frame))) => Unwind::Frame(frame),
+            Ok(_) => Unwind::Unknown,
+            Err(error) => return Err(Failure::new(error, &function)),
+        };
+        let relocations = compiled.buffer.relocs().iter();
+        let code = Code {
+            bytes: compiled.code_buffer().into(),
+            align: compiled.buffer.alignment.into(),
+            relocations: relocations
+                .map(|relocation| ModuleReloc::from_mach_reloc(relocation, &function, id))
+                .collect(),
+            unwind,
+            map: numbering.map_or_else(CodeMap::default, |numbering| numbering.map(&compiled)),
+        };
+        Ok(Compiled {
+            code: Box::new(code),
+            remarks,
+            listed,
+        })
+    }
+}

@@ -1,0 +1,279 @@
+//! What a front end knows and CLIF cannot say.
+//!
+//! [`Hints`] travel beside one function, [`SymbolHints`] beside a module. All are optional: without
+//! any, the optimiser assumes the worst and the code is still right. Each one that is given is a
+//! promise, and a program that breaks it has undefined behaviour.
+//!
+//! Hints name the values, instructions and blocks that a `FunctionBuilder` has just returned, so
+//! they can be given while building; a value from `use_var` is fine too.
+//!
+//! One thing is assumed without a hint: where an `iadd` moves a pointer, the pointer is the first
+//! operand, and the sum stays within its object.
+
+// Only the optimiser reads hints.
+#![cfg_attr(not(feature = "passes"), allow(dead_code))]
+
+use std::sync::Arc;
+
+use cranelift_codegen::entity::SecondaryMap;
+use cranelift_codegen::ir::{Block, Function, Inst, SourceLoc, Value};
+use cranelift_module::{DataId, FuncId};
+use rustc_hash::FxHashMap;
+
+/// A function that has been built and not yet compiled.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Definition {
+    /// The declaration that this defines.
+    pub id: FuncId,
+    /// The body, which passes Cranelift's verifier.
+    pub function: Function,
+    /// What is known about the body.
+    pub hints: Hints,
+}
+
+impl Definition {
+    /// Pairs a finished body with its declaration and its hints.
+    pub fn new(id: FuncId, function: Function, hints: Hints) -> Self {
+        Self {
+            id,
+            function,
+            hints,
+        }
+    }
+}
+
+/// Facts about one function.
+#[derive(Clone, Debug, Default)]
+pub struct Hints {
+    /// Whether calls to this function should be replaced by its body.
+    pub inlining: Inlining,
+    /// Only the code of this module's definitions refers to this function: no data does, and no
+    /// other object. The optimiser drops it when the last reference has gone.
+    pub removable: bool,
+    /// Floating-point arithmetic may be regrouped, sees no NaN and ignores the sign of zero.
+    pub fast_math: bool,
+    /// The function calls one that returns twice, such as `setjmp`. It is left exactly as built.
+    pub returns_twice: bool,
+
+    pub(crate) values: SecondaryMap<Value, ValueFlags>,
+    pub(crate) accesses: SecondaryMap<Inst, Access>,
+    pub(crate) pointers: Vec<(Value, Pointer)>,
+    pub(crate) accumulators: Vec<Value>,
+    pub(crate) loops: FxHashMap<Block, LoopHints>,
+}
+
+impl Hints {
+    /// Promises that the `iadd`, `isub`, `imul`, `ineg` or `ishl` that made `result` does not
+    /// overflow as a signed operation, or that its `ireduce` or `fcvt_to_sint_sat` has a value
+    /// that fits. This is what lets a narrow index become a pointer.
+    pub fn no_signed_wrap(&mut self, result: Value) {
+        self.values[result] |= ValueFlags::NO_SIGNED_WRAP;
+    }
+
+    /// Describes a load or a store.
+    pub fn access(&mut self, inst: Inst, access: Access) {
+        self.accesses[inst] = access;
+    }
+
+    /// Describes a parameter, or another pointer that is computed once in each call.
+    pub fn pointer(&mut self, value: Value, pointer: Pointer) {
+        self.pointers.push((value, pointer));
+    }
+
+    /// Lets the floating-point sum, product, minimum or maximum that starts from `initial` be
+    /// gathered in any order. `initial` must serve nothing else: make a constant for it.
+    pub fn accumulator(&mut self, initial: Value) {
+        self.accumulators.push(initial);
+    }
+
+    /// The hints of the loop whose back edges lead to `header`.
+    pub fn loop_at(&mut self, header: Block) -> &mut LoopHints {
+        self.loops.entry(header).or_default()
+    }
+}
+
+bitflags::bitflags! {
+    /// Facts about the operation that made a value.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub(crate) struct ValueFlags: u8 {
+        const NO_SIGNED_WRAP = 1;
+    }
+}
+
+/// Whether a function's body should replace the calls to it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Inlining {
+    /// Never. This is a must for a function that looks at its own frame, as `va_start` does, or
+    /// whose hidden effects last until it returns.
+    Never,
+    /// If it is small, or removable and called once.
+    #[default]
+    Auto,
+    /// As `Auto`, with a more generous idea of small.
+    Preferred,
+    /// Wherever it can be done.
+    Always,
+}
+
+/// What a load or a store may touch.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Access(u16);
+
+impl Access {
+    /// Anything, which is the default.
+    pub const ANY: Self = Self(0);
+    /// Anything, and the access happens exactly as written. Cranelift itself needs a
+    /// `sequence_point` on either side of it.
+    pub const VOLATILE: Self = Self(1);
+
+    /// Memory of one class, such as a source type. Accesses of different classes never overlap.
+    /// The numbers are the front end's own, and hold across a module.
+    pub const fn class(number: u8) -> Self {
+        Self(number as u16 + 2)
+    }
+
+    pub(crate) fn excludes(self, other: Self) -> bool {
+        self.0 > Self::VOLATILE.0 && other.0 > Self::VOLATILE.0 && self != other
+    }
+}
+
+/// What a pointer points to, for as long as the function runs.
+///
+/// Other threads and the functions that this one calls may still change that memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Pointer {
+    pub(crate) exclusive: bool,
+    pub(crate) readable: u64,
+}
+
+impl Pointer {
+    /// Memory that overlaps no stack slot, no described data object and the target of no other
+    /// described pointer, unless neither is written. Pointers of unknown origin may reach it.
+    pub const DISTINCT: Self = Self {
+        exclusive: false,
+        readable: 0,
+    };
+    /// As `DISTINCT`, and the function reaches it only through pointers that it derives from this
+    /// one: C's `restrict` on a parameter.
+    pub const EXCLUSIVE: Self = Self {
+        exclusive: true,
+        readable: 0,
+    };
+
+    /// Adds that the first `bytes` can be read at any time, so a load may leave its condition.
+    #[must_use]
+    pub const fn readable(self, bytes: u64) -> Self {
+        Self {
+            readable: bytes,
+            ..self
+        }
+    }
+}
+
+/// Facts and wishes about one loop.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct LoopHints {
+    /// This many consecutive iterations may run in lockstep, whatever memory they touch outside
+    /// the function's stack slots. `u32::MAX` sets no limit; 0 promises nothing.
+    pub independent: u32,
+    /// Keep the loop scalar.
+    pub scalar: bool,
+    /// How far to unroll it.
+    pub unroll: Unroll,
+    /// Where remarks about the loop point. Without it, only changes to the loop are reported.
+    pub location: SourceLoc,
+}
+
+/// How far to unroll a loop.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Unroll {
+    /// As the optimiser sees fit.
+    #[default]
+    Auto,
+    /// This many times; 1 keeps the loop as it is.
+    By(u32),
+    /// Completely, if the trip count is a constant.
+    Full,
+}
+
+/// Facts about a module's functions and data objects.
+#[derive(Clone, Debug, Default)]
+pub struct SymbolHints {
+    pub(crate) callees: SecondaryMap<FuncId, Callee>,
+    pub(crate) data: SecondaryMap<DataId, Option<DataHints>>,
+    pub(crate) contents: SecondaryMap<DataId, Option<Arc<[u8]>>>,
+}
+
+impl SymbolHints {
+    /// Says what calling `function` does.
+    pub fn callee(&mut self, function: FuncId, callee: Callee) {
+        self.callees[function] = callee;
+    }
+
+    /// Promises that `data` overlaps no other described object, and returns its further hints.
+    pub fn data(&mut self, data: DataId) -> &mut DataHints {
+        self.data[data].get_or_insert_default()
+    }
+
+    /// Visits each described data object, and withdraws the hints of those that `keep` rejects.
+    pub fn retain_data(&mut self, mut keep: impl FnMut(DataId, &mut DataHints) -> bool) {
+        for (id, hints) in self.data.iter_mut() {
+            hints.take_if(|hints| !keep(id, hints));
+        }
+    }
+
+    /// Gives the bytes that `data` starts with, among which is no address. If it is described and
+    /// nothing writes to it, loads from it become constants.
+    pub fn contents(&mut self, data: DataId, bytes: &[u8]) {
+        self.contents[data] = Some(bytes.into());
+    }
+}
+
+/// What a call does. Cranelift's own library calls, such as `call_memcpy`, are known already.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Callee {
+    /// Anything, which includes waiting for other threads.
+    #[default]
+    Unknown,
+    /// Does not return, so the path to it is cold.
+    NoReturn,
+    /// Has effects of its own, but neither touches memory that the program can see nor waits for a
+    /// thread that does.
+    Inaccessible,
+    /// Only computes its result, from its arguments and from memory.
+    Pure,
+    /// Only computes its result, from its arguments alone.
+    Const,
+    /// As `Const`, but may also set the C library's `errno`.
+    Math,
+    /// As `Math`, and is the square root of an `f32` or `f64`.
+    Sqrt,
+    /// As `Math`, and raises one `f32` or `f64` to the power of another.
+    Pow,
+    /// Returns null or fresh memory, as `malloc` does.
+    Allocate,
+    /// `memcpy`. The two ranges may also be the very same.
+    Memcpy,
+    /// `memmove`.
+    Memmove,
+    /// `memset`.
+    Memset,
+}
+
+/// Facts about a data object.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct DataHints {
+    /// How many of its bytes can be read at any time. Leave it 0 if the symbol may be undefined.
+    pub readable: u64,
+    /// Nothing writes to it.
+    pub constant: bool,
+    /// Only the code of this module's definitions refers to it: no data does, and no other object.
+    /// The optimiser then finds out whether any pointer can reach it.
+    pub internal: bool,
+}

@@ -1,0 +1,186 @@
+//! Runs several iterations of an innermost loop at once, in 128-bit vectors.
+//!
+//! The body is [straightened](straighten) and described by a [plan]. Its [dependences](dependence)
+//! give the checks to make beforehand. It is then written out in [lockstep] for each number of
+//! lanes that its types suggest, and the cheapest is kept if it clearly beats the scalar loop.
+
+pub mod convert;
+mod dependence;
+mod lockstep;
+mod plan;
+mod reduction;
+mod round;
+mod straighten;
+
+use rustc_hash::FxHashSet;
+
+use super::counted::{Counted, Prelude};
+use crate::analysis::alias::Aliases;
+use crate::analysis::cfg::Cfg;
+use crate::analysis::variance::{self, Variance};
+use crate::graph::{Graph, Id, Op};
+use crate::hints::Unroll;
+use dependence::Check;
+use plan::Plan;
+
+/// Why a loop stays scalar.
+pub type Refusal = &'static str;
+
+/// The most nodes in a body, and in all lanes of it together.
+const MAX_SIZE: usize = 600;
+const MAX_WRITTEN_SIZE: usize = 2400;
+/// Vectors must cost at most this many hundredths of what scalars do.
+const WORTHWHILE: u32 = 80;
+/// What a branch is taken to cost, mispredictions included.
+const BRANCH_COST: u32 = 3;
+/// A cheaper body than this only waits for its chain of floating-point operations.
+const CHAIN_COST: u32 = 16;
+/// A vector body is repeated up to this cost, and up to this many times.
+const TARGET_COST: u32 = 40;
+const MAX_COPIES: u32 = 4;
+
+struct Choice {
+    lanes: u32,
+    /// Of one round with these lanes.
+    cost: u32,
+    checks: Vec<Check>,
+}
+
+/// Puts vector stages before the loop, and returns a phrase that describes them.
+pub fn run(
+    graph: &mut Graph,
+    cfg: &Cfg,
+    aliases: &Aliases,
+    counted: &mut Counted,
+) -> Result<String, Refusal> {
+    let size = variance::size(graph, &counted.data.blocks);
+    if graph[counted.data.header].hints.scalar {
+        return Err("it is asked to stay scalar");
+    } else if size > MAX_SIZE || variance::members(graph, &counted.data.blocks).len() > 2 * MAX_SIZE
+    {
+        return Err("its body is too large");
+    }
+    let plan = Plan::new(graph, cfg, aliases, counted)?;
+    let mut refusal = "it has nothing to compute in vectors";
+    let mut choices = Vec::new();
+    for lanes in plan.lane_counts(graph, MAX_WRITTEN_SIZE / size.max(1)) {
+        match weigh(graph, aliases, &plan, lanes) {
+            Ok(choice) => choices.push(choice),
+            Err(reason) => refusal = reason,
+        }
+    }
+    // More lanes leave more iterations over, so each counts a little against them.
+    let cheapest = choices
+        .iter()
+        .min_by_key(|choice| choice.cost * (32 + choice.lanes) * 16 / choice.lanes);
+    let choice = cheapest.ok_or(refusal)?;
+    carry_out(graph, &plan, choice).ok_or(refusal)?;
+    let proviso = match (choice.checks.len(), plan.assumptions.count()) {
+        (0, 0) => "",
+        (0, _) => ", after a check of its indices",
+        _ => ", after a check for overlap",
+    };
+    Ok(format!(
+        "loop vectorised with {} lanes{proviso}",
+        choice.lanes
+    ))
+}
+
+fn weigh(graph: &mut Graph, aliases: &Aliases, plan: &Plan, lanes: u32) -> Result<Choice, Refusal> {
+    let data = plan.counted.data;
+    if !plan.counted.may_reach(graph, lanes) {
+        return Err("it has too few iterations");
+    }
+    let independent = graph[data.header].hints.independent;
+    let checks = dependence::checks(graph, aliases, &plan.accesses, lanes, independent)?;
+    let is_chained = plan.recurrences().any(|param| graph[param].ty.is_float());
+    let refusal = match plan.recurrences().next() {
+        Some(_) if is_chained => "its floating-point operations must keep their order",
+        Some(_) => "each iteration needs a value from the one before",
+        None => "vectors would not be faster",
+    };
+    let branches = data
+        .blocks
+        .iter()
+        .filter(|&&block| graph[block].edges.len() > 1);
+    let scalar = cost(
+        graph,
+        &plan.counted.params,
+        &plan.line.body,
+        &plan.carried(),
+    ) + (branches.count() as u32 - 1) * BRANCH_COST;
+    if is_chained && scalar < CHAIN_COST {
+        return Err(refusal);
+    }
+    let stage = Prelude::new(graph, plan.counted).begin_stage(graph, lanes);
+    let ending = round::fill(graph, plan, &stage, lanes, 1).ok_or(refusal)?;
+    let header = &graph[stage.header];
+    let cost = cost(graph, &header.params, &header.body, &ending.carried);
+    let pays = cost * 100 <= scalar * lanes * WORTHWHILE;
+    pays.then_some(Choice {
+        lanes,
+        cost,
+        checks,
+    })
+    .ok_or(refusal)
+}
+
+/// What it takes to run `body` and compute `carried`. Addresses that depend on no load are free.
+fn cost(graph: &Graph, params: &[Id], body: &[Id], carried: &[Id]) -> u32 {
+    let mut varying = Variance::of(params.iter().chain(body).copied());
+    let mut loaded = Variance::of(body.iter().copied());
+    let stores = body.iter().filter(|&&id| graph[id].op.is_store());
+    let mut waiting: Vec<Id> = stores.chain(carried).copied().collect();
+    let mut seen = FxHashSet::default();
+    let mut cost = 0;
+    while let Some(id) = waiting.pop() {
+        if !varying.varies(graph, id) || !seen.insert(id) {
+            continue;
+        }
+        let node = &graph[id];
+        let is_free_address = node.op.is_plain_access() && !loaded.varies(graph, node.args[0]);
+        waiting.extend(&node.args[usize::from(is_free_address)..]);
+        let ty = match node.op {
+            Op::Icmp(_) | Op::Fcmp(_) => graph[node.args[0]].ty,
+            _ => node.ty,
+        };
+        cost += graph.target.cost(node.op, ty);
+    }
+    cost
+}
+
+fn carry_out(graph: &mut Graph, plan: &Plan, choice: &Choice) -> Option<()> {
+    let (counted, lanes) = (plan.counted, choice.lanes);
+    let mut copies = match graph[counted.data.header].hints.unroll {
+        Unroll::By(1) => 1,
+        _ => {
+            1 << (TARGET_COST / choice.cost.max(1))
+                .clamp(1, MAX_COPIES)
+                .ilog2()
+        }
+    };
+    while !counted.may_reach(graph, lanes * copies) {
+        copies /= 2;
+    }
+    let mut prelude = Prelude::new(graph, counted);
+    prelude.require(graph, lanes);
+    let mut failures = plan.assumptions.failures(graph, counted.trips);
+    failures.extend(
+        choice
+            .checks
+            .iter()
+            .map(|check| check.fails(graph, counted.trips)),
+    );
+    for failure in failures {
+        prelude.skip_if(graph, failure);
+    }
+    // A second stage takes single vectors, unless it could take only one short one.
+    let has_second = copies > 1 && lanes * copies > 4;
+    for copies in [copies].into_iter().chain(has_second.then_some(1)) {
+        let stage = prelude.begin_stage(graph, lanes * copies);
+        let ending = round::fill(graph, plan, &stage, lanes, copies)?;
+        prelude.end_stage(graph, stage, ending);
+    }
+    prelude.attach(graph);
+    Some(())
+}

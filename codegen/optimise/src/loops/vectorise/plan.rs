@@ -1,0 +1,169 @@
+//! What the vectoriser knows of a loop, whatever the number of lanes.
+
+use cranelift_codegen::ir::Opcode;
+use cranelift_codegen::ir::types::I64;
+use rustc_hash::FxHashMap;
+use smallvec::smallvec;
+
+use super::reduction::Reduction;
+use super::straighten::{Straight, straighten};
+use super::{Refusal, convert};
+use crate::analysis::alias::{Aliases, readable_size};
+use crate::analysis::assumption::Assumptions;
+use crate::analysis::cfg::Cfg;
+use crate::analysis::induction::Inductions;
+use crate::analysis::polynomial::Polynomial;
+use crate::analysis::variance::Variance;
+use crate::graph::{Graph, Id, Ids};
+use crate::loops::access::Access;
+use crate::loops::counted::Counted;
+
+const MAX_ASSUMPTIONS: usize = 12;
+/// Memory is mapped in pages of at least this size, so what lies between two bytes that are no
+/// further apart can be read if they can.
+const PAGE: i64 = 4096;
+
+/// How a parameter of the header gets from one iteration to the next.
+#[derive(Clone, Copy)]
+pub enum Role {
+    Induction,
+    Reduction(Reduction),
+    Recurrence,
+}
+
+pub struct Plan<'a> {
+    pub counted: &'a Counted<'a>,
+    pub line: Straight,
+    /// These run parallel to the line's body and to the header's parameters.
+    pub accesses: Vec<Access>,
+    pub roles: Vec<Role>,
+    /// The integers that grow evenly, and by how much.
+    pub steps: FxHashMap<Id, Id>,
+    pub assumptions: Assumptions,
+}
+
+impl<'a> Plan<'a> {
+    pub fn new(
+        graph: &mut Graph,
+        cfg: &Cfg,
+        aliases: &Aliases,
+        counted: &'a mut Counted,
+    ) -> Result<Self, Refusal> {
+        let line = straighten(graph, cfg, aliases, counted)?;
+        let inductions = &mut counted.inductions;
+        inductions.variance = Variance::of(counted.params.iter().chain(&line.body).copied());
+        let steps = steps(graph, inductions, &line);
+        inductions.assumptions = Some(Assumptions::default());
+        let described = |&id: &Id| Access::new(graph, inductions, id, line.locations[&id]);
+        let accesses: Vec<Access> = line.body.iter().map(described).collect();
+        let mut assumptions = inductions.assumptions.take().unwrap_or_default();
+        for load in accesses
+            .iter()
+            .filter(|load| line.doubtful.contains(&load.id))
+        {
+            let certain = accesses
+                .iter()
+                .filter(|other| !line.doubtful.contains(&other.id));
+            if !lies_between(load, certain) {
+                assume_inside_object(graph, load, &mut assumptions)
+                    .ok_or("it loads under a condition, from memory that may not be there")?;
+            }
+        }
+        if assumptions.count() > MAX_ASSUMPTIONS {
+            return Err("too many of its indices may wrap around");
+        }
+        let role = |(position, &param): (usize, &Id)| match inductions.get(param) {
+            Some(_) => Role::Induction,
+            None => Reduction::find(graph, &line, param, position)
+                .map_or(Role::Recurrence, Role::Reduction),
+        };
+        let roles = counted.params.iter().enumerate().map(role).collect();
+        Ok(Self {
+            counted,
+            line,
+            accesses,
+            roles,
+            steps,
+            assumptions,
+        })
+    }
+
+    pub fn params(&self) -> impl Iterator<Item = (Id, Role)> {
+        let roles = self.roles.iter().copied();
+        self.counted.params.iter().copied().zip(roles)
+    }
+
+    pub fn recurrences(&self) -> impl Iterator<Item = Id> {
+        self.params()
+            .filter_map(|(param, role)| matches!(role, Role::Recurrence).then_some(param))
+    }
+
+    /// The next values of all parameters but the inductions.
+    pub fn carried(&self) -> Ids {
+        let pairs = self.roles.iter().zip(&self.line.nexts);
+        pairs
+            .filter_map(|(role, &next)| (!matches!(role, Role::Induction)).then_some(next))
+            .collect()
+    }
+
+    /// The position of the reduction whose next value is `id`.
+    pub fn reduction_of(&self, id: Id) -> Option<usize> {
+        let mut pairs = self.roles.iter().zip(&self.line.nexts);
+        pairs.position(|(role, &next)| next == id && matches!(role, Role::Reduction(_)))
+    }
+
+    /// The numbers of lanes, up to `most`, that fill a vector of one of the loop's types.
+    pub fn lane_counts(&self, graph: &Graph, most: usize) -> Vec<u32> {
+        let moving = self
+            .accesses
+            .iter()
+            .filter(|access| access.stride() != Some(0));
+        let values = moving
+            .map(|access| graph.accessed_value(access.id))
+            .chain(self.carried());
+        let vectors = values.filter_map(|id| convert::vector_of(graph[id].ty));
+        let mut counts: Vec<u32> = vectors.map(|ty| ty.lane_count()).collect();
+        counts.retain(|&count| count as usize <= most);
+        counts.sort_unstable_by(|a, b| b.cmp(a));
+        counts.dedup();
+        counts
+    }
+}
+
+fn steps(graph: &mut Graph, inductions: &mut Inductions, line: &Straight) -> FxHashMap<Id, Id> {
+    let mut steps = FxHashMap::default();
+    for induction in &inductions.all {
+        steps.insert(induction.param, induction.step.build(graph));
+    }
+    let operands = line.body.iter().flat_map(|&id| &graph[id].args);
+    let roots = operands.chain(&line.nexts).copied();
+    for id in Variance::of(steps.keys().copied()).into_members(graph, roots) {
+        if let Some(wide) = graph.as_unary(Opcode::Ireduce, id)
+            && graph[wide].ty == I64
+            && let Some(affine) = inductions.affine(graph, wide)
+        {
+            steps.insert(id, affine.stride.build(graph));
+        }
+    }
+    steps
+}
+
+/// Whether `load` stays between two of the `certain` accesses, and close to them.
+fn lies_between<'a>(load: &Access, certain: impl Iterator<Item = &'a Access>) -> bool {
+    let (mut below, mut above) = (false, false);
+    for other in certain {
+        if let Some((distance, _)) = load.fixed_distance_to(other) {
+            below |= (-PAGE / 2..=0).contains(&distance);
+            above |= (load.size - other.size..PAGE / 2).contains(&distance);
+        }
+    }
+    below && above
+}
+
+fn assume_inside_object(graph: &Graph, load: &Access, assumptions: &mut Assumptions) -> Option<()> {
+    let object = load.location.object()?;
+    let last = i64::try_from(readable_size(graph, object)).ok()? - load.size;
+    let start = load.affine.as_ref().filter(|_| last >= 0)?.start.clone();
+    let offset = start.plus(&Polynomial::product(smallvec![object], 1), -1);
+    assumptions.bound(&offset, load.stride()?, 0, last)
+}
