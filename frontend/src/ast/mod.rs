@@ -6,6 +6,7 @@
 
 pub mod arena;
 mod builtin;
+pub mod directive;
 mod entity;
 mod expr;
 mod initializer;
@@ -13,7 +14,7 @@ mod stmt;
 mod walk;
 
 use self::arena::{Arena, ids, index_by};
-use crate::openmp::Directives;
+use self::directive::Directives;
 use crate::symbol::Symbol;
 use crate::types::{TypeId, Types};
 

@@ -3,8 +3,8 @@
 //! What generated code repeats without limit is flat: a chain of `else if` is one node, and a label
 //! is a statement of its own, in front of the one that it labels.
 
+use super::directive::DirectiveId;
 use super::{ExprId, LabelId, StmtId, VarId};
-use crate::openmp::DirectiveId;
 use crate::source::Loc;
 
 #[derive(Clone, Debug)]

@@ -3,9 +3,11 @@
 use forklift_codegen::offload::MapKind;
 
 use super::table::{Clause, Directive, Level};
+use crate::ast::directive::Reduction;
+use crate::ast::directive::device::{Capture, MapGroup};
 use crate::ast::{BinaryOp, ExprId, StmtId, StmtKind};
-use crate::openmp::offload::{Capture, Listed, MapGroup, Treatment};
-use crate::openmp::{ListItem, Reduction};
+use crate::openmp::ListItem;
+use crate::openmp::offload::{Listed, Treatment};
 use crate::parse::{PResult, Parser};
 use crate::source::Loc;
 use crate::token::TokenKind;

@@ -8,12 +8,10 @@ use super::private::Copies;
 use super::table::{Clause, Compute};
 use super::usage::Usage;
 use crate::ast::arena::Id;
+use crate::ast::directive::{Construct, Directive, Extent, Parallel, Reduction, Shared, Sharing};
 use crate::ast::{BinaryOp, ExprId, StmtId, UnaryOp, VarId};
 use crate::openmp::offload::{Category, ImplicitRules, Treatment};
-use crate::openmp::{
-    Construct, DefaultSharing, Directive, DirectiveName, Extent, Parallel, Reduction, Shared,
-    Sharing,
-};
+use crate::openmp::{DefaultSharing, DirectiveName};
 use crate::parse::{PResult, Parser};
 use crate::source::Loc;
 use crate::types::TypeId;

@@ -4,11 +4,12 @@ use forklift_codegen::offload::MapKind;
 
 use super::clause::Clauses;
 use super::table::{Clause, Directive};
+use crate::ast::directive::device::AttachAction;
+use crate::ast::directive::{self, Extent};
+use crate::ast::directive::{Construct, IteratorRange, Sharing};
 use crate::ast::{BinaryOp, ExprKind, StmtId, VarId};
-use crate::openmp::offload::{self, AttachAction, ImplicitRules, Leaf, Listed, Treatment};
-use crate::openmp::{
-    self, Construct, DefaultSharing, DirectiveName, IteratorRange, ListItem, Section, Sharing,
-};
+use crate::openmp::offload::{self, ImplicitRules, Leaf, Listed, Treatment};
+use crate::openmp::{DefaultSharing, DirectiveName, ListItem, Section};
 use crate::parse::{PResult, Parser};
 use crate::sema::ScopeId;
 use crate::source::Loc;
@@ -253,7 +254,7 @@ impl Parser<'_> {
         for attachment in construct.attachments_mut() {
             attachment.action = action;
         }
-        let directive = openmp::Directive {
+        let directive = directive::Directive {
             loc,
             construct: Construct::Device(construct),
             sharing: parts.sharing,
@@ -268,5 +269,5 @@ pub struct DeviceLeaf {
     pub body: Option<StmtId>,
     pub sharing: Sharing,
     pub rules: ImplicitRules,
-    pub reduced: Vec<(VarId, Option<openmp::Extent>)>,
+    pub reduced: Vec<(VarId, Option<Extent>)>,
 }

@@ -3,9 +3,9 @@
 use super::clause::Clauses;
 use super::data::DeviceLeaf;
 use super::table::{Clause, Directive};
+use crate::ast::directive::device::{DeviceType, Residence};
 use crate::ast::{FunctionId, StmtId, StmtKind, Storage};
 use crate::openmp::DirectiveName;
-use crate::openmp::offload::{DeviceType, Residence};
 use crate::parse::{PResult, Parser};
 use crate::sema::Entity;
 use crate::source::Loc;

@@ -5,11 +5,11 @@ use super::private::Copies;
 use super::table::{Clause, Compute, Level};
 use super::usage::Usage;
 use crate::ast::arena::Id;
-use crate::ast::{StmtId, VarId};
-use crate::openmp::{
-    Construct, DefaultSharing, Directive, DirectiveName, For, Ordering, Reduction, Schedule,
-    Sharing, Simd,
+use crate::ast::directive::{
+    Construct, Directive, For, Ordering, Reduction, Schedule, Sharing, Simd,
 };
+use crate::ast::{StmtId, VarId};
+use crate::openmp::{DefaultSharing, DirectiveName};
 use crate::parse::{PResult, Parser};
 use crate::source::Loc;
 use crate::symbol::Keyword;

@@ -1,7 +1,8 @@
 //! Small services for the rest of the module: making nodes, and naming things in messages.
 
 use super::sharing::Origin;
-use super::{Construct, DefaultSharing, Directive, DirectiveName, Sharing};
+use super::{DefaultSharing, DirectiveName};
+use crate::ast::directive::{Construct, Directive, Sharing};
 use crate::ast::{Arm, ExprId, ExprKind, Function, Linkage};
 use crate::ast::{StmtId, StmtKind, VarId};
 use crate::diagnostic::Diagnostic;

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::Reduction;
+use crate::ast::directive::Reduction;
 use crate::ast::{ExprId, ExprKind, Node, StmtId, StmtKind, Unit, VarId};
 use crate::source::Loc;
 

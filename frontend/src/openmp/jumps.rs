@@ -2,7 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{DirectiveId, DirectiveName};
+use super::DirectiveName;
+use crate::ast::directive::DirectiveId;
 use crate::ast::{LabelId, Node, StmtId, StmtKind};
 use crate::diagnostic::Diagnostic;
 use crate::parse::Parser;

@@ -19,12 +19,10 @@ mod jumps;
 mod loops;
 mod nesting;
 pub mod offload;
-mod parts;
 mod reduction;
 mod sharing;
 mod syntax;
 mod table;
-mod tree;
 mod variant;
 
 use rustc_hash::FxHashMap;
@@ -33,8 +31,8 @@ pub use attribute::attributes_to_pragmas;
 pub use sharing::DefaultSharing;
 pub use syntax::{ListItem, Section};
 pub use table::{ClauseName, DirectiveName};
-pub use tree::*;
 
+use crate::ast::directive::DirectiveId;
 use crate::source::Loc;
 use crate::symbol::Symbol;
 

@@ -6,8 +6,9 @@
 use super::syntax::find_argument;
 use super::syntax::{Argument, Binding, Header, Named, Operand, ReductionModifier, SinkTerm};
 use super::table::combined_name;
-use super::{CancelKind, ClauseName, DirectiveName, Ordering};
+use super::{ClauseName, DirectiveName};
 use crate::ast::StmtId;
+use crate::ast::directive::{CancelKind, Ordering};
 use crate::diagnostic::Diagnostic;
 use crate::parse::{PResult, Parser, Reported};
 use crate::source::Loc;

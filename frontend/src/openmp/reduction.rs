@@ -2,9 +2,8 @@
 
 use rustc_hash::FxHashSet;
 
-use super::{
-    ClauseName, DirectiveName, ListItem, Reducer, ReducerId, Reduction, ReductionOperator,
-};
+use super::{ClauseName, DirectiveName, ListItem};
+use crate::ast::directive::{Reducer, ReducerId, Reduction, ReductionOperator};
 use crate::ast::{BinaryOp, Bits, ExprId, ExprKind, Initializer, UnaryOp, VarId, Variable};
 use crate::diagnostic::nearest;
 use crate::parse::{PResult, Parser, Reported};

@@ -7,9 +7,9 @@ use forklift_codegen::offload::{Device, MapKind};
 use super::Result;
 use super::maps::{Batch, Destination, Evaluated, runs};
 use crate::ast::VarId;
+use crate::ast::directive::device::{Binding, DataClauses, MapGroup};
+use crate::ast::directive::{Construct, DirectiveId};
 use crate::lower::{Address, FunctionLowerer, Operand, Place, scope};
-use crate::openmp::offload::{Binding, DataClauses, MapGroup};
-use crate::openmp::{Construct, DirectiveId};
 use crate::types::TypeId;
 
 #[derive(Clone, Copy, PartialEq, Eq)]

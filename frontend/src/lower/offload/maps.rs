@@ -8,9 +8,9 @@ use forklift_codegen::offload::{Device, Map, MapKind, Section};
 
 use super::Result;
 use crate::ast::ExprId;
+use crate::ast::directive::device::{AttachAction, DataClauses, MapGroup, MapperId, Reach};
 use crate::lower::openmp::Clauses;
 use crate::lower::{FunctionLowerer, Place};
-use crate::openmp::offload::{AttachAction, DataClauses, MapGroup, MapperId, Reach};
 
 /// The `device` and `if` clauses.
 #[derive(Clone, Copy)]

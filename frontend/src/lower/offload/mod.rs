@@ -20,11 +20,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(super) use self::data::Cleanup;
 use super::{FunctionLowerer, Input, UnitLowerer};
+use crate::ast::directive::DirectiveId;
+use crate::ast::directive::device::{Construct, DeviceType, MapperId};
 use crate::ast::{Definition, FunctionId, Linkage, VarId};
 use crate::debug::Records;
 use crate::diagnostic::Diagnostics;
-use crate::openmp::DirectiveId;
-use crate::openmp::offload::{Construct, DeviceType, MapperId};
 use crate::source::Loc;
 
 type Result<T = ()> = std::result::Result<T, Error>;

@@ -9,10 +9,10 @@ use forklift_codegen::offload::Requirements;
 
 use super::Result;
 use crate::ast::arena::Id;
+use crate::ast::directive::device::Residence;
 use crate::ast::{self, Storage, VarId};
 use crate::lower::symbol::{defines_variable, variable_link_name};
 use crate::lower::{FunctionLowerer, Place, UnitLowerer};
-use crate::openmp::offload::Residence;
 
 impl UnitLowerer<'_> {
     fn residence(&self, var: VarId) -> Option<Residence> {

@@ -7,12 +7,12 @@ use forklift_codegen::{Inlining, Outlined};
 
 use super::maps::{Batch, Destination};
 use super::{Region, Result};
+use crate::ast::directive::device::{AttachAction, Capture, MapGroup, Target};
+use crate::ast::directive::{Construct, DirectiveId, LoopNest};
 use crate::ast::{ExprId, ExprKind, FunctionId, Node, StmtId, VarId};
 use crate::lower::openmp::Clauses;
 use crate::lower::representation::int_type;
 use crate::lower::{FunctionLowerer, Operand, Place, UnitLowerer};
-use crate::openmp::offload::{AttachAction, Capture, MapGroup, Target};
-use crate::openmp::{Construct, DirectiveId, LoopNest};
 
 impl<'u> UnitLowerer<'u> {
     pub(super) fn define_kernel(&mut self, region: &Region) {

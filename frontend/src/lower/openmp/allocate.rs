@@ -5,8 +5,8 @@ use cranelift_codegen::ir::Value;
 use super::Result;
 use super::outline::carry;
 use crate::ast::VarId;
+use crate::ast::directive::Allocation;
 use crate::lower::{Address, FunctionLowerer, Place, scope};
-use crate::openmp::Allocation;
 
 /// Storage to give back on every way out of a scope.
 #[derive(Clone)]

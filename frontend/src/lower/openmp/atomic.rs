@@ -1,8 +1,8 @@
 //! The `atomic` construct.
 
+use crate::ast::directive::{Atomic, AtomicOperation, FetchOperator};
 use crate::ast::{ExprId, FetchOp, MemoryOrder};
 use crate::lower::{FunctionLowerer, Operand, Place};
-use crate::openmp::{Atomic, AtomicOperation, FetchOperator};
 
 impl FunctionLowerer<'_, '_> {
     pub(super) fn atomic_construct(&mut self, atomic: &Atomic) {

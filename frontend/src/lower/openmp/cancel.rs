@@ -4,9 +4,9 @@ use forklift_codegen::{Cancel, Emitter};
 
 use super::Result;
 use crate::ast::ExprId;
+use crate::ast::directive::CancelKind;
 use crate::lower::FunctionLowerer;
 use crate::lower::scope::Depth;
-use crate::openmp::CancelKind;
 
 fn target(kind: CancelKind) -> Cancel {
     match kind {

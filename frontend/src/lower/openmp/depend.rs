@@ -6,8 +6,8 @@ use forklift_codegen::{self as omp, DependenceKind, Serial};
 use super::Result;
 use super::range::Range;
 use crate::ast::ExprId;
+use crate::ast::directive::{DependClause, DependKind, Dependence, DepobjAction, IteratorRange};
 use crate::lower::{FunctionLowerer, Operand};
-use crate::openmp::{DependClause, DependKind, Dependence, DepobjAction, IteratorRange};
 use crate::types::TypeId;
 
 /// The evaluated `depend` clauses of a directive.

@@ -7,8 +7,8 @@ use forklift_codegen::Loop;
 use super::Result;
 use super::range::Range;
 use crate::ast::VarId;
+use crate::ast::directive::{LoopNest, Sink};
 use crate::lower::FunctionLowerer;
-use crate::openmp::{LoopNest, Sink};
 
 /// The index, the step and the variable of each loop around the code that is being lowered.
 #[derive(Clone, Default)]

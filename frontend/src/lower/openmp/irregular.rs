@@ -9,8 +9,8 @@ use cranelift_codegen::ir::{Block, InstBuilder, Type, Value, types::I64};
 use cranelift_frontend::Variable;
 
 use super::range::Range;
+use crate::ast::directive::Loop;
 use crate::lower::FunctionLowerer;
-use crate::openmp::Loop;
 
 /// A loop's current [`Range`], and its index in it.
 #[derive(Clone, Copy)]

@@ -9,8 +9,8 @@ use super::lastprivate::Conditional;
 use super::nest::Space;
 use super::sharing::{Item, Originals, Reach};
 use crate::ast::StmtId;
+use crate::ast::directive::{LoopBody, LoopNest, Sharing};
 use crate::lower::FunctionLowerer;
-use crate::openmp::{LoopBody, LoopNest, Sharing};
 
 /// A loop construct whose headers have been evaluated.
 pub(super) struct Plan<'a, 'u> {

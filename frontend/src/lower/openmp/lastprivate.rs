@@ -8,8 +8,8 @@ use super::Result;
 use super::range::Range;
 use super::sharing::{Item, Originals};
 use crate::ast::VarId;
+use crate::ast::directive::Sharing;
 use crate::lower::{FunctionLowerer, Place};
-use crate::openmp::Sharing;
 
 /// An item of `lastprivate(conditional:)`.
 pub(super) struct Conditional {

@@ -9,10 +9,10 @@ use super::nest::Space;
 use super::outline::carry;
 use super::sharing::{Originals, Reach};
 use super::{Clauses, Result};
-use crate::lower::{FunctionLowerer, Operand};
-use crate::openmp::{
+use crate::ast::directive::{
     DistSchedule, Distribute, For, LoopBody, LoopNest, Ordering, ScheduleKind, Sharing, Simd,
 };
+use crate::lower::{FunctionLowerer, Operand};
 
 /// The iterations of a `distribute parallel for` that one fork shares out.
 pub(super) struct TeamShare {

@@ -32,8 +32,8 @@ pub(super) use self::allocate::Cleanup;
 use super::call::Argument;
 use super::scope::Depth;
 use super::{FunctionLowerer, Operand, UnitLowerer};
+use crate::ast::directive::{ByDevice, Construct, DirectiveId, Extent};
 use crate::ast::{ExprId, FunctionId};
-use crate::openmp::{ByDevice, Construct, DirectiveId, Extent};
 use crate::source::Loc;
 
 type Result<T = ()> = std::result::Result<T, Error>;

@@ -8,8 +8,8 @@ use super::irregular::Cursor;
 use super::outline::carry;
 use super::range::Range;
 use super::transform::{Level, Levels};
+use crate::ast::directive::LoopNest;
 use crate::lower::FunctionLowerer;
-use crate::openmp::LoopNest;
 
 /// A nest whose headers have been evaluated.
 #[derive(Clone)]

@@ -7,9 +7,9 @@ use cranelift_codegen::ir::types::{I64, I128};
 use cranelift_codegen::ir::{InstBuilder, Value};
 
 use super::outline::carry;
+use crate::ast::directive::{IteratorRange, Loop, LoopTest};
 use crate::ast::{BinaryOp, VarId};
 use crate::lower::{FunctionLowerer, Operand};
-use crate::openmp::{IteratorRange, Loop, LoopTest};
 use crate::types::TypeId;
 
 /// The values `start + index * step`, for each index below `count`.

@@ -10,10 +10,10 @@ use rustc_hash::FxHashMap;
 use super::outline::{Loans, carry};
 use super::sharing::{Originals, Reach};
 use super::{Clauses, Result};
+use crate::ast::directive::{ReducerId, Reduction, ReductionOperator};
 use crate::ast::{ExprId, VarId};
 use crate::lower::place::Site;
 use crate::lower::{Address, FunctionLowerer, Operand, Place};
-use crate::openmp::{ReducerId, Reduction, ReductionOperator};
 use crate::source::Loc;
 use crate::types::TypeId;
 

@@ -5,8 +5,8 @@ use forklift_codegen::Sections;
 use super::sharing::Reach;
 use super::{Clauses, Result};
 use crate::ast::StmtId;
+use crate::ast::directive::Sharing;
 use crate::lower::FunctionLowerer;
-use crate::openmp::Sharing;
 
 impl FunctionLowerer<'_, '_> {
     pub(super) fn sections(

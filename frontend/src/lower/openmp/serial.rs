@@ -10,10 +10,10 @@ use cranelift_module::{FuncId, Linkage, Module};
 use forklift_codegen::Callee;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::ast::directive::{Construct, Directive, Sharing, Task};
 use crate::ast::{ExprKind, FunctionId, Node, StmtId, StmtKind};
 use crate::lower::call::{self, Argument};
 use crate::lower::{FunctionLowerer, Operand, UnitLowerer};
-use crate::openmp::{Construct, Directive, Sharing, Task};
 
 /// Bounds the cost of a proof, and the code that one task can have cloned.
 const MOST_FUNCTIONS: usize = 64;
@@ -120,8 +120,12 @@ impl UnitLowerer<'_> {
     ) -> Tasking {
         // A block would not evaluate its dependences, and a user's combiner is out of sight.
         let has_hidden_code = !construct.depend_clauses().is_empty()
-            || (sharing.reductions.iter())
-                .any(|it| matches!(it.operator, crate::openmp::ReductionOperator::Custom(_)));
+            || (sharing.reductions.iter()).any(|it| {
+                matches!(
+                    it.operator,
+                    crate::ast::directive::ReductionOperator::Custom(_)
+                )
+            });
         match construct {
             _ if has_hidden_code => Tasking::Unknown,
             Construct::Task(task, _) if is_plain(task, sharing) => Tasking::Plain,

@@ -7,10 +7,10 @@ use super::Result;
 use super::allocate::Allocator;
 use super::outline::{Loans, carry};
 use super::reduction::Reduced;
+use crate::ast::directive::{Shared, Sharing};
 use crate::ast::{ExprKind, Initializer, Storage, VarId};
 use crate::lower::place::Base;
 use crate::lower::{FunctionLowerer, Operand, Place, Repr};
-use crate::openmp::{Shared, Sharing};
 
 /// Who uses the originals of a leaf's private copies.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -7,9 +7,9 @@ use super::outline::Loans;
 use super::reduction::layout;
 use super::sharing::{Originals, Reach};
 use super::{Clauses, Result};
+use crate::ast::directive::Sharing;
 use crate::ast::{ExprId, StmtId, VarId};
 use crate::lower::{FunctionLowerer, Place};
-use crate::openmp::Sharing;
 use crate::symbol::Symbol;
 
 impl FunctionLowerer<'_, '_> {

@@ -7,9 +7,11 @@ use super::iterate::Plan;
 use super::outline::Loans;
 use super::sharing::{Item, Originals, Reach};
 use super::{Clauses, Result};
+use crate::ast::directive::{
+    Construct, DependClause, LoopNest, Sharing, Task, Taskloop, TaskloopSplit,
+};
 use crate::ast::{ExprKind, Node, StmtId, StmtKind, VarId};
 use crate::lower::{FunctionLowerer, Operand, Place};
-use crate::openmp::{Construct, DependClause, LoopNest, Sharing, Task, Taskloop, TaskloopSplit};
 
 /// What a task takes from the code that makes it.
 struct Inheritance {

@@ -7,9 +7,9 @@ use super::loops::TeamShare;
 use super::outline::carry;
 use super::sharing::Originals;
 use super::{Clauses, Result};
+use crate::ast::directive::{Construct, Directive, For, Parallel, ProcBind, Sharing, Teams};
 use crate::ast::{FunctionId, StmtId, StmtKind, VarId};
 use crate::lower::FunctionLowerer;
-use crate::openmp::{Construct, Directive, For, Parallel, ProcBind, Sharing, Teams};
 use crate::types::TypeId;
 
 /// What the body of a `parallel` is given.

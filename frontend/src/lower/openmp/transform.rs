@@ -8,8 +8,8 @@ use cranelift_codegen::ir::{Block, InstBuilder, Value};
 use forklift_codegen::Unroll;
 
 use super::outline::carry;
+use crate::ast::directive::{Transformation, TransformationKind};
 use crate::lower::FunctionLowerer;
-use crate::openmp::{Transformation, TransformationKind};
 
 /// The position of a level in [`Levels::counts`]. The written loops come first.
 pub(super) type Level = usize;

@@ -6,8 +6,9 @@
 mod forms;
 
 use self::forms::{Capture, Change, Form, Kind};
+use super::ClauseName;
 use super::syntax::{Argument, Header, find_argument};
-use super::{Atomic, AtomicOperation, ClauseName, Construct, FetchOperator};
+use crate::ast::directive::{Atomic, AtomicOperation, Construct, FetchOperator};
 use crate::ast::{BinaryOp, ExprId, ExprKind, MemoryOrder, StmtId, UnaryOp};
 use crate::parse::{PResult, Parser};
 use crate::source::Loc;

@@ -2,13 +2,14 @@
 
 use rustc_hash::FxHashMap;
 
+use crate::ast::directive::{Ordering, Schedule};
 use crate::ast::{Storage, VarId};
 use crate::diagnostic::Diagnostic;
 use crate::openmp::syntax::find_argument;
 use crate::openmp::syntax::{
     Argument, Attribute, DataItem, Header, Named, Operand, ReductionModifier,
 };
-use crate::openmp::{ClauseName, DirectiveName, Ordering, Schedule};
+use crate::openmp::{ClauseName, DirectiveName};
 use crate::parse::{PResult, Parser};
 
 impl Parser<'_> {

@@ -2,8 +2,8 @@
 
 use rustc_hash::FxHashSet;
 
+use crate::ast::directive::{Construct, Directive};
 use crate::ast::{ExprId, ExprKind, Node, StmtKind, Unit, VarId};
-use crate::openmp::{Construct, Directive};
 use crate::parse::Parser;
 use crate::types::TypeId;
 

@@ -2,12 +2,10 @@
 
 use super::Chain;
 use crate::ast::StmtId;
+use crate::ast::directive::{Construct, DependClause, Directive, Reduction, Sharing, Task};
 use crate::openmp::offload::Leaf;
 use crate::openmp::syntax::{Argument, Header};
-use crate::openmp::{
-    ClauseName, Construct, DefaultSharing, DependClause, Directive, DirectiveName, Reduction,
-    Sharing, Task,
-};
+use crate::openmp::{ClauseName, DefaultSharing, DirectiveName};
 use crate::parse::{PResult, Parser};
 use crate::types::TypeId;
 

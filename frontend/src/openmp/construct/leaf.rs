@@ -1,13 +1,13 @@
 //! Makes the node of one leaf that has a body.
 
 use super::{Body, Chain};
+use crate::ast::directive::{
+    Construct, DependClause, Dependence, Directive, DistSchedule, Distribute, For, LoopNest,
+    Ordering, Parallel, ScheduleKind, Sharing, Simd, Task, Taskloop, Teams,
+};
 use crate::ast::{BinaryOp, StmtId, VarId};
 use crate::openmp::syntax::{Argument, Binding, Header, Operand, Order, find_argument};
-use crate::openmp::{
-    ClauseName, Construct, DependClause, Dependence, Directive, DirectiveName, DistSchedule,
-    Distribute, For, LoopNest, Ordering, Parallel, ScheduleKind, Sharing, Simd, Task, Taskloop,
-    Teams,
-};
+use crate::openmp::{ClauseName, DirectiveName};
 use crate::parse::{PResult, Parser};
 use crate::types::TypeId;
 

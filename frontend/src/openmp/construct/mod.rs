@@ -11,7 +11,9 @@ use super::directive::Placement;
 use super::nesting::Contents;
 use super::syntax::{Argument, Binding, Header};
 use super::table::Association;
-use super::{ClauseName, DirectiveName, LoopNest};
+use super::{ClauseName, DirectiveName};
+use crate::ast::directive::Construct;
+use crate::ast::directive::LoopNest;
 use crate::ast::{ExprId, StmtId};
 use crate::parse::{PResult, Parser};
 use crate::token::TokenKind;
@@ -197,7 +199,7 @@ impl Parser<'_> {
             return None;
         }
         let (condition, loc) = (self.hoist(condition, &mut chain.prelude), chain.header.loc);
-        let barrier = self.plain_leaf(DirectiveName::Barrier, super::Construct::Barrier, loc);
+        let barrier = self.plain_leaf(DirectiveName::Barrier, Construct::Barrier, loc);
         let nothing = self.sequence(Vec::new(), loc);
         Some(self.branch(condition, nothing, Some(barrier)))
     }

@@ -4,14 +4,13 @@
 //! original. A reduction is also repeated on `teams`, to combine the teams' results.
 
 use super::Chain;
+use crate::ast::directive::{Extent, Lastprivate, Linear, Reduction, Shared, Sharing};
 use crate::ast::{Unit, VarId};
 use crate::openmp::sharing::Origin;
 use crate::openmp::syntax::{
     Argument, Attribute, Binding, DataItem, ReductionModifier, find_argument,
 };
-use crate::openmp::{
-    ClauseName, DirectiveName, Extent, Lastprivate, Linear, Reduction, Shared, Sharing,
-};
+use crate::openmp::{ClauseName, DirectiveName};
 use crate::parse::Parser;
 use crate::types::TypeId;
 

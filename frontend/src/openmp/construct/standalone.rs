@@ -1,12 +1,11 @@
 //! The directives that are statements by themselves.
 
 use super::Chain;
+use crate::ast::directive::{Construct, DependKind, Dependence, DepobjAction, Sink};
 use crate::ast::{ExprId, StmtId};
 use crate::openmp::nesting::{Contents, Scan};
 use crate::openmp::syntax::{Argument, Doacross, Header, Operand, find_argument};
-use crate::openmp::{
-    ClauseName, Construct, DependKind, Dependence, DepobjAction, DirectiveName, Sink,
-};
+use crate::openmp::{ClauseName, DirectiveName};
 use crate::parse::{PResult, Parser};
 use crate::types::TypeId;
 

@@ -3,7 +3,8 @@
 mod simd;
 
 use super::syntax::{Argument, Header, Named, find_argument};
-use super::{Allocation, ClauseName, DirectiveName};
+use super::{ClauseName, DirectiveName};
+use crate::ast::directive::Allocation;
 use crate::ast::{FunctionId, Linkage, MemoryOrder, Storage, VarId};
 use crate::diagnostic::Diagnostic;
 use crate::parse::{PResult, Parser};

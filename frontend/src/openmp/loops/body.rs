@@ -1,10 +1,11 @@
 //! Fits a nest to its directive's clauses, and to the directives in its body.
 
 use super::Gathered;
+use crate::ast::directive::{LoopBody, LoopNest};
 use crate::ast::{Node, StmtId, VarId};
 use crate::openmp::nesting::{Contents, Scan};
 use crate::openmp::syntax::{Attribute, DataItem, Header, ReductionModifier, SinkTerm};
-use crate::openmp::{ClauseName, DirectiveName, LoopBody, LoopNest};
+use crate::openmp::{ClauseName, DirectiveName};
 use crate::parse::{PResult, Parser};
 use crate::source::Loc;
 

@@ -1,8 +1,8 @@
 //! The canonical form of one `for` loop (OpenMP 5.2, section 4.4.1).
 
+use crate::ast::directive::{Loop, LoopTest};
 use crate::ast::{BinaryOp, ExprId, ExprKind, Initializer, StmtId, StmtKind, Storage, UnaryOp};
 use crate::ast::{Unit, VarId};
-use crate::openmp::{Loop, LoopTest};
 use crate::parse::{PResult, Parser};
 use crate::source::Loc;
 use crate::types::TypeId;

@@ -5,7 +5,7 @@ mod canonical;
 mod transform;
 
 use self::canonical::LoopHeader;
-use super::{Construct, DirectiveId, Loop, LoopBody, LoopNest};
+use crate::ast::directive::{Construct, DirectiveId, Loop, LoopBody, LoopNest};
 use crate::ast::{BinaryOp, ExprId, ExprKind, Stmt, StmtId, StmtKind, UnaryOp, Unit, VarId};
 use crate::parse::{PResult, Parser};
 

@@ -2,8 +2,9 @@
 
 use super::Gathered;
 use crate::ast::StmtId;
+use crate::ast::directive::{LoopNest, Transformation, TransformationKind};
 use crate::openmp::syntax::{Argument, Header, find_argument};
-use crate::openmp::{ClauseName, DirectiveName, LoopNest, Transformation, TransformationKind};
+use crate::openmp::{ClauseName, DirectiveName};
 use crate::parse::{PResult, Parser};
 
 /// The factor of a `partial` clause that gives none.

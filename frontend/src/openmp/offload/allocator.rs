@@ -1,7 +1,7 @@
 //! `uses_allocators`: the allocators that a target region makes for itself.
 
 use super::clause::Clause;
-use super::tree::Allocator;
+use crate::ast::directive::device::Allocator;
 use crate::ast::{BinaryOp, ExprId, ExprKind, VarId};
 use crate::parse::{PResult, Parser};
 use crate::source::Loc;

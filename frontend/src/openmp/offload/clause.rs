@@ -4,9 +4,10 @@ use forklift_codegen::offload::{MapKind, Requirements};
 
 use super::implicit::{Category, Treatment};
 use super::item::{Listed, Path, Selection};
-use super::tree::{Allocator, Binding, Capture, MapGroup};
+use crate::ast::directive::IteratorRange;
+use crate::ast::directive::device::{Allocator, Binding, Capture, MapGroup};
 use crate::ast::{ExprId, ExprKind, VarId};
-use crate::openmp::{ClauseName, DirectiveName, IteratorRange, ListItem};
+use crate::openmp::{ClauseName, DirectiveName, ListItem};
 use crate::parse::{PResult, Parser};
 use crate::source::Loc;
 use crate::symbol::Symbol;

@@ -4,7 +4,7 @@
 
 use forklift_codegen::offload::Requirements;
 
-use super::tree::{DeviceType, Residence};
+use crate::ast::directive::device::{DeviceType, Residence};
 use crate::ast::{Address, FunctionId, Initializer, Linkage, Storage, VarId};
 use crate::diagnostic::Diagnostic;
 use crate::openmp::{ClauseName, DirectiveName};

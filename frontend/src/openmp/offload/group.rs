@@ -3,7 +3,7 @@
 use forklift_codegen::offload::MapKind;
 
 use super::item::{Listed, Path, Selection};
-use super::tree::{AttachAction, Attachment, MapGroup, Reach};
+use crate::ast::directive::device::{AttachAction, Attachment, MapGroup, Reach};
 use crate::ast::{ExprId, ExprKind, Storage, VarId};
 use crate::parse::Parser;
 use crate::source::Loc;

@@ -4,10 +4,12 @@ use forklift_codegen::offload::MapKind;
 
 use super::item::Path;
 use super::mapper::Declared;
-use super::tree::{Binding, Capture, Construct, MapGroup, Reach, Residence, Target};
+use crate::ast::directive::Sharing;
+use crate::ast::directive::device::{
+    Binding, Capture, Construct, MapGroup, Reach, Residence, Target,
+};
 use crate::ast::{Storage, VarId};
 use crate::diagnostic::Diagnostic;
-use crate::openmp::Sharing;
 use crate::parse::Parser;
 use crate::source::Loc;
 
@@ -187,13 +189,16 @@ impl Parser<'_> {
             () => Category::Aggregate,
         };
         let is_listed = target.clauses.maps.iter().any(|group| group.root == var);
-        let treatment = match target.rules.treatment(var, category) {
+        let treatment = match self.omp.offload.implicit_rules[&target.body].treatment(var, category)
+        {
             Treatment::None | Treatment::Firstprivate if is_listed => Treatment::Default,
             treatment => treatment,
         };
         match (treatment, category) {
             (Treatment::None, _) => {
-                let clause = target.rules.refusing_clause.unwrap_or("defaultmap(none)");
+                let clause = self.omp.offload.implicit_rules[&target.body]
+                    .refusing_clause
+                    .unwrap_or("defaultmap(none)");
                 let name = self.variable_name(var);
                 let message = format!("'{name}' must be named in a clause, because of '{clause}'");
                 self.sema.error(loc, message);
@@ -260,7 +265,10 @@ impl Parser<'_> {
             return self.sema.diagnostics.push(error.with_help(help));
         }
         let mut listed = self.listed_variable(var, kind | MapKind::IMPLICIT, loc);
-        listed.item.mapper = self.mapper_among(&target.rules.mappers, ty, loc);
+        let mappers = self.omp.offload.implicit_rules[&target.body]
+            .mappers
+            .clone();
+        listed.item.mapper = self.mapper_among(&mappers, ty, loc);
         let mut group = self.lone_group(listed);
         group.binds = binds;
         target.clauses.maps.insert(0, group);

@@ -2,9 +2,10 @@
 
 use forklift_codegen::offload::MapKind;
 
-use super::tree::{MapItem, MapperId, Repeat};
+use crate::ast::directive::device::{MapItem, MapperId, Repeat};
+use crate::ast::directive::{Extent, IteratorRange};
 use crate::ast::{BinaryOp, ExprId, ExprKind, Storage, Unit, VarId};
-use crate::openmp::{Extent, IteratorRange, ListItem, Section};
+use crate::openmp::{ListItem, Section};
 use crate::parse::{PResult, Parser};
 use crate::source::Loc;
 use crate::symbol::Symbol;

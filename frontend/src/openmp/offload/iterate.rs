@@ -1,8 +1,9 @@
 //! List items under an `iterator` modifier.
 
 use super::item::Listed;
+use crate::ast::directive::{Extent, IteratorRange};
 use crate::ast::{BinaryOp, ExprId, ExprKind};
-use crate::openmp::{Extent, IteratorRange, ListItem};
+use crate::openmp::ListItem;
 use crate::parse::Parser;
 use crate::types::TypeId;
 

@@ -6,9 +6,10 @@ use super::clause::Clause;
 use super::group::Lifetime;
 use super::implicit::ImplicitRules;
 use super::item::{Listed, Path, Selection};
-use super::tree::{Capture, Construct, DataClauses, MapGroup, Reach, Target};
+use crate::ast::directive::device::{Capture, Construct, DataClauses, MapGroup, Reach, Target};
+use crate::ast::directive::{Extent, Sharing};
 use crate::ast::{ExprId, StmtId, VarId};
-use crate::openmp::{DirectiveName, Extent, Sharing};
+use crate::openmp::DirectiveName;
 use crate::parse::{PResult, Parser};
 use crate::source::Loc;
 use crate::symbol::Symbol;
@@ -97,6 +98,7 @@ impl Parser<'_> {
         Ok(match (leaf.name, leaf.body) {
             (DirectiveName::Target, Some(body)) => {
                 rules.mappers = self.visible_mappers();
+                self.omp.offload.implicit_rules.insert(body, rules);
                 let mut captures: Vec<_> = captures.into_iter().map(|(it, _)| it).collect();
                 captures.dedup();
                 Construct::Target(Box::new(Target {
@@ -105,7 +107,6 @@ impl Parser<'_> {
                     thread_limit,
                     allocators,
                     body,
-                    rules,
                 }))
             }
             (_, Some(body)) => Construct::Data(clauses, body),

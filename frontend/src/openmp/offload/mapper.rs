@@ -4,7 +4,7 @@ use forklift_codegen::offload::MapKind;
 
 use super::group::Lifetime;
 use super::item::{Listed, Path, Selection};
-use super::tree::{Mapper, MapperId};
+use crate::ast::directive::device::{Mapper, MapperId};
 use crate::ast::{ExprKind, Storage, VarId};
 use crate::openmp::DirectiveName;
 use crate::parse::{PResult, Parser};

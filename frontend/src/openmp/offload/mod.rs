@@ -14,15 +14,16 @@ mod item;
 mod iterate;
 mod leaf;
 mod mapper;
-mod parts;
-mod tree;
 
 pub use clause::Clause;
 pub use implicit::{Category, ImplicitRules, Treatment};
 pub use item::{Listed, Selection};
 pub use leaf::Leaf;
-pub use tree::*;
 
+use rustc_hash::FxHashMap;
+
+use crate::ast::StmtId;
+use crate::ast::directive::device::DeviceType;
 use crate::source::Loc;
 
 /// What the parser remembers between device directives.
@@ -34,5 +35,7 @@ pub struct ParseState {
     mappers: Vec<mapper::Declared>,
     /// The first device construct, which `requires` must precede.
     first_construct: Option<Loc>,
+    /// The rules of each target region, by its body, until its sharing is settled.
+    implicit_rules: FxHashMap<StmtId, ImplicitRules>,
     pub acc: crate::openacc::ParseState,
 }

@@ -4,8 +4,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{DefaultSharing, Origin};
 use crate::ast::VarId;
-use crate::openmp::offload::Binding;
-use crate::openmp::{Construct, Directive, DirectiveName};
+use crate::ast::directive::device::Binding;
+use crate::ast::directive::{Construct, Directive};
+use crate::openmp::DirectiveName;
 use crate::source::Loc;
 
 /// What a body does with a variable from outside it.

@@ -4,9 +4,10 @@ use rustc_hash::FxHashSet;
 
 use super::frame::Use;
 use super::{DefaultSharing, Origin, Settler};
+use crate::ast::directive::{Construct, DirectiveId, Shared};
 use crate::ast::{Linkage, StmtKind, Storage, VarId};
 use crate::diagnostic::Diagnostic;
-use crate::openmp::{Construct, DirectiveId, DirectiveName, Shared};
+use crate::openmp::DirectiveName;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Fate {

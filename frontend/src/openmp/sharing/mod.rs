@@ -10,8 +10,9 @@ mod implicit;
 use rustc_hash::FxHashMap;
 
 use self::frame::{Frame, Use};
+use super::DirectiveName;
 use super::syntax::DataItem;
-use super::{Construct, DirectiveId, DirectiveName};
+use crate::ast::directive::{Construct, DirectiveId};
 use crate::ast::{ExprId, Node, StmtId, StmtKind, VarId};
 use crate::parse::Parser;
 

@@ -1,11 +1,12 @@
 //! The arguments of clauses, but for those that list data or dependences.
 
 use super::{Doacross, Header, Named, ReductionModifier, find_argument};
-use crate::ast::{ExprId, MemoryOrder};
-use crate::openmp::{
-    Allocation, ClauseName, DefaultSharing, DependClause, DependKind, DirectiveName, DistSchedule,
-    Ordering, ProcBind, Schedule, ScheduleKind, TaskloopSplit, offload,
+use crate::ast::directive::{
+    Allocation, DependClause, DependKind, DistSchedule, Ordering, ProcBind, Schedule, ScheduleKind,
+    TaskloopSplit,
 };
+use crate::ast::{ExprId, MemoryOrder};
+use crate::openmp::{ClauseName, DefaultSharing, DirectiveName, offload};
 use crate::parse::{PResult, Parser};
 use crate::source::Loc;
 use crate::token::TokenKind;
@@ -259,7 +260,7 @@ impl Parser<'_> {
             DistSchedule => {
                 self.one_of("'dist_schedule' kind", &[("static", ())])?;
                 let chunk = self.chunk_size()?;
-                Argument::DistSchedule(crate::openmp::DistSchedule { chunk })
+                Argument::DistSchedule(crate::ast::directive::DistSchedule { chunk })
             }
             Order => self.order_argument()?,
             Grainsize | NumTasks => self.split_argument(name)?,

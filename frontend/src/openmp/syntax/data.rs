@@ -1,8 +1,9 @@
 //! The clauses that say how variables are shared, and the types that each of them accepts.
 
 use super::{Argument, Named};
+use crate::ast::directive::{Allocation, Reduction};
 use crate::ast::{ExprId, Storage, VarId};
-use crate::openmp::{Allocation, ClauseName, Reduction};
+use crate::openmp::ClauseName;
 use crate::parse::{PResult, Parser};
 use crate::source::Loc;
 use crate::token::TokenKind;

@@ -1,7 +1,8 @@
 //! The clauses that order tasks and iterations: `depend`, `affinity` and `doacross`.
 
 use super::{Argument, Named};
-use crate::openmp::{ClauseName, DependClause, DependKind, Dependence, IteratorRange};
+use crate::ast::directive::{DependClause, DependKind, Dependence, IteratorRange};
+use crate::openmp::ClauseName;
 use crate::parse::{PResult, Parser};
 use crate::source::Loc;
 use crate::token::TokenKind;

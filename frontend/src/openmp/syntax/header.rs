@@ -2,9 +2,10 @@
 
 use super::{Argument, Clause, DataItem, Named};
 use crate::ast::ExprId;
+use crate::ast::directive::CancelKind;
 use crate::diagnostic::{Diagnostic, nearest};
 use crate::openmp::table::{alternatives, combined_name};
-use crate::openmp::{CancelKind, ClauseName, DirectiveName};
+use crate::openmp::{ClauseName, DirectiveName};
 use crate::parse::{PResult, Parser};
 use crate::source::Loc;
 use crate::symbol::Symbol;

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
+use crate::ast::directive::Extent;
 use crate::ast::{BinaryOp, ExprId, ExprKind, Unit};
-use crate::openmp::Extent;
 use crate::parse::{PResult, Parser, Reported};
 use crate::source::Loc;
 use crate::token::{TokenFlags, TokenKind};

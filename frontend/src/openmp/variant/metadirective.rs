@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 
 use super::selector::{Context, Selector, candidates};
+use crate::ast::directive::{ByDevice, Construct};
 use crate::ast::{Node, StmtId, StmtKind};
 use crate::openmp::directive::{Placement, Position};
 use crate::openmp::table::Association;
-use crate::openmp::{ByDevice, ClauseName, Construct, DirectiveName};
+use crate::openmp::{ClauseName, DirectiveName};
 use crate::parse::{PResult, Parser};
 use crate::source::Loc;
 use crate::token::TokenKind;

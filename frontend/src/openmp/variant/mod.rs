@@ -11,8 +11,9 @@ use rustc_hash::FxHashMap;
 
 use self::dispatch::Dispatch;
 use self::selector::{Context, Selector, candidates};
-use super::{ByDevice, ClauseName, DirectiveName};
+use super::{ClauseName, DirectiveName};
 use crate::ast::arena::Id;
+use crate::ast::directive::ByDevice;
 use crate::ast::{Expr, ExprId, ExprKind, FunctionFlags, FunctionId, VarId};
 use crate::parse::{PResult, Parser};
 use crate::sema::{Declaration, Entity, StorageClass};

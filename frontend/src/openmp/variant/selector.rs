@@ -1,7 +1,8 @@
 //! Context selectors: their grammar, and how well one matches (OpenMP 5.2, sections 7.2 and 7.3).
 
+use crate::ast::directive::ByDevice;
 use crate::ast::{BinaryOp, ExprId};
-use crate::openmp::{ByDevice, ClauseName, DirectiveName};
+use crate::openmp::{ClauseName, DirectiveName};
 use crate::parse::{PResult, Parser};
 use crate::target::Target;
 use crate::token::TokenKind;

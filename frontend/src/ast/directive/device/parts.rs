@@ -1,6 +1,6 @@
 //! The statements, expressions and variables of a device construct, for passes that walk the tree.
 
-use super::tree::{Attachment, Binding, Capture, Construct, DataClauses, MapGroup, Reach, Target};
+use super::{Attachment, Binding, Capture, Construct, DataClauses, MapGroup, Reach, Target};
 use crate::ast::{ExprId, StmtId, VarId};
 
 impl Construct {
@@ -99,7 +99,7 @@ impl DataClauses {
 }
 
 impl MapGroup {
-    pub(super) fn expressions(&self) -> Vec<ExprId> {
+    pub fn expressions(&self) -> Vec<ExprId> {
         let mut found = vec![self.base];
         found.extend(self.attachment.map(|attachment| attachment.pointer));
         found.extend((self.iterators.iter()).flat_map(|it| [it.begin, it.end, it.step]));

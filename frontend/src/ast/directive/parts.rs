@@ -1,6 +1,6 @@
 //! The statements and expressions of a leaf, for passes that walk the tree.
 
-use super::tree::*;
+use super::*;
 use crate::ast::{ExprId, StmtId, VarId};
 
 /// Statements that control may enter only at the top and leave only at the bottom.

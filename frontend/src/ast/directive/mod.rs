@@ -8,9 +8,11 @@
 //! and before it makes its private copies. One that belongs outside the whole combined directive
 //! has been moved into a hidden variable.
 
+pub mod device;
+mod parts;
+
 use rustc_hash::FxHashMap;
 
-use super::offload;
 use crate::ast::{ExprId, FunctionId, MemoryOrder, StmtId, VarId};
 use crate::source::Loc;
 use crate::symbol::Symbol;
@@ -31,7 +33,7 @@ pub struct Directives {
     pub allocated: FxHashMap<VarId, Allocation>,
     /// The calls that `declare variant` redirects, by call expression.
     pub variants: FxHashMap<ExprId, ByDevice<FunctionId>>,
-    pub offload: offload::Declarations,
+    pub offload: device::Declarations,
 }
 
 impl Directives {
@@ -151,7 +153,7 @@ pub enum Construct {
     },
     /// A metadirective that selects differently for the host and for a device.
     ByDevice(ByDevice<StmtId>),
-    Device(offload::Construct),
+    Device(device::Construct),
 }
 
 #[derive(Debug)]

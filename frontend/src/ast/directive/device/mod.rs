@@ -3,12 +3,13 @@
 //! A construct with `nowait` or `depend` is the body of an ordinary task leaf. What its clauses
 //! must evaluate before that task is deferred has been moved into hidden variables.
 
+mod parts;
+
 use forklift_codegen::offload::{MapKind, Requirements};
 use rustc_hash::FxHashMap;
 
-use super::implicit::ImplicitRules;
+use super::{Extent, IteratorRange};
 use crate::ast::{ExprId, FunctionId, StmtId, VarId};
-use crate::openmp::{Extent, IteratorRange};
 use crate::source::Loc;
 use crate::symbol::Symbol;
 
@@ -45,8 +46,6 @@ pub struct Target {
     pub thread_limit: Option<ExprId>,
     pub allocators: Vec<Allocator>,
     pub body: StmtId,
-    /// What becomes of the variables that no clause names, until the sharing pass applies it.
-    pub(super) rules: ImplicitRules,
 }
 
 /// How a variable that is not mapped reaches a target region.
@@ -151,7 +150,7 @@ pub struct Repeat {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct MapperId(pub(super) usize);
+pub struct MapperId(pub usize);
 
 /// A `declare mapper`, or the mapper that a structure needs for the sake of its members' mappers.
 #[derive(Debug)]
@@ -187,7 +186,7 @@ pub struct Declarations {
     pub variables: FxHashMap<VarId, Residence>,
     pub functions: FxHashMap<FunctionId, DeviceType>,
     pub requirements: Requirements,
-    pub(super) mappers: Vec<Mapper>,
+    pub mappers: Vec<Mapper>,
 }
 
 impl Declarations {
