@@ -148,6 +148,7 @@ pub use forklift_object as object;
 pub use forklift_optimise as optimise;
 #[doc(inline)]
 pub use forklift_optimise::{
-    Access, Callee, DataHints, Definition, Hints, Inlining, LoopHints, Pointer, SymbolHints, Unroll,
+    Access, Assume, Callee, DataHints, Definition, FloatEnvironment, Hints, Inlining, LoopHints,
+    Pointer, SymbolHints, Unroll,
 };
 pub use {cranelift_codegen, cranelift_frontend, cranelift_module};

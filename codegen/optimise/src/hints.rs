@@ -1,14 +1,11 @@
 //! What a front end knows and CLIF cannot say.
 //!
 //! [`Hints`] travel beside one function, [`SymbolHints`] beside a module. All are optional: without
-//! any, the optimiser assumes the worst and the code is still right. Each one that is given is a
-//! promise, and a program that breaks it has undefined behaviour.
+//! any, CLIF means what Cranelift says. Traps keep their codes and their order, and an address is
+//! an integer. Each hint is a promise, and a program that breaks one has undefined behaviour.
 //!
 //! Hints name the values, instructions and blocks that a `FunctionBuilder` has just returned, so
 //! they can be given while building; a value from `use_var` is fine too.
-//!
-//! One thing is assumed without a hint: where an `iadd` moves a pointer, the pointer is the first
-//! operand, and the sum stays within its object.
 
 // Only the optimiser reads hints.
 #![cfg_attr(not(feature = "passes"), allow(dead_code))]
@@ -51,8 +48,14 @@ pub struct Hints {
     /// Only the code of this module's definitions refers to this function: no data does, and no
     /// other object. The optimiser drops it when the last reference has gone.
     pub removable: bool,
-    /// Floating-point arithmetic may be regrouped, sees no NaN and ignores the sign of zero.
+    /// Short for adding [`Assume::FAST_MATH`] to [`Self::assume`].
     pub fast_math: bool,
+    /// The freedoms that the source language gives, beyond what CLIF does.
+    pub assume: Assume,
+    /// What the function can see of the floating-point unit's state.
+    pub float_environment: FloatEnvironment,
+    /// The function is compiled as it was built, and takes no part in inlining.
+    pub unoptimised: bool,
     /// The function calls one that returns twice, such as `setjmp`. It is left exactly as built.
     pub returns_twice: bool,
 
@@ -69,6 +72,12 @@ impl Hints {
     /// that fits. This is what lets a narrow index become a pointer.
     pub fn no_signed_wrap(&mut self, result: Value) {
         self.values[result] |= ValueFlags::NO_SIGNED_WRAP;
+    }
+
+    /// Promises that the `iadd` or `isub` that made `result` moves the pointer in its first operand
+    /// within one object. Otherwise the result may point into any object whose address has escaped.
+    pub fn in_bounds(&mut self, result: Value) {
+        self.values[result] |= ValueFlags::IN_BOUNDS;
     }
 
     /// Describes a load or a store.
@@ -91,6 +100,62 @@ impl Hints {
     pub fn loop_at(&mut self, header: Block) -> &mut LoopHints {
         self.loops.entry(header).or_default()
     }
+
+    pub(crate) fn assumptions(&self) -> Assume {
+        match self.fast_math {
+            true => self.assume | Assume::FAST_MATH,
+            false => self.assume,
+        }
+    }
+}
+
+bitflags::bitflags! {
+    /// What may be taken for granted throughout a function. The default is nothing.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct Assume: u32 {
+        /// No load, store or integer division traps, whatever its flags say. So one that is unused
+        /// may be dropped. Explicit traps stay.
+        const NO_TRAPS = 1;
+        /// Every `iadd` or `isub` that moves a pointer is [in bounds](Hints::in_bounds).
+        const IN_BOUNDS = 1 << 1;
+        /// A loop with no call and no volatile or atomic access does not run on because its counter
+        /// wraps around.
+        const FINITE_LOOPS = 1 << 2;
+
+        /// Floating-point sums and products may be regrouped.
+        const REASSOCIATE = 1 << 8;
+        /// A division may become a product with the reciprocal.
+        const RECIPROCAL = 1 << 9;
+        /// No operand or result is a NaN.
+        const NO_NANS = 1 << 10;
+        /// No operand or result is infinite.
+        const NO_INFINITIES = 1 << 11;
+        /// The sign of a zero does not matter.
+        const NO_SIGNED_ZEROS = 1 << 12;
+        /// Mathematical functions may be a few units in the last place off.
+        const APPROXIMATE_FUNCTIONS = 1 << 13;
+        /// A product and a sum may be fused, and so rounded once.
+        const CONTRACT = 1 << 14;
+        /// Floating-point exceptions are masked, so a division or a root may run although its guard
+        /// fails.
+        const MASKED_EXCEPTIONS = 1 << 15;
+        /// Nothing reads what mathematical functions leave in `errno`.
+        const NO_ERRNO = 1 << 16;
+
+        /// All the floating-point freedoms.
+        const FAST_MATH = 0x1ff << 8;
+    }
+}
+
+/// What a function can see of the floating-point unit's state. The default is nothing. With either
+/// part, each floating-point operation runs as and where it is written.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct FloatEnvironment {
+    /// Exceptions may trap, or their flags may be tested.
+    pub traps: bool,
+    /// The rounding mode may be other than to nearest.
+    pub rounding: bool,
 }
 
 bitflags::bitflags! {
@@ -98,6 +163,7 @@ bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
     pub(crate) struct ValueFlags: u8 {
         const NO_SIGNED_WRAP = 1;
+        const IN_BOUNDS = 2;
     }
 }
 

@@ -36,6 +36,7 @@ pub fn is_supported(definition: &Definition) -> bool {
     };
     let mut blocks = function.layout.blocks();
     !definition.hints.returns_twice
+        && !definition.hints.unoptimised
         && function.stack_limit.is_none()
         && function.debug_tags.is_empty()
         && function.layout.entry_block().is_some()
@@ -58,7 +59,10 @@ pub fn import(optimiser: &Optimiser, definition: &Definition, target: Target) ->
         templates: Vec::new(),
         location: SourceLoc::default(),
         target,
-        fast_math: definition.hints.fast_math,
+        fast_math: definition
+            .hints
+            .assumptions()
+            .contains(crate::Assume::FAST_MATH),
         output: Function::with_name_signature(function.name.clone(), function.signature.clone()),
         simplify: optimiser.passes.contains(Pass::Simplify),
         interned: FxHashMap::with_capacity_and_hasher(function.dfg.num_insts(), Default::default()),
