@@ -1,4 +1,5 @@
-//! Builds a function in both lowerings, and runs it from a JIT and from an optimised object.
+//! Builds a function in both lowerings, and runs it from a JIT, from an optimised object and from
+//! a plain one of `cranelift-object`.
 
 use std::process::Command;
 use std::sync::OnceLock;
@@ -7,8 +8,10 @@ use std::time::Duration;
 
 use cranelift_codegen::ir::types::I64;
 use cranelift_codegen::ir::{AbiParam, Function, InstBuilder, Value};
+use cranelift_codegen::settings::{self, Configurable};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use cranelift_module::{FuncId, Linkage, Module, default_libcall_names};
+use cranelift_object::{ObjectBuilder, ObjectModule};
 use forklift_codegen::jit::{Runtime, cranelift_jit::JITBuilder};
 use forklift_codegen::object::{ObjectFile, Settings};
 use forklift_codegen::optimise::Passes;
@@ -120,9 +123,31 @@ pub fn linked(lowering: Lowering, program: &impl Program, flag: &str) -> Outcome
         object.define(definition);
     }
     openmp.finish(&mut object)?;
+    link(&object.finish(None)?.bytes, flag)
+}
 
+/// The program as Cranelift alone optimises and writes it.
+fn plain_object(lowering: Lowering, program: &impl Program) -> Outcome<Vec<u8>> {
+    let mut flags = settings::builder();
+    for (name, value) in [
+        ("is_pic", "true"),
+        ("tls_model", "elf_gd"),
+        ("opt_level", "speed"),
+    ] {
+        flags.set(name, value)?;
+    }
+    let isa = cranelift_native::builder()?.finish(settings::Flags::new(flags))?;
+    let mut module = ObjectModule::new(ObjectBuilder::new(isa, "test", default_libcall_names())?);
+    let mut openmp = OpenMp::new(lowering);
+    let main = build(&mut openmp, &mut module, program)?;
+    define(&mut module, main)?;
+    openmp.finish(&mut module)?;
+    Ok(module.finish().emit()?)
+}
+
+fn link(object: &[u8], flag: &str) -> Outcome<TempDir> {
     let folder = tempfile::tempdir()?;
-    std::fs::write(folder.path().join("test.o"), object.finish(None)?.bytes)?;
+    std::fs::write(folder.path().join("test.o"), object)?;
     let mut link = Command::new("cc");
     link.args([
         flag,
@@ -136,8 +161,7 @@ pub fn linked(lowering: Lowering, program: &impl Program, flag: &str) -> Outcome
     Ok(folder)
 }
 
-fn from_object(lowering: Lowering, program: &impl Program, run: impl Fn(Main)) -> Outcome {
-    let folder = linked(lowering, program, "-shared")?;
+fn from_library(folder: TempDir, run: impl Fn(Main)) -> Outcome {
     let output = folder.path().join("linked");
     // SAFETY: it has no initialisers, and `build` gave `program` this signature. The runtime may
     // keep pointers into it, so it stays loaded.
@@ -169,7 +193,8 @@ pub fn run(program: impl Program, judge: impl Fn(&[i64], i64)) -> Outcome {
             }
         };
         from_jit(lowering, &program, run)?;
-        from_object(lowering, &program, run)?;
+        from_library(linked(lowering, &program, "-shared")?, run)?;
+        from_library(link(&plain_object(lowering, &program)?, "-shared")?, run)?;
     }
     Ok(())
 }
