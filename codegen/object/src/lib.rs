@@ -1,8 +1,9 @@
 //! From [`Definition`]s to an ELF object for x86-64 or AArch64 Linux.
 //!
 //! Using this is optional: the emitter works with any [`Module`]. An [`ObjectFile`] is a `Module`
-//! that also runs the optimiser, compiles on all cores, and writes what a systems language needs:
-//! weak and common symbols, aliases, constructors, unwind tables and DWARF.
+//! that also runs the optimiser and compiles on all cores. To what `cranelift-object` writes, it
+//! adds what a systems language needs: weak and common symbols, aliases, constructors, unwind
+//! tables and DWARF.
 //!
 //! ```
 //! use cranelift_codegen::cursor::{Cursor, FuncCursor};
@@ -205,7 +206,8 @@ impl ObjectFile {
             }
         }
 
-        let mut writer = elf::Writer::new(&self.name, &self.settings, &self.symbols)?;
+        let isa = self.isa.clone();
+        let mut writer = elf::Writer::new(&self.name, &self.settings, isa, &self.symbols)?;
         unwind::write(&mut writer, &*self.isa)?;
         if let Some(unit) = debug {
             debug::write(&mut writer, unit)?;

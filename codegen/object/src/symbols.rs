@@ -14,7 +14,11 @@ use cranelift_module::{
 };
 use rustc_hash::FxHashSet;
 
+use super::Error;
 use super::compile::Code;
+
+/// The largest alignment that a symbol may ask for.
+const MAX_ALIGN: u64 = 1 << 28;
 
 /// What [`Linkage`] cannot say about a symbol.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -134,6 +138,32 @@ impl Symbols {
         self[symbol].body = body;
         self.defined.push(symbol);
         Ok(())
+    }
+
+    /// The alignment of a definition whose contents need `natural`.
+    pub(super) fn alignment(&self, symbol: FuncOrDataId, natural: u64) -> Result<u64, Error> {
+        let align = natural.max(self[symbol].attributes.align.unwrap_or(1));
+        if align.is_power_of_two() && align <= MAX_ALIGN {
+            return Ok(align);
+        }
+        let name = self.name(symbol);
+        Err(Error::Format(format!(
+            "'{name}' cannot be aligned to {align}"
+        )))
+    }
+
+    /// The code or data behind a chain of aliases.
+    pub(super) fn resolve_alias(&self, alias: FuncOrDataId) -> Result<FuncOrDataId, Error> {
+        let mut symbol = alias;
+        // A longer chain is a cycle.
+        for _ in &self.defined {
+            match self[symbol].body {
+                Body::Alias(target) => symbol = target,
+                Body::Code(_) | Body::Data { .. } => return Ok(symbol),
+                _ => break,
+            }
+        }
+        Err(Error::Undefined(self.name(symbol).into()))
     }
 
     /// The declared symbol that a relocation refers to, if any.

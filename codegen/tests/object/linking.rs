@@ -5,6 +5,7 @@ use std::process::Command;
 
 use cranelift_module::FuncOrDataId::{Data, Func};
 use cranelift_module::{DataDescription, Linkage, Module};
+use cranelift_object::object::{self, Object, ObjectSection, ObjectSymbol};
 use forklift_codegen::object::{Error, ObjectFile};
 
 use crate::{Result, define, settings};
@@ -80,6 +81,50 @@ fn weak_common_and_aliased_symbols_resolve() -> Result {
           printf(" %d %ld", __start_table[0] == 0, (long)address % 4096);
         }"#;
     assert_eq!(run(object, program)?, "tr 1 0");
+    Ok(())
+}
+
+#[test]
+fn sections_are_named_by_choice_or_after_their_symbols() -> Result {
+    for separate in [false, true] {
+        let mut settings = settings();
+        (settings.function_sections, settings.data_sections) = (separate, separate);
+        let mut ours = ObjectFile::new("sections", settings)?;
+        define(&mut ours, Linkage::Export, &printer("usual", 'u'))?;
+        let chosen = define(&mut ours, Linkage::Export, &printer("chosen", 'c'))?[0];
+        ours.attributes(Func(chosen)).section = Some("mine.subsection".to_owned());
+        for (name, tls, section) in [
+            ("zeros", false, None),
+            ("kept", false, Some(".bss.mine")),
+            ("threads", true, Some(".tdata.mine")),
+        ] {
+            let id = ours.declare_data(name, Linkage::Export, true, tls)?;
+            let mut data = DataDescription::new();
+            data.define_zeroinit(8);
+            ours.define_data(id, &data)?;
+            ours.attributes(Data(id)).section = section.map(str::to_owned);
+        }
+
+        let bytes = ours.finish(None)?.bytes;
+        let file = object::File::parse(&*bytes)?;
+        let by_symbol = |usual, own| if separate { own } else { usual };
+        for (symbol, expected, size_in_file) in [
+            ("usual", by_symbol(".text", ".text.usual"), None),
+            ("chosen", "mine.subsection", None),
+            ("zeros", by_symbol(".bss", ".bss.zeros"), Some(0)),
+            ("kept", ".bss.mine", Some(0)),
+            ("threads", ".tdata.mine", Some(8)),
+        ] {
+            let index = file
+                .symbol_by_name(symbol)
+                .and_then(|it| it.section_index());
+            let section = file.section_by_index(index.ok_or("it is not defined")?)?;
+            assert_eq!(section.name()?, expected);
+            let size = section.data()?.len();
+            assert!(size_in_file.is_none_or(|expected| size == expected));
+        }
+        assert!(file.section_by_name(".relamine.subsection").is_some());
+    }
     Ok(())
 }
 

@@ -1,138 +1,150 @@
-//! Which section a definition goes to, and that section's type and flags.
+//! The names of sections that hold a single symbol.
+//!
+//! `ObjectModule` calls each of them `.text.subsection`, `.data.subsection` and so on, and `object`
+//! cannot rename a section. So they get their names in the written file.
 
 use cranelift_module::FuncOrDataId::{self, Data, Func};
-use cranelift_object::object::write::SectionId;
-use cranelift_object::object::{FileFlags, SectionFlags, SectionKind, elf};
+use cranelift_module::Init;
+use cranelift_object::object::elf::{self, FileHeader64, SectionHeader64};
+use cranelift_object::object::read::elf::FileHeader;
+use cranelift_object::object::{LittleEndian as LE, pod};
 
-use super::{Writer, elf_name};
 use crate::Error;
+use crate::symbols::{Body, Symbols};
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Contents {
-    Code,
-    ReadOnly,
-    Writable,
-    Zeros,
-    ThreadLocal,
-    ThreadLocalZeros,
-    Unloaded,
-    /// Not loaded, and made of strings that the linker may merge.
-    Strings,
-}
-
-/// What tells sections apart. The linker joins those that differ in more than their names.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) struct SectionKey {
-    name: String,
-    contents: Contents,
-    /// Survives `--gc-sections`.
-    retained: bool,
-}
-
-impl SectionKey {
-    pub(super) fn named(name: &str, contents: Contents) -> Self {
-        Self {
-            name: name.to_owned(),
-            contents,
-            retained: false,
-        }
-    }
-
-    pub(super) fn retained(self) -> Self {
-        Self {
-            retained: true,
-            ..self
-        }
-    }
-
-    fn kind(&self) -> SectionKind {
-        let by_name = [
-            (".init_array", elf::SHT_INIT_ARRAY),
-            (".fini_array", elf::SHT_FINI_ARRAY),
-            (".preinit_array", elf::SHT_PREINIT_ARRAY),
-            (".note.", elf::SHT_NOTE),
-        ];
-        let special = by_name.iter().find(|(name, _)| self.name.starts_with(name));
-        match (self.contents, special) {
-            (Contents::Zeros, _) => SectionKind::UninitializedData,
-            (Contents::ThreadLocalZeros, _) => SectionKind::UninitializedTls,
-            (Contents::Strings, _) => SectionKind::OtherString,
-            (Contents::Unloaded, _) | (_, None) => SectionKind::Elf(elf::SHT_PROGBITS),
-            (_, Some(&(_, elf_type))) => SectionKind::Elf(elf_type),
-        }
-    }
-
-    fn flags(&self) -> SectionFlags {
-        let writable = elf::SHF_ALLOC | elf::SHF_WRITE;
-        let flags = match self.contents {
-            Contents::Code => elf::SHF_ALLOC | elf::SHF_EXECINSTR,
-            Contents::ReadOnly => elf::SHF_ALLOC,
-            Contents::Writable | Contents::Zeros => writable,
-            Contents::ThreadLocal | Contents::ThreadLocalZeros => writable | elf::SHF_TLS,
-            Contents::Unloaded => 0,
-            Contents::Strings => elf::SHF_MERGE | elf::SHF_STRINGS,
-        };
-        let retain = if self.retained {
-            elf::SHF_GNU_RETAIN
-        } else {
-            0
-        };
-        SectionFlags::Elf {
-            sh_flags: (flags | retain).into(),
-        }
-    }
-}
-
-impl Writer<'_> {
-    pub(super) fn section(&mut self, key: SectionKey) -> Result<SectionId, Error> {
-        if let Some(&section) = self.sections.get(&key) {
-            return Ok(section);
-        }
-        let name = elf_name(&key.name)?;
-        let section = self.object.add_section(Vec::new(), name, key.kind());
-        self.object.section_mut(section).flags = key.flags();
-        if key.retained {
-            // Linkers heed the flag only in an object that claims the GNU extensions.
-            self.object.flags = FileFlags::Elf {
-                os_abi: elf::ELFOSABI_GNU,
-                abi_version: 0,
-                e_flags: 0,
-            };
-        }
-        self.sections.insert(key, section);
-        Ok(section)
-    }
-
-    /// The section for a definition, which `zeros` says is all zero.
-    pub(super) fn section_for(&self, id: FuncOrDataId, zeros: bool) -> SectionKey {
-        let symbol = &self.symbols[id];
-        let chosen = symbol.attributes.section.as_deref();
-        let zeros = zeros && chosen.is_none_or(|name| name.starts_with(".bss"));
-        let (name, contents) = match id {
-            Func(_) => (".text", Contents::Code),
-            Data(data) => {
-                let declared = self.symbols.declarations.get_data_decl(data);
-                match (declared.tls, zeros) {
-                    (true, true) => (".tbss", Contents::ThreadLocalZeros),
-                    (true, false) => (".tdata", Contents::ThreadLocal),
-                    (false, true) => (".bss", Contents::Zeros),
-                    _ if declared.writable => (".data", Contents::Writable),
-                    _ if symbol.body.relocations().is_empty() => (".rodata", Contents::ReadOnly),
-                    _ => (".data.rel.ro", Contents::Writable),
+/// The section for a definition: the one chosen for it, or else the usual one, with the symbol's
+/// name added if it is to be its `own`.
+pub(super) fn name_for(symbols: &Symbols, id: FuncOrDataId, own: bool) -> String {
+    let symbol = &symbols[id];
+    let usual = match id {
+        Func(_) => ".text",
+        Data(data) => {
+            let declared = symbols.declarations.get_data_decl(data);
+            let zeros = matches!(
+                symbol.body,
+                Body::Data {
+                    contents: Init::Zeros { .. },
+                    ..
                 }
+            );
+            match (declared.tls, zeros) {
+                (true, true) => ".tbss",
+                (true, false) => ".tdata",
+                (false, true) => ".bss",
+                _ if declared.writable => ".data",
+                _ if symbol.body.relocations().is_empty() => ".rodata",
+                _ => ".data.rel.ro",
             }
-        };
-        let separate = match id {
-            Func(_) => self.settings.function_sections,
-            Data(_) => self.settings.data_sections,
-        };
-        match chosen {
-            Some(name) if matches!(id, Data(_)) => SectionKey::named(name, contents).retained(),
-            Some(name) => SectionKey::named(name, contents),
-            None if separate => {
-                SectionKey::named(&format!("{name}.{}", self.symbols.name(id)), contents)
-            }
-            None => SectionKey::named(name, contents),
         }
+    };
+    match &symbol.attributes.section {
+        Some(chosen) => chosen.clone(),
+        None if own => format!("{usual}.{}", symbols.name(id)),
+        None => usual.to_owned(),
+    }
+}
+
+pub(super) fn check_name(name: &str) -> Result<(), Error> {
+    match name.contains('\0') {
+        true => Err(Error::Format(format!("the name {name:?} holds a null"))),
+        false => Ok(()),
+    }
+}
+
+/// A name for each such section, in the order in which they were made.
+#[derive(Default)]
+pub(super) struct SectionNames(Vec<String>);
+
+impl SectionNames {
+    pub(super) fn push(&mut self, name: String) -> Result<(), Error> {
+        check_name(&name)?;
+        self.0.push(name);
+        Ok(())
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    /// Points their headers, and those of their relocations, into a longer table of names.
+    pub(super) fn apply(&self, mut file: Vec<u8>) -> Result<Vec<u8>, Error> {
+        if self.0.is_empty() {
+            return Ok(file);
+        }
+        let mut table = HeaderTable::read(&file).map_err(Error::format)?;
+        let mut names = self.0.iter();
+        for index in 0..table.headers.len() {
+            let header = table.headers[index];
+            if header.sh_type.get(LE) == elf::SHT_RELA {
+                let target = table.name(header.sh_info.get(LE) as usize);
+                table.rename(index, &[b".rela", target].concat());
+            } else if table.name(index).ends_with(b".subsection")
+                && let Some(name) = names.next()
+            {
+                table.rename(index, name.as_bytes());
+                set_type_by_name(&mut table.headers[index], name);
+            }
+        }
+        table.write(&mut file);
+        Ok(file)
+    }
+}
+
+fn set_type_by_name(header: &mut SectionHeader64<LE>, name: &str) {
+    for (prefix, section_type) in [
+        (".init_array", elf::SHT_INIT_ARRAY),
+        (".fini_array", elf::SHT_FINI_ARRAY),
+        (".preinit_array", elf::SHT_PREINIT_ARRAY),
+        (".note.", elf::SHT_NOTE),
+    ] {
+        if name.starts_with(prefix) {
+            header.sh_type.set(LE, section_type);
+        }
+    }
+}
+
+/// A copy of a file's section headers, and of the strings that name them.
+struct HeaderTable {
+    offset: usize,
+    headers: Vec<SectionHeader64<LE>>,
+    /// Which of `headers` describes `strings`.
+    strings_index: usize,
+    strings: Vec<u8>,
+}
+
+impl HeaderTable {
+    fn read(file: &[u8]) -> cranelift_object::object::Result<Self> {
+        let header = FileHeader64::<LE>::parse(file)?;
+        let headers = header.section_headers(LE, file)?.to_vec();
+        let strings_index = header.shstrndx(LE, file)? as usize;
+        let start = headers[strings_index].sh_offset.get(LE) as usize;
+        let size = headers[strings_index].sh_size.get(LE) as usize;
+        Ok(Self {
+            offset: header.e_shoff.get(LE) as usize,
+            headers,
+            strings_index,
+            strings: file[start..][..size].to_vec(),
+        })
+    }
+
+    fn name(&self, index: usize) -> &[u8] {
+        let rest = &self.strings[self.headers[index].sh_name.get(LE) as usize..];
+        rest.split(|&byte| byte == 0).next().unwrap_or_default()
+    }
+
+    fn rename(&mut self, index: usize, name: &[u8]) {
+        let offset = self.strings.len() as u32;
+        self.headers[index].sh_name.set(LE, offset);
+        self.strings.extend_from_slice(name);
+        self.strings.push(0);
+    }
+
+    fn write(mut self, file: &mut Vec<u8>) {
+        let strings = &mut self.headers[self.strings_index];
+        strings.sh_offset.set(LE, file.len() as u64);
+        strings.sh_size.set(LE, self.strings.len() as u64);
+        file.extend_from_slice(&self.strings);
+        let headers = pod::bytes_of_slice(&self.headers);
+        file[self.offset..][..headers.len()].copy_from_slice(headers);
     }
 }
