@@ -2,7 +2,6 @@
 
 use super::{Call, Sema};
 use crate::ast::{BinaryOp, Builtin, ExprId};
-use crate::constant::IntType;
 use crate::source::Loc;
 use crate::types::{IntKind, TypeId, Types};
 
@@ -147,67 +146,5 @@ impl Sema<'_> {
                 with(sema, zeros, BinaryOp::Subtract, 1)
             }),
         }
-    }
-
-    /// Whether the exact result of an operator on the first two arguments falls outside `ty`. What
-    /// it wraps to goes to `target`.
-    fn checked_arithmetic(
-        &mut self,
-        builtin: Builtin,
-        call: Call,
-        ty: TypeId,
-        target: Option<ExprId>,
-    ) -> Option<ExprId> {
-        let loc = call.loc;
-        let a = self.operand(call, 0, "an integer", Types::is_integer)?;
-        let b = self.operand(call, 1, "an integer", Types::is_integer)?;
-        let Some(wide) = self.type_that_holds(ty, [a, b]) else {
-            self.error(
-                loc,
-                "no integer type holds both the operands and the result",
-            );
-            return None;
-        };
-        let [a, b] = [a, b].map(|it| self.convert(it, wide));
-        if let Some(target) = target.filter(|_| wide == ty) {
-            let result = self.address_of(target, loc);
-            return Some(self.primitive(builtin, &[a, b, result], TypeId::BOOL, loc));
-        }
-        let zero = self.int(0, wide, loc);
-        Some(self.with_variable(zero, |sema, result| {
-            let address = sema.address_of(result, loc);
-            let overflowed = sema.primitive(builtin, &[a, b, address], TypeId::BOOL, loc);
-            sema.with_value(overflowed, |sema, overflowed| {
-                let mut narrow = sema.convert(result, ty);
-                if let Some(target) = target {
-                    narrow = sema.assign(target, narrow, loc);
-                }
-                let narrow = sema.convert(narrow, wide);
-                let is_changed = sema.binary(BinaryOp::NotEqual, narrow, result, loc);
-                let either = sema.binary(BinaryOp::BitOr, overflowed, is_changed, loc);
-                sema.convert(either, TypeId::BOOL)
-            })
-        }))
-    }
-
-    /// A type of at least 32 bits that holds all values of `ty` and of the operands: `ty` if it
-    /// can.
-    fn type_that_holds(&self, ty: TypeId, operands: [ExprId; 2]) -> Option<TypeId> {
-        use IntKind::{Int, Int128, Long, UInt, UInt128, ULong};
-        let types = &self.unit.types;
-        let holds = |&candidate: &TypeId| {
-            let wide = IntType::of(types, candidate);
-            let contains = |ty| match IntType::of(types, ty) {
-                narrow if narrow.is_signed == wide.is_signed => narrow.bits <= wide.bits,
-                narrow => wide.is_signed && narrow.bits < wide.bits,
-            };
-            let fits = |&operand: &ExprId| {
-                let constant = self.unit.int_value(operand);
-                contains(self.ty(operand)) || constant.is_some_and(|it| it >= 0 && wide.holds(it))
-            };
-            wide.bits >= 32 && contains(ty) && operands.iter().all(fits)
-        };
-        let standard = [Int, UInt, Long, ULong, Int128, UInt128].map(TypeId::int);
-        [types.plain(ty)].into_iter().chain(standard).find(holds)
     }
 }

@@ -8,6 +8,7 @@ mod float;
 mod general;
 mod integer;
 mod library;
+mod overflow;
 mod typed;
 mod vector;
 
