@@ -3,7 +3,7 @@
 #define _FLOAT_H___
 
 #define FLT_RADIX __FLT_RADIX__
-#define FLT_ROUNDS 1
+#define FLT_ROUNDS (__builtin_flt_rounds())
 
 #define FLT_MANT_DIG __FLT_MANT_DIG__
 #define FLT_DIG __FLT_DIG__

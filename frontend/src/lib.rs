@@ -12,6 +12,7 @@ mod openmp;
 mod options;
 mod parse;
 mod preprocess;
+mod rules;
 mod sema;
 mod source;
 mod symbol;

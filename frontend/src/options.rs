@@ -8,6 +8,7 @@ use forklift_codegen::object::Cpu;
 use forklift_codegen::optimise::Passes;
 use target_lexicon::{Architecture, Triple};
 
+use crate::rules::Rules;
 use crate::target::Target;
 
 /// An edition of ISO C.
@@ -151,14 +152,8 @@ pub struct Options {
     /// `-fdata-sections`.
     pub data_sections: bool,
 
-    /// `-fwrapv`: signed overflow wraps.
-    pub wrapv: bool,
-    /// Whether types may be used to tell accesses apart; off with `-fno-strict-aliasing`.
-    pub strict_aliasing: bool,
-    /// `-ffast-math`.
-    pub fast_math: bool,
-    /// Whether `sqrt` and its like must set `errno`; off with `-fno-math-errno`.
-    pub math_errno: bool,
+    /// `-fwrapv`, `-ffast-math` and their like. A function may have other rules.
+    pub rules: Rules,
     /// Whether library functions are known by name; off with `-fno-builtin`.
     pub builtins: bool,
     /// `-ffreestanding`.
@@ -218,10 +213,7 @@ impl Default for Options {
             common: false,
             function_sections: false,
             data_sections: false,
-            wrapv: false,
-            strict_aliasing: true,
-            fast_math: false,
-            math_errno: true,
+            rules: Rules::default(),
             builtins: true,
             freestanding: false,
             signed_char: None,

@@ -98,6 +98,21 @@ fn is_refused(source: &str, words: &str) -> Result<()> {
 }
 
 #[test]
+fn a_small_file_compiles_in_a_small_address_space() -> Result<()> {
+    let sandbox = Sandbox::new()?;
+    sandbox.write("a.c", "int main(void) { return 0; }")?;
+    for kilobytes in [500_000, 1_000_000] {
+        let script = format!("ulimit -v {kilobytes} && exec \"$0\" -O2 -c a.c");
+        let mut shell = sandbox.command("sh");
+        shell
+            .args(["-c", &script])
+            .arg(sandbox.forkcc().get_program())
+            .succeed()?;
+    }
+    Ok(())
+}
+
+#[test]
 fn deep_nesting_compiles() -> Result<()> {
     let source = |&shape| spell(shape, NESTING / 3 - 5);
     NESTED

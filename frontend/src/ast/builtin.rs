@@ -40,6 +40,8 @@ pub enum Builtin {
     SignBit,
     /// `(real, imaginary)`: a complex value.
     Complex,
+    /// The current rounding mode, as `FLT_ROUNDS` numbers it.
+    RoundingMode,
     /// The frame pointer of the current function.
     FrameAddress,
     /// The address to which the current function returns.

@@ -3,6 +3,7 @@
 use super::{ExprId, FunctionId, Initializer, LabelId, StmtId, VarId};
 use crate::constant::math;
 use crate::options::Visibility;
+use crate::rules::{RuleChanges, Rules};
 use crate::source::Loc;
 use crate::symbol::Symbol;
 use crate::types::TypeId;
@@ -115,6 +116,8 @@ pub struct Function {
     pub destructor: Option<u16>,
     /// The function of `<math.h>` that has its name.
     pub math: Option<math::Function>,
+    /// From the `optimize` attributes and pragmas of its declarations.
+    pub rules: RuleChanges,
     pub symbol: SymbolAttributes,
     pub body: Option<Body>,
 }
@@ -132,6 +135,7 @@ impl Function {
             constructor: None,
             destructor: None,
             math: None,
+            rules: RuleChanges::default(),
             symbol: SymbolAttributes::default(),
             body: None,
         }
@@ -184,6 +188,7 @@ pub struct Body {
     pub locals: Vec<VarId>,
     /// The labels whose address is taken. The address of the one at index `i` is `i + 1`.
     pub computed_targets: Vec<LabelId>,
+    pub rules: Rules,
     /// It calls a function that returns twice.
     pub calls_setjmp: bool,
     pub calls_alloca: bool,
@@ -201,6 +206,7 @@ impl Body {
             block,
             locals: Vec::new(),
             computed_targets: Vec::new(),
+            rules: Rules::default(),
             calls_setjmp: false,
             calls_alloca: false,
             calls_va_start: false,

@@ -15,6 +15,7 @@ use std::io::Write;
 use std::path::Path;
 use std::process::ExitCode;
 
+pub(crate) use self::arguments::is_tuning_option;
 use self::compile::Compiler;
 use self::invocation::{Goal, Input, Invocation, Language};
 use self::link::Linker;
@@ -63,7 +64,7 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode
     let mut invocation = Invocation::default();
     let parsed = arguments::parse(arguments.into_iter().map(Into::into), &mut invocation);
     let outcome = std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new().stack_size(STACK_SIZE);
+        let thread = std::thread::Builder::new().stack_size(stack_size());
         match thread.spawn_scoped(scope, || parsed.and_then(|()| execute(&invocation))) {
             Ok(thread) => thread.join(),
             Err(cause) => Ok(Err(format!("cannot start a thread: {cause}").into())),
@@ -80,6 +81,17 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode
             INTERNAL_ERROR.into()
         }
     }
+}
+
+/// `ulimit -v` counts untouched pages too, so under it the stack takes only a small share.
+fn stack_size() -> usize {
+    let mut limit = libc::rlimit {
+        rlim_cur: libc::RLIM_INFINITY,
+        rlim_max: libc::RLIM_INFINITY,
+    };
+    // SAFETY: `limit` is valid for writing. A failure leaves it as it is.
+    unsafe { libc::getrlimit(libc::RLIMIT_AS, &raw mut limit) };
+    STACK_SIZE.min((limit.rlim_cur / 16) as usize)
 }
 
 fn execute(invocation: &Invocation) -> Result {

@@ -6,6 +6,7 @@ use cranelift_codegen::ir::{InstBuilder, Value};
 use super::call::Argument;
 use super::{FunctionLowerer, Operand};
 use crate::ast::{BinaryOp, UnaryOp};
+use crate::rules::Rules;
 use crate::types::{TypeId, TypeKind};
 
 impl FunctionLowerer<'_, '_> {
@@ -154,10 +155,14 @@ impl FunctionLowerer<'_, '_> {
                 self.promise_no_overflow(bytes)
             }
         };
-        match op {
+        let moved = match op {
             BinaryOp::PointerSubtract => self.builder.ins().isub(pointer, bytes),
             _ => self.builder.ins().iadd(pointer, bytes),
+        };
+        if self.parent.is_optimising() {
+            self.hints.in_bounds(moved);
         }
+        moved
     }
 
     /// Divides a signed multiple of `divisor`, by the inverse of its odd part modulo 2^64.
@@ -182,7 +187,7 @@ impl FunctionLowerer<'_, '_> {
 
     /// Tells the optimiser that the signed operation which gave `result` did not overflow.
     pub fn promise_no_overflow(&mut self, result: Value) -> Value {
-        if self.parent.is_optimising() && !self.parent.options.wrapv {
+        if self.parent.is_optimising() && !self.rules.contains(Rules::WRAPV) {
             self.hints.no_signed_wrap(result);
         }
         result

@@ -52,6 +52,7 @@ impl FunctionLowerer<'_, '_> {
                 self.builder.ins().band_imm_u(sign, 1)
             }
             (Builtin::Complex, &[real, imaginary]) => return Operand::Complex(real, imaginary),
+            (Builtin::RoundingMode, []) => self.stub_value(Stub::RoundingMode, &[]),
             (Builtin::FrameAddress, []) => {
                 self.hints.inlining = Inlining::Never;
                 self.builder.ins().get_frame_pointer(I64)

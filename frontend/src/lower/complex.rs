@@ -6,6 +6,7 @@ use cranelift_codegen::ir::{InstBuilder, Value, types::F128};
 use super::call::Argument;
 use super::{FunctionLowerer, Operand};
 use crate::ast::BinaryOp::{self, Add, Divide, Equal, Multiply, Subtract};
+use crate::rules::Rules;
 use crate::types::TypeId;
 
 /// The real part, and the imaginary one if there is one.
@@ -64,7 +65,7 @@ impl FunctionLowerer<'_, '_> {
         let [a, b, c, d] = factors;
         let real = self.two_products(Subtract, part, [a, c, b, d]);
         let imaginary = self.two_products(Add, part, [a, d, b, c]);
-        if self.hints.fast_math {
+        if self.rules.contains(Rules::LIMITED_RANGE) {
             return Operand::Complex(real, imaginary);
         }
         let [plain, careful, end] = [(); 3].map(|()| self.builder.create_block());
@@ -84,7 +85,7 @@ impl FunctionLowerer<'_, '_> {
     }
 
     fn complex_quotient(&mut self, ty: TypeId, operands: [Value; 4]) -> Operand {
-        if !self.hints.fast_math {
+        if !self.rules.contains(Rules::LIMITED_RANGE) {
             return self.complex_routine("div", ty, operands);
         }
         let (part, [a, b, c, d]) = (self.part_type(ty), operands);

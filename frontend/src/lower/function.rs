@@ -5,23 +5,25 @@
 
 use cranelift_codegen::ir::{
     Block, BlockArg, FuncRef, Function, GlobalValue, InstBuilder, Signature, SourceLoc, TrapCode,
-    Type, UserFuncName, Value, types::I64,
+    Type, UserFuncName, Value, types::F128, types::I64,
 };
 use cranelift_frontend::FunctionBuilder;
 use cranelift_module::{DataId, FuncId, Module};
-use forklift_codegen::{Definition, Emitter, Hints, Inlining, Pointer, scratch};
+use forklift_codegen::{Access, Definition, Emitter, Hints, Inlining, Pointer, scratch};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::exit::{self, Carried, Goal, Relays};
 use super::recycle::Spare;
-use super::scope::{Cleanup, Scopes};
+use super::scope::{Cleanup, Depth, Scopes};
 use super::statement::Jumps;
-use super::{Address, Operand, Place, UnitLowerer, openmp};
+use super::{Address, Operand, Place, UnitLowerer, assumptions, openmp};
 use crate::ast::{Body, FunctionFlags, FunctionId};
 use crate::debug::FunctionRecord;
+use crate::rules::Rules;
 use crate::source::Loc;
-use crate::target::SavedRegisters;
 use crate::target::abi::Returning;
+use crate::target::{SavedRegisters, Stub};
 use crate::types::{TypeId, Types};
 
 const UNREACHABLE: TrapCode = TrapCode::unwrap_user(1);
@@ -33,6 +35,7 @@ pub(super) struct FunctionLowerer<'f, 'u> {
     pub types: &'u Types,
     pub builder: FunctionBuilder<'f>,
     pub hints: Hints,
+    pub rules: Rules,
     pub emitter: forklift_codegen::FunctionState,
     pub openmp: openmp::FunctionState,
     /// The C function whose code this is, or is a part of.
@@ -41,6 +44,7 @@ pub(super) struct FunctionLowerer<'f, 'u> {
     pub loc: Loc,
     pub scopes: Scopes,
     pub jumps: Jumps,
+    pub relays: Relays,
     pub spare: Spare,
     pub debug: Option<FunctionRecord>,
     /// How many more locals may become SSA variables.
@@ -89,6 +93,10 @@ impl<'u> UnitLowerer<'u> {
         let outcome = build(&mut lowerer);
         lowerer.check(outcome);
         if let Some(hints) = lowerer.finish() {
+            let is_optimised = self.is_optimising() && !hints.unoptimised && !hints.returns_twice;
+            if hints.float_environment.traps && !is_optimised {
+                assumptions::keep_exceptions(&mut function);
+            }
             self.builder_contexts.push(context);
             self.object.define(Definition::new(id, function, hints));
         }
@@ -122,8 +130,8 @@ impl<'f, 'u> FunctionLowerer<'f, 'u> {
 
         let (unit, options) = (parent.unit, parent.options);
         let body = source.and_then(|function| unit[function].body.as_ref());
-        let mut hints = Hints::default();
-        hints.fast_math = options.fast_math;
+        let rules = body.map_or(options.rules, |body| body.rules);
+        let mut hints = assumptions::hints(rules);
         hints.returns_twice = body.is_some_and(|body| body.calls_setjmp);
         // `longjmp` restores no SSA value, and a debugger looks for variables in the frame.
         let shows_variables = options.debug && !parent.is_optimising();
@@ -135,12 +143,14 @@ impl<'f, 'u> FunctionLowerer<'f, 'u> {
             types: &unit.types,
             builder,
             hints,
+            rules,
             emitter: Default::default(),
             openmp: Default::default(),
             source,
             loc,
             scopes: Scopes::default(),
             jumps: Jumps::default(),
+            relays: Relays::default(),
             spare: Spare::default(),
             debug: debug.map(|function| FunctionRecord::new(id, function, loc, shows_variables)),
             variable_budget: if all_in_slots { 0 } else { MAX_VARIABLES },
@@ -234,10 +244,15 @@ impl<'f, 'u> FunctionLowerer<'f, 'u> {
         let Some(exit) = self.exit.clone() else {
             return self.error("a return statement cannot leave this region");
         };
-        let mut results = SmallVec::new();
+        let mut results = Carried::new();
         match (&exit.returning, value, exit.destination) {
+            (Returning::X87(_), ..) => match value.unwrap_or_else(|| self.zero_of(exit.ty)) {
+                Operand::Complex(real, imaginary) => results.extend([imaginary, real]),
+                Operand::Memory(address) => results.push(self.read(F128, address, Access::ANY)),
+                value => results.push(value.scalar()),
+            },
             (Returning::Pieces(pieces), Some(value), _) => {
-                results = self.split(value, exit.ty, pieces);
+                results.extend(self.split(value, exit.ty, pieces));
             }
             (Returning::Pieces(pieces), None, _) => {
                 results.extend(pieces.iter().map(|piece| self.zero(piece.ty)));
@@ -248,12 +263,14 @@ impl<'f, 'u> FunctionLowerer<'f, 'u> {
             }
             _ => {}
         }
-        self.unwind_all();
-        if let Returning::X87(_) = exit.returning {
-            let value = value.unwrap_or_else(|| self.zero_of(exit.ty));
-            self.push_x87(value);
+        if let Some(mut results) = exit::descend(self, Goal::Return, Depth::default(), results) {
+            if let Returning::X87(_) = exit.returning {
+                for part in results.drain(..) {
+                    self.call_stub(Stub::X87Push, &[part]);
+                }
+            }
+            self.builder.ins().return_(&results);
         }
-        self.builder.ins().return_(&results);
         self.start_dead_block();
     }
 

@@ -8,6 +8,7 @@ use forklift_codegen::Callee;
 use super::call::Argument;
 use super::{FunctionLowerer, Operand, Repr, UnitLowerer};
 use crate::ast::{FunctionFlags, FunctionId, Linkage};
+use crate::rules::Rules;
 use crate::types::TypeId;
 
 /// The functions of `<math.h>` that may set `errno`, and have no other effect.
@@ -54,7 +55,7 @@ impl UnitLowerer<'_> {
             _ if has_hidden_result => Callee::Unknown,
             "sqrt" | "sqrtf" => Callee::Sqrt,
             "pow" | "powf" => Callee::Pow,
-            _ if is_among(MATH) && self.options.math_errno => Callee::Math,
+            _ if is_among(MATH) && self.math_errno => Callee::Math,
             _ if is_among(MATH) || is_among(EXACT_MATH) => Callee::Const,
             _ if has(FunctionFlags::CONST) && !self.takes_aggregate(id) => Callee::Const,
             _ if has(FunctionFlags::CONST) || has(FunctionFlags::PURE) => Callee::Pure,
@@ -92,14 +93,15 @@ impl FunctionLowerer<'_, '_> {
         };
         let name = self.parent.library_name(function)?;
         let expansion = Expansion::of(name, ty)?;
-        let (options, is_optimising) = (self.parent.options, self.parent.is_optimising());
+        let (rules, is_optimising) = (self.rules, self.parent.is_optimising());
         let ins = self.builder.ins();
         Some(Operand::Scalar(match (expansion, y) {
             (Expansion::IntAbs, None) => ins.iabs(x),
             (Expansion::Abs, None) => ins.fabs(x),
             (Expansion::CopySign, Some(y)) => ins.fcopysign(x, y),
-            _ if !is_optimising => return None,
-            (Expansion::Sqrt, None) if !options.math_errno => ins.sqrt(x),
+            // The instructions raise exceptions that the functions do not.
+            _ if !is_optimising || rules.contains(Rules::TRAPPING_MATH) => return None,
+            (Expansion::Sqrt, None) if !rules.contains(Rules::MATH_ERRNO) => ins.sqrt(x),
             (Expansion::Floor, None) => ins.floor(x),
             (Expansion::Ceil, None) => ins.ceil(x),
             (Expansion::Trunc, None) => ins.trunc(x),
@@ -114,7 +116,7 @@ impl FunctionLowerer<'_, '_> {
     fn pick_number(&mut self, x: Value, y: Value, [a, b]: [Value; 2]) -> Value {
         let is_less = self.builder.ins().fcmp(FloatCC::LessThan, a, b);
         let chosen = self.builder.ins().select(is_less, x, y);
-        if self.hints.fast_math {
+        if self.rules.contains(Rules::FINITE_MATH_ONLY) {
             return chosen;
         }
         let is_nan = self.builder.ins().fcmp(FloatCC::Unordered, y, y);

@@ -9,6 +9,7 @@
 
 mod aggregate;
 mod arithmetic;
+mod assumptions;
 mod atomic;
 mod bit_field;
 mod builtin;
@@ -17,6 +18,7 @@ mod complex;
 mod condition;
 mod convert;
 mod data;
+mod exit;
 mod expr;
 mod function;
 mod library;
@@ -48,6 +50,7 @@ use crate::ast::{self, FunctionFlags, FunctionId, Linkage, Unit, VarId};
 use crate::debug::Records;
 use crate::diagnostic::Diagnostics;
 use crate::options::Options;
+use crate::rules::Rules;
 use crate::source::{Loc, Sources};
 use crate::symbol::Interner;
 use crate::target::Target;
@@ -74,6 +77,8 @@ pub struct UnitLowerer<'u> {
     names: &'u Interner,
     sources: &'u Sources,
     options: &'u Options,
+    /// Whether any function may read the `errno` that `sqrt` and its like set.
+    math_errno: bool,
     target: Target,
     object: &'u mut ObjectFile,
     diagnostics: &'u mut Diagnostics,
@@ -101,7 +106,13 @@ impl<'u> UnitLowerer<'u> {
         } else {
             Lowering::Tuned
         };
+        let mut bodies = input
+            .unit
+            .functions
+            .iter()
+            .filter_map(|it| it.1.body.as_ref());
         Self {
+            math_errno: bodies.any(|body| body.rules.contains(Rules::MATH_ERRNO)),
             unit: input.unit,
             names: input.names,
             sources: input.sources,

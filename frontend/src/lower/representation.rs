@@ -8,6 +8,7 @@ use forklift_codegen::Access;
 use rustc_hash::FxHashMap;
 
 use super::{FunctionLowerer, Operand, UnitLowerer};
+use crate::rules::Rules;
 use crate::target::abi::{Leaf, LeafKind, Shape};
 use crate::types::{Field, FloatFormat, FloatKind, Length, TypeId, TypeKind, Types};
 
@@ -266,7 +267,7 @@ impl FunctionLowerer<'_, '_> {
     pub fn alias_class(&self, ty: TypeId) -> Access {
         const POINTER: u8 = 0;
         const FIRST_FLOAT: u8 = 32;
-        if !self.parent.options.strict_aliasing || self.types.may_alias(ty) {
+        if !self.rules.contains(Rules::STRICT_ALIASING) || self.types.may_alias(ty) {
             return Access::ANY;
         }
         match (self.types.int_kind(ty), self.types.float_kind(ty)) {

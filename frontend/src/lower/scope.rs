@@ -1,8 +1,12 @@
 //! Scopes: which place each variable stands for, and what must be done on the way out.
 
+use std::ops::Range;
+
+use cranelift_codegen::ir::Block;
 use forklift_codegen::scratch;
 use rustc_hash::FxHashMap;
 
+use super::exit::Goal;
 use super::{FunctionLowerer, Place, offload, openmp};
 use crate::ast::{ExprId, LabelId, StmtId, Storage, VarId};
 
@@ -19,6 +23,8 @@ pub(super) enum Cleanup {
 struct Registered {
     cleanup: Cleanup,
     extent: Extent,
+    /// For each goal, the block that runs this clean-up and goes on toward it.
+    rungs: FxHashMap<Goal, Block>,
 }
 
 /// Tells the labels that lie in the scope of a clean-up.
@@ -43,6 +49,17 @@ pub(super) struct Scopes {
     pub block: Option<StmtId>,
     /// How many labels had been placed when that block began.
     pub labels_before_block: usize,
+}
+
+impl Scopes {
+    /// The positions of the clean-ups registered since `depth`, outermost first.
+    pub fn cleanups_since(&self, depth: Depth) -> Range<usize> {
+        depth.0..self.cleanups.len()
+    }
+
+    pub fn rungs(&mut self, index: usize) -> &mut FxHashMap<Goal, Block> {
+        &mut self.cleanups[index].rungs
+    }
 }
 
 /// An open scope.
@@ -132,7 +149,12 @@ impl FunctionLowerer<'_, '_> {
             block: self.scopes.block,
             labels_before: self.jumps.labels_placed(),
         };
-        self.scopes.cleanups.push(Registered { cleanup, extent });
+        let rungs = FxHashMap::default();
+        self.scopes.cleanups.push(Registered {
+            cleanup,
+            extent,
+            rungs,
+        });
     }
 
     /// Says that the latest clean-up is that of the guard `var`: see [`crate::ast::Label::guard`].
@@ -145,24 +167,28 @@ impl FunctionLowerer<'_, '_> {
     /// Emits the clean-ups registered since `depth`, for a jump out of their scopes. They stay
     /// registered.
     pub fn unwind_to(&mut self, depth: Depth) {
-        for index in (depth.0..self.scopes.cleanups.len()).rev() {
+        for index in self.scopes.cleanups_since(depth).rev() {
             if self.is_dead() {
                 return;
             }
-            match self.scopes.cleanups[index].cleanup.clone() {
-                Cleanup::Call(call) => self.discard(call),
-                Cleanup::Scratch(scope) => {
-                    let outcome = scope.close(&mut self.builder, self.parent.object);
-                    self.check(outcome);
-                }
-                Cleanup::Directive(cleanup) => {
-                    let outcome = self.directive_cleanup(cleanup);
-                    self.check(outcome);
-                }
-                Cleanup::Device(cleanup) => {
-                    let outcome = self.device_cleanup(cleanup);
-                    self.check(outcome);
-                }
+            self.run_cleanup(index);
+        }
+    }
+
+    pub fn run_cleanup(&mut self, index: usize) {
+        match self.scopes.cleanups[index].cleanup.clone() {
+            Cleanup::Call(call) => self.discard(call),
+            Cleanup::Scratch(scope) => {
+                let outcome = scope.close(&mut self.builder, self.parent.object);
+                self.check(outcome);
+            }
+            Cleanup::Directive(cleanup) => {
+                let outcome = self.directive_cleanup(cleanup);
+                self.check(outcome);
+            }
+            Cleanup::Device(cleanup) => {
+                let outcome = self.device_cleanup(cleanup);
+                self.check(outcome);
             }
         }
     }

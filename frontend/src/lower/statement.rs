@@ -3,8 +3,8 @@
 use cranelift_codegen::ir::{Block, InstBuilder, SourceLoc, types::I32};
 use rustc_hash::FxHashMap;
 
-use super::FunctionLowerer;
 use super::scope::Depth;
+use super::{FunctionLowerer, exit};
 use crate::ast::{Arm, ExprId, LabelId, Node, StmtId, StmtKind};
 
 /// Where a `break` or a `continue` goes.
@@ -81,7 +81,7 @@ impl FunctionLowerer<'_, '_> {
             &StmtKind::Label(label) => self.place_label(label),
             &StmtKind::Goto(label) => {
                 let (block, depth) = (self.label_block(label), self.depth_at(label));
-                self.go_to(block, depth);
+                exit::go_to(self, block, depth);
             }
             &StmtKind::ComputedGoto(target) => self.computed_goto(target),
             StmtKind::Break => self.leave(|jumps| &mut jumps.on_break),
@@ -251,13 +251,7 @@ impl FunctionLowerer<'_, '_> {
         };
         destination.is_used = true;
         let Destination { block, depth, .. } = *destination;
-        self.go_to(block, depth);
-    }
-
-    fn go_to(&mut self, block: Block, depth: Depth) {
-        self.unwind_to(depth);
-        self.jump(block, &[]);
-        self.start_dead_block();
+        exit::go_to(self, block, depth);
     }
 
     pub fn label_block(&mut self, label: LabelId) -> Block {

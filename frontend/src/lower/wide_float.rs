@@ -149,17 +149,4 @@ impl FunctionLowerer<'_, '_> {
             _ => None,
         }
     }
-
-    /// Leaves a result in the x87's registers. Nothing but the return may follow.
-    pub fn push_x87(&mut self, value: Operand) {
-        let real = match value {
-            Operand::Complex(real, imaginary) => {
-                self.call_stub(Stub::X87Push, &[imaginary]);
-                real
-            }
-            Operand::Memory(address) => self.read(F128, address, Default::default()),
-            _ => value.scalar(),
-        };
-        self.call_stub(Stub::X87Push, &[real]);
-    }
 }

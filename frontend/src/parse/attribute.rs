@@ -1,8 +1,9 @@
 //! `__attribute__((...))` and `[[...]]`.
 
-use super::{PResult, Parser};
+use super::{PResult, Parser, optimize};
 use crate::ast::FunctionFlags;
 use crate::options::Visibility;
+use crate::rules::{RuleChanges, Rules};
 use crate::sema::{Attribute, Attributes, Format, Marks};
 use crate::source::Loc;
 use crate::symbol::{Keyword, Symbol};
@@ -113,6 +114,17 @@ impl Parser<'_> {
             Attribute::Function(FunctionFlags::MALLOC) if !is_bare => {}
             Attribute::Mark(marks) => attributes.marks |= marks,
             Attribute::Function(flags) => attributes.function |= flags,
+            Attribute::Unoptimised => {
+                let unoptimised = RuleChanges::turn(Rules::UNOPTIMISED, true);
+                attributes.rules = attributes.rules.then(unoptimised);
+            }
+            Attribute::Unheeded => {
+                let message = format!(
+                    "the attribute {} has no effect",
+                    self.sema.quote(name.symbol)
+                );
+                self.sema.warn("attributes", name.loc, message);
+            }
             Attribute::Refused => {
                 let message = format!(
                     "the attribute {} is not supported",
@@ -174,7 +186,15 @@ impl Parser<'_> {
                 let first = self.small_constant()?;
                 attributes.format = Format::new(&self.sema.names.name(style), string, first);
             }
-            Attribute::Mark(_) | Attribute::Function(_) | Attribute::Hint | Attribute::Refused => {}
+            Attribute::Optimize => {
+                attributes.rules = attributes.rules.then(optimize::options(self)?)
+            }
+            Attribute::Mark(_)
+            | Attribute::Function(_)
+            | Attribute::Unoptimised
+            | Attribute::Hint
+            | Attribute::Unheeded
+            | Attribute::Refused => {}
         }
         Ok(())
     }

@@ -9,6 +9,7 @@ mod declaration;
 mod declarator;
 mod expression;
 mod initializer;
+mod optimize;
 mod pragma;
 mod primary;
 mod recovery;

@@ -1,6 +1,6 @@
 //! The pragmas that reach the parser. Those of OpenMP and OpenACC are handed on.
 
-use super::{PResult, Parser};
+use super::{PResult, Parser, optimize};
 use crate::ast::StmtId;
 use crate::symbol::Symbol;
 use crate::token::{Token, TokenKind};
@@ -51,7 +51,8 @@ impl Parser<'_> {
                 let names = (self.identifier()?.symbol, self.identifier()?.symbol);
                 self.sema.pragmas.renamed.push(names);
             }
-            _ => self.visibility_pragma()?,
+            b"STDC" => optimize::standard_pragma(self)?,
+            _ => self.gcc_pragma()?,
         }
         self.expect(TokenKind::PragmaEnd).map(drop)
     }
@@ -98,9 +99,38 @@ impl Parser<'_> {
         }
     }
 
-    /// `visibility (push ( name ) | pop)`
+    /// What follows `#pragma GCC`.
+    fn gcc_pragma(&mut self) -> PResult<()> {
+        let name = self.identifier()?;
+        let pragmas = &mut self.sema.pragmas;
+        match self.sema.names.bytes(name.symbol) {
+            b"push_options" => pragmas.pushed_options.push(pragmas.optimize),
+            b"pop_options" => match pragmas.pushed_options.pop() {
+                Some(pushed) => pragmas.optimize = pushed,
+                None => {
+                    let message = "'#pragma GCC pop_options' has no 'push_options' to match";
+                    self.sema.warn("pragmas", name.loc, message);
+                }
+            },
+            b"reset_options" => pragmas.optimize = Default::default(),
+            b"optimize" => {
+                if self.sema.current_function().is_some() {
+                    let message = "'#pragma GCC optimize' applies only to later functions";
+                    self.sema.warn("pragmas", name.loc, message);
+                }
+                let changes = match self.at(TokenKind::LParen) {
+                    true => self.parenthesized(optimize::options)?,
+                    false => optimize::options(self)?,
+                };
+                self.sema.pragmas.optimize = self.sema.pragmas.optimize.then(changes);
+            }
+            _ => self.visibility_pragma()?,
+        }
+        Ok(())
+    }
+
+    /// `push ( name ) | pop`
     fn visibility_pragma(&mut self) -> PResult<()> {
-        self.identifier()?;
         if self.eat_spelling(b"pop") {
             self.sema.pragmas.visibility.pop();
         } else if self.eat_spelling(b"push") {

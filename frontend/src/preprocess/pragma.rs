@@ -88,6 +88,16 @@ impl Preprocessor<'_> {
             ["acc", ..] if options.openacc => Fate::Expanded,
             ["pack", ..] => Fate::Expanded,
             ["weak" | "redefine_extname", ..] | ["GCC", "visibility", ..] => Fate::Parsed,
+            [
+                "GCC",
+                "optimize" | "push_options" | "pop_options" | "reset_options",
+                ..,
+            ]
+            | [
+                "STDC",
+                "FENV_ACCESS" | "FP_CONTRACT" | "CX_LIMITED_RANGE",
+                _,
+            ] => Fate::Parsed,
             ["once", ..] => {
                 let header = self.file.header.map(|id| &self.headers[id]);
                 self.read_once
@@ -133,18 +143,18 @@ impl Preprocessor<'_> {
                     "'scalar_storage_order' is not supported",
                 ));
             }
-            // These only tune, warn or permit.
-            [] | ["STDC" | "region" | "endregion" | "unroll" | "nounroll", ..] => Fate::Printed,
-            [
-                "GCC",
-                "ivdep" | "unroll" | "novector" | "optimize" | "target" | "poison",
-                ..,
-            ]
-            | [
-                "GCC",
-                "push_options" | "pop_options" | "reset_options" | "dependency",
-                ..,
-            ] => Fate::Printed,
+            ["STDC", "FENV_ROUND", "FE_DYNAMIC"] | ["STDC", "FLOAT_CONST_DECIMAL64", "OFF"] => {
+                Fate::Printed
+            }
+            ["STDC", name, ..] if self.purpose == Purpose::Compile => {
+                let message = format!("'#pragma STDC {name}' has no effect");
+                return Err(Diagnostic::warning("pragmas", start, message));
+            }
+            // These only tune or warn.
+            []
+            | ["region" | "endregion" | "unroll" | "nounroll", ..]
+            | ["GCC", "ivdep" | "unroll" | "novector" | "target", ..]
+            | ["GCC", "poison" | "dependency", ..] => Fate::Printed,
             [first, ..] => {
                 if self.purpose == Purpose::Compile {
                     self.report(unknown_pragma(first, tokens[0].loc));

@@ -71,7 +71,6 @@
 #define __FLT_EVAL_METHOD__ 0
 #define __FLT_EVAL_METHOD_TS_18661_3__ 0
 #define __DECIMAL_DIG__ __LDBL_DECIMAL_DIG__
-#define __FINITE_MATH_ONLY__ 0
 
 #define __ATOMIC_RELAXED 0
 #define __ATOMIC_CONSUME 1

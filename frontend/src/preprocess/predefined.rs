@@ -3,6 +3,7 @@
 use std::fmt::{Display, Write};
 
 use crate::options::{Options, Pic, Standard};
+use crate::rules::Rules;
 use crate::target::LongDouble;
 
 /// The version of gcc whose language forkcc claims. Earlier ones shared `const` variables even
@@ -171,6 +172,7 @@ pub fn text(options: &Options) -> String {
         identity_macros(&mut header, options);
         type_macros(&mut header, options);
         option_macros(&mut header, options);
+        rule_macros(&mut header, options.rules);
     }
     if !options.freestanding && !options.preprocessor.no_standard_directories {
         header.0 += "#if __has_include(<stdc-predef.h>)\n#include <stdc-predef.h>\n#endif\n";
@@ -268,6 +270,21 @@ fn type_macros(header: &mut Header, options: &Options) {
     header.float("FLT64X", "F64x", extended);
 }
 
+fn rule_macros(header: &mut Header, rules: Rules) {
+    let has = |rule| rules.contains(rule);
+    header.define_if(rules.is_fast_math(), "__FAST_MATH__");
+    header.define_if(!has(Rules::MATH_ERRNO), "__NO_MATH_ERRNO__");
+    header.define_if(has(Rules::ROUNDING_MATH), "__ROUNDING_MATH__");
+    header.define(
+        "__FINITE_MATH_ONLY__",
+        u8::from(has(Rules::FINITE_MATH_ONLY)),
+    );
+    let conformance = |conforms| if conforms { 2 } else { 0 };
+    header.define("__GCC_IEC_559", conformance(rules.conforms()));
+    let complex = conformance(rules.conforms() && !has(Rules::LIMITED_RANGE));
+    header.define("__GCC_IEC_559_COMPLEX", complex);
+}
+
 fn option_macros(header: &mut Header, options: &Options) {
     header.define_if(!options.dialect.gnu, "__STRICT_ANSI__");
     header.define_if(options.gnu89_inline, "__GNUC_GNU_INLINE__");
@@ -275,12 +292,7 @@ fn option_macros(header: &mut Header, options: &Options) {
     header.define_if(options.opt_level > 0, "__OPTIMIZE__");
     header.define_if(options.optimise_size, "__OPTIMIZE_SIZE__");
     header.define_if(options.opt_level == 0, "__NO_INLINE__");
-    header.define_if(options.fast_math, "__FAST_MATH__");
-    header.define_if(!options.math_errno, "__NO_MATH_ERRNO__");
     header.define_if(options.pthread || options.openmp, "_REENTRANT");
-    let conformance = if options.fast_math { 0 } else { 2 };
-    header.define("__GCC_IEC_559", conformance);
-    header.define("__GCC_IEC_559_COMPLEX", conformance);
     if options.pic == Pic::Executable {
         header.define("__PIE__", 2);
         header.define("__pie__", 2);

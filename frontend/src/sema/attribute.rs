@@ -4,6 +4,7 @@ use super::Sema;
 use super::format::Format;
 use super::limits::{MAX_ALIGNMENT, MAX_VECTOR_SIZE};
 use crate::ast::{ExprId, FunctionFlags, FunctionId, SymbolAttributes};
+use crate::rules::RuleChanges;
 use crate::source::Loc;
 use crate::symbol::Symbol;
 use crate::types::{FloatFormat, FloatKind, IntKind, TypeId};
@@ -37,6 +38,7 @@ pub struct Attributes {
     pub constructor: Option<u16>,
     pub destructor: Option<u16>,
     pub format: Option<Format>,
+    pub rules: RuleChanges,
     pub symbol: SymbolAttributes,
 }
 
@@ -52,12 +54,16 @@ pub enum Attribute {
     Destructor,
     Format,
     Mode,
+    Optimize,
     Section,
+    Unoptimised,
     VectorSize,
     Visibility,
     WeakReference,
     /// It only tunes the code or its warnings.
     Hint,
+    /// It promises something that a correct program can do without, and draws a warning.
+    Unheeded,
     /// It changes the meaning of the program in a way that is not implemented.
     Refused,
 }
@@ -74,7 +80,7 @@ impl Attribute {
             "nocommon" => Self::Mark(Marks::NO_COMMON),
             "may_alias" => Self::Mark(Marks::MAY_ALIAS),
             "transparent_union" => Self::Mark(Marks::TRANSPARENT_UNION),
-            "deprecated" => Self::Mark(Marks::DEPRECATED),
+            "deprecated" | "unavailable" => Self::Mark(Marks::DEPRECATED),
             "always_inline" => Self::Function(FunctionFlags::ALWAYS_INLINE),
             "noinline" | "noipa" => Self::Function(FunctionFlags::NO_INLINE),
             "gnu_inline" => Self::Function(FunctionFlags::GNU_INLINE),
@@ -92,28 +98,34 @@ impl Attribute {
             "destructor" => Self::Destructor,
             "format" => Self::Format,
             "mode" => Self::Mode,
+            "optimize" => Self::Optimize,
+            "optnone" => Self::Unoptimised,
             "section" => Self::Section,
             "vector_size" => Self::VectorSize,
             "visibility" => Self::Visibility,
             "weakref" => Self::WeakReference,
             "nothrow" | "leaf" | "nonnull" => Self::Hint,
             name if HINTS.split(' ').any(|it| it == name) => Self::Hint,
+            name if UNHEEDED.split(' ').any(|it| it == name) => Self::Unheeded,
             name if REFUSED.split(' ').any(|it| it == name) => Self::Refused,
             _ => return None,
         })
     }
 }
 
-const HINTS: &str = "access alloc_align alloc_size artificial assume assume_aligned cdecl \
-    designated_init error externally_visible fallthrough flatten force_align_arg_pointer \
-    format_arg gcc_struct hot no_address_safety_analysis no_icf no_instrument_function \
-    no_profile_instrument_function no_reorder no_sanitize no_sanitize_address no_sanitize_thread \
-    no_sanitize_undefined no_split_stack no_stack_limit no_stack_protector nocf_check noclone \
-    nonstring noplt optimize regparm reproducible returns_nonnull sentinel simd stack_protect \
-    stdcall sysv_abi target target_clones tls_model unavailable uninitialized unsequenced \
-    warn_if_not_aligned warning cf_check counted_by fastcall fd_arg fd_arg_read fd_arg_write \
-    function_return indirect_branch no_sanitize_coverage null_terminated_string_arg \
-    patchable_function_entry tainted_args warn_unused zero_call_used_regs";
+const HINTS: &str = "\
+    access alloc_align alloc_size artificial assume assume_aligned cdecl counted_by \
+    designated_init error externally_visible fallthrough fastcall fd_arg fd_arg_read fd_arg_write \
+    flatten format_arg gcc_struct hot no_address_safety_analysis no_icf no_instrument_function \
+    no_profile_instrument_function no_sanitize no_sanitize_address no_sanitize_coverage \
+    no_sanitize_thread no_sanitize_undefined no_split_stack no_stack_limit no_stack_protector \
+    nocf_check noclone nonstring noplt null_terminated_string_arg regparm reproducible \
+    returns_nonnull sentinel simd stack_protect stdcall sysv_abi tainted_args target \
+    target_clones tls_model uninitialized unsequenced warn_if_not_aligned warn_unused warning";
+
+const UNHEEDED: &str = "\
+    cf_check force_align_arg_pointer function_return indirect_branch no_reorder \
+    patchable_function_entry zero_call_used_regs";
 
 const REFUSED: &str = "copy ext_vector_type ifunc interrupt ms_abi ms_struct naked \
     no_caller_saved_registers overloadable scalar_storage_order symver";
@@ -125,8 +137,10 @@ pub(super) fn without_underscores(name: &str) -> &str {
 
 /// The answer to `__has_attribute`. Programs that ask about `target` go on to use intrinsics.
 pub fn has_attribute(name: &str) -> bool {
-    !matches!(Attribute::named(name), None | Some(Attribute::Refused))
-        && !without_underscores(name).starts_with("target")
+    !matches!(
+        Attribute::named(name),
+        None | Some(Attribute::Unheeded | Attribute::Refused)
+    ) && !without_underscores(name).starts_with("target")
 }
 
 /// The answer to `__has_c_attribute`: the date of a standard attribute.

@@ -7,6 +7,7 @@ use crate::ast::{
     Definition, Function, FunctionFlags, FunctionId, Linkage, SymbolAttributes, VarId, Variable,
 };
 use crate::options::Visibility;
+use crate::rules::RuleChanges;
 use crate::source::Loc;
 use crate::symbol::Symbol;
 use crate::types::{Length, TypeKind};
@@ -18,6 +19,12 @@ pub struct Pragmas {
     pub pack: Option<u32>,
     pushed_packs: Vec<(Option<Symbol>, Option<u32>)>,
     pub visibility: Vec<Visibility>,
+    /// `#pragma STDC`, at file scope.
+    pub standard: RuleChanges,
+    /// `#pragma GCC optimize`.
+    pub optimize: RuleChanges,
+    /// What each `#pragma GCC push_options` has saved.
+    pub pushed_options: Vec<RuleChanges>,
     /// `#pragma weak name` and `#pragma weak name = target`.
     pub weak: Vec<(Symbol, Option<Symbol>, Loc)>,
     /// `#pragma redefine_extname old new`.

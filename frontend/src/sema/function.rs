@@ -10,6 +10,7 @@ use crate::ast::{
     Body, ExprId, Function, FunctionId, Initializer, Linkage, StmtId, StmtKind, Storage, VarId,
     Variable,
 };
+use crate::rules::Rules;
 use crate::source::Loc;
 use crate::symbol::Symbol;
 use crate::types::{Qualifiers, TypeId};
@@ -37,6 +38,11 @@ pub struct Suspended {
 impl Sema<'_> {
     pub fn current_function(&self) -> Option<FunctionId> {
         self.function.as_ref().map(|function| function.id)
+    }
+
+    /// Whether the program may observe the exceptions and the rounding of the code being read.
+    pub(super) fn observes_float_environment(&self) -> bool {
+        (self.function.as_ref()).is_some_and(|it| it.body.rules.intersects(Rules::ENVIRONMENT))
     }
 
     /// Records a fact about the current function, if there is one.
@@ -90,11 +96,18 @@ impl Sema<'_> {
 
     fn enter_function(&mut self, id: FunctionId, result: TypeId, loc: Loc) {
         let block = self.stmt(StmtKind::Empty, loc);
+        let rules = self
+            .options
+            .rules
+            .with(self.unit[id].rules.then(self.pragmas.standard));
         self.function = Some(FunctionState {
             id,
             result,
             earlier: std::mem::replace(&mut self.unit[id].loc, loc),
-            body: Body::new(block),
+            body: Body {
+                rules,
+                ..Body::new(block)
+            },
             errors: self.diagnostics.error_count(),
         });
         self.push_scope();

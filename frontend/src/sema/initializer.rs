@@ -378,7 +378,7 @@ impl Sema<'_> {
         let is_static = self.unit[var].storage != Storage::Automatic;
         let is_long =
             matches!(&initializer, Initializer::Parts(it) if it.len() > MAX_CONSTANT_STORES);
-        if is_static || is_long {
+        if is_static || (is_long && !self.observes_float_environment()) {
             match static_data(&self.unit, size, &initializer) {
                 Ok(data) => initializer = Initializer::Data(Box::new(data)),
                 Err(culprit) if is_static => {

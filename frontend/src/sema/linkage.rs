@@ -53,6 +53,7 @@ impl Sema<'_> {
         let function = &mut self.unit[id];
         function.symbol = symbol;
         function.flags |= attributes.function;
+        function.rules = (function.rules.then(self.pragmas.optimize)).then(attributes.rules);
         function.align = function.align.max(attributes.align);
         function.constructor = function.constructor.or(attributes.constructor);
         function.destructor = function.destructor.or(attributes.destructor);

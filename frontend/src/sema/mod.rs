@@ -248,7 +248,15 @@ impl<'a> Sema<'a> {
     /// Adds a node, or the literal that it amounts to.
     fn folded(&mut self, kind: ExprKind, ty: TypeId, loc: Loc) -> ExprId {
         let mut expr = Expr { kind, ty, loc };
-        if let Some(literal) = constant::fold(&self.unit, &expr) {
+        let is_float = |ty| self.unit.types.is_float(ty);
+        let uses_environment = match expr.kind {
+            ExprKind::Binary(_, left, _) => is_float(self.ty(left)),
+            ExprKind::Convert(operand) => is_float(ty) || is_float(self.ty(operand)),
+            _ => false,
+        };
+        if !(uses_environment && self.observes_float_environment())
+            && let Some(literal) = constant::fold(&self.unit, &expr)
+        {
             expr.kind = literal;
         }
         self.unit.exprs.push(expr)

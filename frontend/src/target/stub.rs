@@ -29,6 +29,8 @@ pub enum Stub {
     X87Pop,
     /// The hint of a spinning thread: `pause` or `yield`.
     Pause,
+    /// Gives the current rounding mode, as `FLT_ROUNDS` numbers it.
+    RoundingMode,
     /// Calls the variadic function whose address follows this many bytes of stack arguments.
     VariadicIndirect(u32),
     /// The same for any function, but with those arguments copied to an alignment above 16.
@@ -91,6 +93,15 @@ const COMPARE: &[u8] = &[
     0x77, 0x02, // ja to the end
     0x19, 0xC0, // sbb eax, eax
 ];
+const ROUNDING_MODE: &[u8] = &[
+    0x0F, 0xAE, 0x5C, 0x24, 0xF8, // stmxcsr [rsp-8]
+    0x8B, 0x4C, 0x24, 0xF8, // mov ecx, [rsp-8]
+    0xC1, 0xE9, 0x0C, // shr ecx, 12
+    0x83, 0xE1, 0x06, // and ecx, 6: twice the mode
+    0xB8, 0x2D, 0x00, 0x00, 0x00, // mov eax, 0b00_10_11_01: C's number for each mode
+    0xD3, 0xE8, // shr eax, cl
+    0x83, 0xE0, 0x03, // and eax, 3
+];
 const FADDP: &[u8] = &[0xDE, 0xC1];
 const FSUBP: &[u8] = &[0xDE, 0xE9];
 const FMULP: &[u8] = &[0xDE, 0xC9];
@@ -102,6 +113,12 @@ const JUMP_THROUGH_STACK: &[u8] = &[0xB0, 0x08, 0xFF, 0xA4, 0x24];
 
 const AARCH64_YIELD: u32 = 0xD503_203F;
 const AARCH64_RET: u32 = 0xD65F_03C0;
+const AARCH64_ROUNDING_MODE: [u32; 4] = [
+    0xD53B_4400, // mrs x0, fpcr
+    0x1150_0000, // add w0, w0, 1 << 22: C's number for the mode is one more, modulo 4
+    0x5316_5C00, // ubfx w0, w0, 22, 2
+    AARCH64_RET,
+];
 
 impl Stub {
     /// The name of its local symbol, which no C identifier can spell.
@@ -120,6 +137,7 @@ impl Stub {
             Self::X87Push => "x87_push",
             Self::X87Pop => "x87_pop",
             Self::Pause => "pause",
+            Self::RoundingMode => "rounding_mode",
             Self::AlignedIndirect { stack, align } => {
                 return format!("forkcc.aligned_call.{stack}.{align}");
             }
@@ -130,7 +148,7 @@ impl Stub {
 
     /// Whether it does nothing but compute its result from its arguments.
     pub fn is_pure(self) -> bool {
-        self != Self::X87Pop && !self.signature().returns.is_empty()
+        !matches!(self, Self::X87Pop | Self::RoundingMode) && !self.signature().returns.is_empty()
     }
 
     /// Whether it moves the stack pointer.
@@ -149,6 +167,7 @@ impl Stub {
             Self::X87ToFloat => (&[F128], Some(F32)),
             Self::X87ToDouble => (&[F128], Some(F64)),
             Self::X87ToLong => (&[F128], Some(I64)),
+            Self::RoundingMode => (&[], Some(I32)),
             Self::X87Push => (&[F128], None),
             Self::X87Pop => (&[], Some(F128)),
             Self::Pause | Self::VariadicIndirect(_) | Self::AlignedIndirect { .. } => (&[], None),
@@ -178,6 +197,10 @@ impl Stub {
             Self::Pause => match target {
                 Target::X86_64 => [PAUSE, RET].concat(),
                 Target::Aarch64 => [AARCH64_YIELD, AARCH64_RET].map(u32::to_le_bytes).concat(),
+            },
+            Self::RoundingMode => match target {
+                Target::X86_64 => [ROUNDING_MODE, RET].concat(),
+                Target::Aarch64 => AARCH64_ROUNDING_MODE.map(u32::to_le_bytes).concat(),
             },
             Self::VariadicIndirect(offset) => {
                 let past_return_address = offset + 8;

@@ -20,6 +20,14 @@ fn options_show_in_the_predefined_macros() -> Result<()> {
         ("-Os", "__OPTIMIZE__ __OPTIMIZE_SIZE__", "1 1"),
         ("-O3 -O0", "__OPTIMIZE__", "__OPTIMIZE__"),
         ("-Ofast", "__FAST_MATH__", "1"),
+        ("-Ofast -O2", "__FAST_MATH__", "__FAST_MATH__"),
+        ("-fno-finite-math-only -Ofast", "__FINITE_MATH_ONLY__", "0"),
+        (
+            "-ffast-math -fsigned-zeros",
+            "__FAST_MATH__",
+            "__FAST_MATH__",
+        ),
+        ("-frounding-math", "__ROUNDING_MATH__ __GCC_IEC_559", "1 2"),
         ("-fPIC", "__PIC__ __PIE__", "2 __PIE__"),
         ("-funsigned-char", "__CHAR_UNSIGNED__", "1"),
         ("-ffreestanding", "__STDC_HOSTED__", "0"),
@@ -94,6 +102,16 @@ fn options_that_only_tune_or_warn_are_accepted() -> Result<()> {
          -flto=auto -fno-stack-protector -ftree-vectorize -ffp-contract=off -fno-short-enums \
          --param max-inline-insns-single=9 -ffunction-sections -fdata-sections a.c",
     ))
+}
+
+#[test]
+fn an_option_that_is_not_heeded_warns_without_failing() -> Result<()> {
+    let sandbox = with_files(&[("a.c", RETURNS_ZERO)])?;
+    for option in ["-fno-toplevel-reorder", "-fstack-reuse=none"] {
+        let output = sandbox.cc("-Werror -c a.c").arg(option).run()?;
+        assert!(output.status.success() && output.stderr.contains("has no effect"));
+    }
+    Ok(())
 }
 
 #[test]

@@ -6,6 +6,7 @@ use super::{Parser, refused, unknown};
 use crate::diagnostic::Style;
 use crate::driver::Result;
 use crate::options::{Pic, Visibility};
+use crate::rules::RuleChanges;
 
 pub const NO_PROBES: &str = "forkcc does not instrument programs";
 
@@ -13,31 +14,36 @@ pub const NO_PROBES: &str = "forkcc does not instrument programs";
 /// anyway. Either form is accepted, with any value. A final `-` stands for any ending.
 const HARMLESS: &str = "\
     aggressive-loop-optimizations align- allocation-dce allow-store-data-races analyzer analyzer- \
-    ansi-escape-codes argument- associative-math asynchronous-unwind-tables auto-inc-dec bit-tests \
-    bounds-check branch- caller-saves caret-diagnostics code-hoisting combine-stack-adjustments \
-    compare-elim conserve-stack cprop-registers crossjumping cse- cx- dce debug-types-section \
+    ansi-escape-codes argument- asynchronous-unwind-tables auto-inc-dec bit-tests bounds-check \
+    branch- caller-saves caret-diagnostics code-hoisting combine-stack-adjustments compare-elim \
+    conserve-stack cprop-registers crossjumping cse- cx-fortran-rules dce debug-types-section \
     defer-pop delayed-branch delete-null-pointer-checks devirtualize devirtualize- diagnostics- \
     dollars-in-identifiers dse dwarf2-cfi-asm early-inlining eliminate-unused- error-limit \
-    exceptions excess-precision expensive-optimizations fat-lto-objects finite-loops \
-    finite-math-only float-store force-addr forward-propagate fp-contract function-cse gcse gcse- \
-    gnu-unique graphite graphite- guess-branch-probability hoist-adjacent-loads ident \
-    if-conversion if-conversion2 indirect-inlining inline- ipa- ira- isolate- ivopts jump-tables \
-    keep- large-source-files lifetime-dse limit-function-alignment live-range-shrinkage loop- \
-    lra-remat lto lto- macro-backtrace-limit max-errors merge- message-length modulo-sched \
-    modulo-sched- move-loop- omit-frame-pointer optimize- partial-inlining pch- peel-loops \
-    peephole peephole2 permissive plt predictive-commoning prefetch-loop-arrays \
-    printf-return-value random-seed reciprocal-math record-gcc-switches ree reg-struct-return \
-    regmove rename-registers reorder- rerun- rtti sched- sched2- schedule- section-anchors \
-    sel-sched- selective-scheduling selective-scheduling2 semantic-interposition show-column \
-    shrink-wrap shrink-wrap- signed-zeros simd-cost-model slp-vectorize split-ivs-in-unroller \
-    split-loops split-paths split-wide-types ssa- stack-reuse stack-usage standalone-debug \
-    stdarg-opt store-merging strength-reduce strict-enums strict-flex-arrays \
-    strict-volatile-bitfields thread-jumps threadsafe-statics time-report tls-model \
-    toplevel-reorder tracer track-macro-expansion trapping-math tree- unit-at-a-time \
-    unroll-all-loops unsafe-loop-optimizations unsafe-math-optimizations unswitch-loops \
-    unwind-tables use-linker-plugin var-tracking var-tracking- variable-expansion-in-unroller \
-    vect-cost-model verbose-asm version-loops-for-strides visibility-inlines-hidden vpt web \
-    whole-program working-directory zero-initialized-in-bss";
+    exceptions excess-precision expensive-optimizations fat-lto-objects finite-loops float-store \
+    force-addr forward-propagate function-cse gcse gcse- gnu-unique graphite graphite- \
+    guess-branch-probability hoist-adjacent-loads ident if-conversion if-conversion2 \
+    indirect-inlining inline- ipa- ira- isolate- ivopts jump-tables keep- large-source-files \
+    lifetime-dse limit-function-alignment live-range-shrinkage loop- lra-remat lto lto- \
+    macro-backtrace-limit max-errors merge- message-length modulo-sched modulo-sched- move-loop- \
+    omit-frame-pointer optimize- partial-inlining pch- peel-loops peephole peephole2 permissive \
+    plt predictive-commoning prefetch-loop-arrays printf-return-value random-seed \
+    record-gcc-switches ree reg-struct-return regmove rename-registers reorder- rerun- rtti \
+    sched- sched2- schedule- section-anchors sel-sched- selective-scheduling \
+    selective-scheduling2 semantic-interposition show-column shrink-wrap shrink-wrap- \
+    simd-cost-model slp-vectorize split-ivs-in-unroller split-loops split-paths split-wide-types \
+    ssa- stack-reuse stack-usage standalone-debug stdarg-opt store-merging strength-reduce \
+    strict-enums strict-flex-arrays strict-volatile-bitfields thread-jumps threadsafe-statics \
+    time-report tls-model toplevel-reorder tracer track-macro-expansion tree- unit-at-a-time \
+    unroll-all-loops unsafe-loop-optimizations unswitch-loops unwind-tables use-linker-plugin \
+    var-tracking var-tracking- variable-expansion-in-unroller vect-cost-model verbose-asm \
+    version-loops-for-strides visibility-inlines-hidden vpt web whole-program working-directory \
+    zero-initialized-in-bss";
+
+/// The forms of those options that promise something which forkcc does not deliver.
+const UNHEEDED: &str = "\
+    analyzer keep-inline-functions keep-static-consts keep-static-functions no-jump-tables \
+    no-toplevel-reorder no-zero-initialized-in-bss semantic-interposition stack-reuse=named_vars \
+    stack-reuse=none stack-usage strict-volatile-bitfields time-report";
 
 /// Options that add checks for hardening. A correct program does the same without them.
 const HARDENING: &str = "\
@@ -52,8 +58,8 @@ const INSTRUMENTING: &str = "\
 const MEANINGFUL: &str = "\
     blocks call-saved- call-used- directives-only exec-charset fixed- gnu-tm input-charset \
     leading-underscore ms-extensions non-call-exceptions pack-struct pcc-struct-return \
-    plan9-extensions rounding-math short-enums short-wchar signaling-nans \
-    single-precision-constant split-stack sso-struct unsigned-bitfields wide-exec-charset";
+    plan9-extensions short-enums short-wchar signaling-nans single-precision-constant \
+    split-stack sso-struct unsigned-bitfields wide-exec-charset";
 
 /// Whether a list like the above holds `name`.
 pub fn is_listed(name: &str, list: &str) -> bool {
@@ -61,8 +67,29 @@ pub fn is_listed(name: &str, list: &str) -> bool {
     list.split(' ').any(matches)
 }
 
+/// Whether an option, given without its `-f`, can be ignored in an `optimize` attribute.
+pub fn is_tuning_option(option: &str) -> bool {
+    let name = option.split('=').next().unwrap_or(option);
+    let is_tuning = |name| is_listed(name, HARMLESS) || is_listed(name, "inline unroll-loops");
+    match name.strip_prefix("no-") {
+        _ if is_listed(option, UNHEEDED) => false,
+        Some(name) => is_tuning(name) || is_listed(name, HARDENING),
+        None => is_tuning(name),
+    }
+}
+
 impl Parser<'_> {
     pub(super) fn feature(&mut self, option: &str) -> Result {
+        if let Some(changes) = RuleChanges::of_option(&option[2..]) {
+            self.rule_changes = self.rule_changes.then(changes);
+            return Ok(());
+        }
+        if is_listed(&option[2..], UNHEEDED) {
+            self.invocation
+                .remarks
+                .push(format!("'{option}' has no effect"));
+            return Ok(());
+        }
         let (name, value) = option[2..].split_once('=').unwrap_or((&option[2..], ""));
         let (name, is_on) = name
             .strip_prefix("no-")
@@ -104,11 +131,6 @@ impl Parser<'_> {
             "common" => options.common = is_on,
             "function-sections" => options.function_sections = is_on,
             "data-sections" => options.data_sections = is_on,
-            "wrapv" => options.wrapv = is_on,
-            "strict-overflow" => options.wrapv = !is_on,
-            "strict-aliasing" => options.strict_aliasing = is_on,
-            "fast-math" => (options.fast_math, options.math_errno) = (is_on, !is_on),
-            "math-errno" => options.math_errno = is_on,
             "builtin" => options.builtins = is_on,
             _ if name.starts_with("builtin-") => options.builtins &= is_on,
             "freestanding" => (options.freestanding, options.builtins) = (is_on, !is_on),

@@ -34,7 +34,7 @@ const EXTENSIONS: [(&str, &str); 18] = [
 const HARMLESS: &str = "\
     abm accumulate-outgoing-args adx aes align-stringops amx- avx256- avx512bf16 avx512bw avx512cd \
     avx512fp16 avx512ifma avx512vbmi2 avx512vnni avx512vpopcntdq avxvnni branch-protection \
-    clflushopt clwb crc32 f16c fix-cortex- fma4 fsgsbase fused-madd fxsr gfni ieee-fp inline- mmx \
+    clflushopt clwb crc32 f16c fix-cortex- fma4 fsgsbase fxsr gfni ieee-fp inline- mmx \
     movbe omit-leaf-frame-pointer outline-atomics pclmul prefer- prfchw rdrnd rdseed recip \
     red-zone rtm sahf sha sse4a stackrealign stv tbm tls-dialect tune vaes vpclmulqdq vzeroupper \
     xop xsave xsavec xsaveopt xsaves";

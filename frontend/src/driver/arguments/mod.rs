@@ -12,6 +12,7 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::PathBuf;
 
+pub use self::features::is_tuning_option;
 use self::language::{dialect, language_named, language_of};
 use super::depfile::RuleTarget;
 use super::invocation::{Goal, Input, Invocation, Language};
@@ -20,6 +21,7 @@ use super::{Error, Result, link};
 use crate::diagnostic::nearest;
 use crate::options::{Dialect, MacroOption, Standard};
 use crate::preprocess::MacroListing;
+use crate::rules::{RuleChanges, Rules};
 use crate::target::Target;
 
 /// The options whose value is joined to them or is the next argument. Each comes before any other
@@ -104,6 +106,8 @@ pub fn parse(arguments: impl Iterator<Item = OsString>, invocation: &mut Invocat
         has_trigraphs: false,
         offload_target: None,
         machine_options: Vec::new(),
+        is_ofast: false,
+        rule_changes: RuleChanges::default(),
     };
     while let Some(argument) = parser.unread.pop() {
         parser.argument(argument)?;
@@ -123,6 +127,8 @@ struct Parser<'a> {
     has_trigraphs: bool,
     offload_target: Option<String>,
     machine_options: Vec<String>,
+    is_ofast: bool,
+    rule_changes: RuleChanges,
 }
 
 impl Parser<'_> {
@@ -193,6 +199,9 @@ impl Parser<'_> {
             "-dumpversion" | "-dumpfullversion" => invocation.query = Some(Query::DumpVersion),
             "-dumpmachine" => invocation.query = Some(Query::DumpMachine),
             "-print-sysroot" | "--print-sysroot" => invocation.query = Some(Query::Sysroot),
+            "-mfused-madd" => self.unread.push("-ffp-contract=fast".into()),
+            "-mno-fused-madd" => self.unread.push("-ffp-contract=off".into()),
+            "-mstackrealign" => invocation.remarks.push(format!("'{option}' has no effect")),
             "-export-dynamic" => invocation.link_options.push("-rdynamic".into()),
             // Data is reached through the GOT, unless the linker shortens the way.
             "-mcmodel=medium" | "-mcmodel=large" => {
@@ -223,13 +232,11 @@ impl Parser<'_> {
             [_, b'W', ..] => invocation.warnings.apply(&option[2..]),
             [_, b'O', level @ ..] => {
                 options.optimise_size = level == b"s" || level == b"z";
+                self.is_ofast = level == b"fast";
                 options.opt_level = match level {
                     b"" | b"g" => 1,
                     b"s" | b"z" => 2,
-                    b"fast" => {
-                        self.unread.push("-ffast-math".into());
-                        3
-                    }
+                    b"fast" => 3,
                     _ => option[2..]
                         .parse::<u8>()
                         .map_err(|_| unknown(option))?
@@ -336,6 +343,12 @@ impl Parser<'_> {
         let options = &mut self.invocation.options;
         machine::apply(&self.machine_options, options)?;
         let Dialect { standard, gnu } = options.dialect;
+        // As in gcc, an option overrides what the dialect and the level imply, wherever it stands.
+        options.rules.set(Rules::CONTRACT, gnu || self.is_ofast);
+        if self.is_ofast {
+            options.rules = options.rules.with(RuleChanges::fast_math(true));
+        }
+        options.rules = options.rules.with(self.rule_changes);
         options.gnu89_inline = self.gnu89_inline.unwrap_or(standard == Standard::C89);
         self.invocation.links_libomp |= options.openmp || options.openacc;
         options.openmp_simd &= !options.openmp;

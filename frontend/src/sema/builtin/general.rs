@@ -22,6 +22,7 @@ pub(super) enum Operation {
     Line,
     ObjectSize,
     Prefetch,
+    RoundingMode,
     Shuffle,
     ShuffleByConstants,
     Statement(Builtin),
@@ -46,6 +47,7 @@ impl Operation {
             "expect" => Self::Expect { count: 2 },
             "expect_with_probability" => Self::Expect { count: 3 },
             "extract_return_addr" => Self::ExtractAddress,
+            "flt_rounds" => Self::RoundingMode,
             "frame_address" => Self::Frame(Builtin::FrameAddress),
             "ia32_pause" => Self::Statement(Builtin::SpinHint),
             "object_size" | "dynamic_object_size" => Self::ObjectSize,
@@ -113,6 +115,10 @@ impl Sema<'_> {
                 self.exactly::<1>(call)?;
                 self.constant_operand(call, 0, 0..=0)?;
                 self.primitive(builtin, &[], TypeId::VOID_POINTER, loc)
+            }
+            Operation::RoundingMode => {
+                self.exactly::<0>(call)?;
+                self.primitive(Builtin::RoundingMode, &[], TypeId::INT, loc)
             }
             Operation::FunctionName => {
                 self.exactly::<0>(call)?;
