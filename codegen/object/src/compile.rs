@@ -14,8 +14,8 @@ use cranelift_module::{FuncId, ModuleDeclarations, ModuleReloc};
 use super::block_order::follow_layout;
 use super::debug::{CodeMap, Numbering};
 use super::{Error, Settings, wide_joins};
-use forklift_optimise::Definition;
-use forklift_optimise::{Optimiser, Remark};
+use forklift_optimise::release::code_alignment;
+use forklift_optimise::{Definition, Optimiser, Remark};
 
 /// A function's machine code.
 #[derive(Clone)]
@@ -161,7 +161,7 @@ impl Compiler {
         let relocations = compiled.buffer.relocs().iter();
         let code = Code {
             bytes: compiled.code_buffer().into(),
-            align: compiled.buffer.alignment.into(),
+            align: code_alignment(&compiled),
             relocations: relocations
                 .map(|relocation| ModuleReloc::from_mach_reloc(relocation, &function, id))
                 .collect(),

@@ -3,11 +3,15 @@
 //! It reads a [`Definition`] with its [`Hints`] and leaves a function that passes the
 //! verifier. That function is simplified and scheduled already, so compile it with `opt_level` set
 //! to `none`: Cranelift's own rewriting would take time and undo the order of the instructions.
+//!
+//! The shortest way in is `Optimised`, which wraps any `Module` and does both.
 
 #![deny(missing_docs)]
 
 mod hints;
 pub use hints::*;
+#[doc(hidden)]
+pub mod release;
 
 #[cfg(feature = "passes")]
 mod analysis;
@@ -28,6 +32,8 @@ mod loops;
 #[cfg(feature = "passes")]
 mod module;
 #[cfg(feature = "passes")]
+mod optimised;
+#[cfg(feature = "passes")]
 mod optimiser;
 #[cfg(feature = "passes")]
 mod pack;
@@ -46,6 +52,8 @@ mod thread;
 #[cfg(feature = "passes")]
 mod tidy;
 
+#[cfg(feature = "passes")]
+pub use optimised::Optimised;
 #[cfg(feature = "passes")]
 pub use optimiser::Optimiser;
 #[cfg(feature = "passes")]

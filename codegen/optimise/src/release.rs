@@ -1,0 +1,31 @@
+//! All that differs between the releases of Cranelift, for this crate and those built on it.
+//!
+//! `cranelifts/build.rs` sets `cranelift_since` for each release after 0.135, up to the one in use.
+
+use cranelift_codegen::CompiledCode;
+use cranelift_codegen::ir::MemFlagsData;
+
+/// The alignment that a function's code needs.
+pub fn code_alignment(code: &CompiledCode) -> u64 {
+    #[cfg(cranelift_since = "137")]
+    return code.buffer.min_alignment.into();
+    #[cfg(not(cranelift_since = "137"))]
+    return code.buffer.alignment.into();
+}
+
+/// Promises that an access is naturally aligned.
+pub fn set_aligned(flags: &mut MemFlagsData) {
+    #[cfg(cranelift_since = "138")]
+    flags.set_aligned(true);
+    #[cfg(not(cranelift_since = "138"))]
+    flags.set_aligned();
+}
+
+/// Whether an access is flagged to happen exactly as written.
+#[cfg_attr(not(cranelift_since = "138"), allow(unused_variables))]
+pub fn is_volatile(flags: MemFlagsData) -> bool {
+    #[cfg(cranelift_since = "138")]
+    return flags.volatile();
+    #[cfg(not(cranelift_since = "138"))]
+    return false;
+}
