@@ -366,3 +366,19 @@ fn what_cannot_work_is_refused_with_advice() -> Result<()> {
     );
     Ok(())
 }
+
+#[test]
+fn what_a_users_library_lacks_is_a_link_error() -> Result<()> {
+    let sandbox = sandbox!();
+    let lacking = "int absent(void); int lacking(void) { return absent(); }";
+    compile(&sandbox, "lacking", lacking, &["-fPIC"])?;
+    let shared = ["-shared", "lacking.o", "-o", "liblacking.so"];
+    sandbox.forkcc().args(shared).succeed()?;
+    let caller = "int lacking(void); int main(void) { return lacking(); }";
+    compile(&sandbox, "caller", caller, &DEVICE)?;
+    let inputs = ["caller.o", "liblacking.so"];
+    assert_refused(&link(&sandbox, &DEVICE, &inputs)?, &["absent"]);
+    let allowed = link(&sandbox, &["-Wl,--allow-shlib-undefined"], &inputs)?;
+    assert!(allowed.status.success());
+    Ok(())
+}

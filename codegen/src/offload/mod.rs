@@ -12,9 +12,10 @@
 //! | Refresh it, or drop it | host | [`Emitter::update_data`], [`Emitter::exit_data`] |
 //! | Map what a structure points to | host | [`Emitter::mapper`] |
 //! | Build a region for the device | device | [`OpenMp::kernel`] |
-//! | Complete the image, once | device | [`define_image_routines`] |
-//! | Link the device's objects | | `cc -shared -Wl,-Bsymbolic`, for the x86-64 host plugin |
-//! | Hand the image to the runtime, once | host | [`register_image`] |
+//! | Carry the device's object in the host's | host | [`container`] |
+//! | Gather those objects into an image, and register it | | `link`, with the `object` feature |
+//! | Or complete an image of your own making, once | device | [`define_image_routines`] |
+//! | And hand that to the runtime, once | host | [`register_image`] |
 //!
 //! ```
 //! use forklift_codegen::cranelift_codegen::ir::Value;
@@ -47,11 +48,14 @@
 
 mod attach;
 mod body;
+pub mod container;
 mod data;
 mod entries;
 mod image;
 mod kind;
 mod launch;
+#[cfg(feature = "object")]
+pub mod link;
 mod map;
 mod mapper;
 mod rows;

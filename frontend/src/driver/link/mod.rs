@@ -27,8 +27,10 @@ pub struct Linker<'a> {
     pub invocation: &'a Invocation,
     pub scratch: &'a Path,
     inputs: Vec<OsString>,
-    /// The arguments that link libomp and libomptarget, if they are needed.
+    /// The arguments that link libomp, if it is needed.
     pub runtime: Vec<OsString>,
+    /// Those that link libomptarget.
+    pub libomptarget: Vec<OsString>,
     has_image: bool,
 }
 
@@ -43,6 +45,7 @@ impl<'a> Linker<'a> {
             scratch,
             inputs,
             runtime: Vec::new(),
+            libomptarget: Vec::new(),
             has_image: false,
         };
         let omits_libraries = ["-r", "-nostdlib", "-nodefaultlibs"];
@@ -60,7 +63,7 @@ impl<'a> Linker<'a> {
                 linker.runtime.push("-pthread".into());
             }
             if let Some(library) = libomptarget {
-                linker.runtime.extend(linker.library_arguments(&library)?);
+                linker.libomptarget = linker.library_arguments(&library)?;
             }
             linker.link_atomics_if_needed();
         }
