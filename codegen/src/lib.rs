@@ -122,6 +122,7 @@
 //! | OMPT tools, such as profilers | [`Lowering`], [`Location`] |
 //! | Faster loops than Cranelift alone makes | `optimise`, [`Hints`] |
 //! | Objects with unwind tables and DWARF, compiled on all cores | `object` |
+//! | Bounds and steps, triangular nests, tiling, `simd` | [`loops`] |
 //! | Storage of run-time size | [`scratch`] |
 //! | Devices | [`offload`] |
 //!
@@ -134,6 +135,7 @@ mod emit;
 mod error;
 #[cfg(feature = "jit")]
 pub mod jit;
+pub mod loops;
 pub mod offload;
 pub mod scratch;
 mod singleton;

@@ -83,6 +83,10 @@ impl<'e, 'a, 'f> Compiler<'e, 'a, 'f> {
                 self.each(Some((x, f)), i, n, body)
             }
             ("wave", [Name(i), n, Name(j), m, body @ ..]) => self.wave([i, j], [n, m], body),
+            ("pairs", [Name(i), Name(j), n, body @ ..]) => self.pairs([i, j], n, body),
+            ("tiles", [size, Name(i), n, Name(j), m, body @ ..]) => {
+                self.tiles([i, j], [size, n, m], body)
+            }
             ("team", body) => self.team(body),
             ("spawn", body) => self.spawn(body),
             ("sync", []) => Ok(self.omp.taskwait()?),

@@ -7,11 +7,14 @@
 //! | `(each i n ...)` | A parallel loop | `parallel for` |
 //! | `(fold x f i n ...)` | The same, with an `x` for each thread that `f` merges | `reduction` |
 //! | `(wave i n j m ...)` | A grid whose cells follow those above and to the left | doacross |
+//! | `(pairs i j n ...)` | A triangle: every `j` below every `i` below `n` | `collapse(2)` |
+//! | `(tiles s i n j m ...)` | A grid that is shared out in squares of side `s` | `tile` |
 //! | `(team ...)` | A block whose tasks run on all threads | `parallel`, `single` |
 //! | `(spawn (reads x) (writes y) ...)`, `(sync)` | A task, and a wait | `task`, `taskwait` |
 
 mod compile;
 mod library;
+mod nests;
 mod parallel;
 mod syntax;
 
@@ -32,7 +35,7 @@ fn main() -> Result {
     // SAFETY: a program takes and returns nothing.
     unsafe { std::mem::transmute::<*const u8, extern "C" fn()>(code)() };
 
-    assert_eq!(library::printed(), [998_001, 6, 42, 8, 184_756]);
+    assert_eq!(library::printed(), [998_001, 6, 42, 8, 184_756, 45, 2450]);
     assert_eq!(library::live_arrays(), 0, "every array is destroyed");
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! The parallel forms. This is all that the compiler knows of OpenMP.
+//! The parallel forms. With `nests.rs`, this is all that the compiler knows of OpenMP.
 
 use std::alloc::Layout;
 
@@ -17,7 +17,7 @@ const REFERENCE: Layout = Layout::new::<u64>();
 
 impl Compiler<'_, '_, '_> {
     /// Runs `code` on a team. It shares every name, and `more` values.
-    fn fork<const N: usize>(
+    pub fn fork<const N: usize>(
         &mut self,
         clauses: Parallel,
         more: [Value; N],

@@ -245,6 +245,9 @@ pub struct LoopHints {
     /// This many consecutive iterations may run in lockstep, whatever memory they touch outside
     /// the function's stack slots. `u32::MAX` sets no limit; 0 promises nothing.
     pub independent: u32,
+    /// How many iterations the source would like to run together, or 0. It chooses among the ways
+    /// in which the loop can be vectorised, and promises nothing.
+    pub preferred_lanes: u32,
     /// Keep the loop scalar.
     pub scalar: bool,
     /// How far to unroll it.

@@ -74,7 +74,7 @@ impl Emitter<'_, '_> {
         count.map_or(Ok(()), |count| self.expect(count, I64, "element count"))
     }
 
-    fn integer_type(&self, value: Value, operand: &'static str) -> Result<Type> {
+    pub(crate) fn integer_type(&self, value: Value, operand: &'static str) -> Result<Type> {
         let ty = self.type_of(value, operand)?;
         if !ty.is_int() {
             return Err(self.bad_operand(operand, "an integer"));

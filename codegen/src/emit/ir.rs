@@ -40,7 +40,7 @@ impl<'f> Emitter<'_, 'f> {
     }
 
     /// The value of an `iconst`.
-    pub(super) fn constant(&self, value: Value) -> Option<i64> {
+    pub(crate) fn constant(&self, value: Value) -> Option<i64> {
         let dfg = &self.builder.func.dfg;
         match dfg.insts[dfg.value_def(dfg.resolve_aliases(value)).inst()?] {
             InstructionData::UnaryImm {
@@ -176,7 +176,7 @@ impl<'f> Emitter<'_, 'f> {
     }
 
     /// Jumps to a new block that will have back edges, and moves there.
-    pub(super) fn loop_header(&mut self) -> Block {
+    pub(crate) fn loop_header(&mut self) -> Block {
         let header = self.builder.create_block();
         self.ins().jump(header, &[]);
         self.builder.switch_to_block(header);

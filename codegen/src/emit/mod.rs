@@ -136,7 +136,7 @@ impl<'a, 'f> Emitter<'a, 'f> {
         self.omp.lowering == Lowering::Tuned
     }
 
-    fn hint(&mut self, give: impl FnOnce(&mut Hints)) {
+    pub(crate) fn hint(&mut self, give: impl FnOnce(&mut Hints)) {
         if let Some(hints) = &mut self.hints {
             give(hints);
         }

@@ -7,6 +7,7 @@ mod harness;
 mod cancellation;
 mod loops;
 mod misuse;
+mod nests;
 mod process;
 mod reductions;
 mod snapshots;

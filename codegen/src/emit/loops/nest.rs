@@ -42,7 +42,7 @@ impl From<Value> for Nest {
 
 impl Nest {
     /// Loops with these trip counts, outermost first, all collapsed into one. A negative count is
-    /// as good as zero. Their product must fit in an `i64`.
+    /// as good as zero. A product above `i64::MAX`, which no loop can finish, counts as that.
     pub fn new(counts: &[Value]) -> Self {
         Self {
             counts: counts.to_vec(),
@@ -127,7 +127,7 @@ impl Emitter<'_, '_> {
         let mut total = counts[0];
         for (depth, &count) in counts.iter().enumerate().skip(1) {
             if depth < nest.collapsed {
-                total = self.ins().imul(total, count);
+                total = self.saturating_product(total, count);
             } else if depth < nest.merged {
                 total = self.ins().select(count, total, count);
             }
@@ -148,6 +148,12 @@ impl Emitter<'_, '_> {
             start,
             length,
         })
+    }
+
+    fn saturating_product(&mut self, left: Value, right: Value) -> Value {
+        let (low, most) = (self.ins().imul(left, right), self.word(i64::MAX));
+        let (high, low) = (self.ins().umulhi(left, right), self.ins().umin(low, most));
+        self.ins().select(high, most, low)
     }
 
     /// The indices of the collapsed loops in one of their iterations.

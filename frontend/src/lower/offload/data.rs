@@ -134,11 +134,11 @@ impl FunctionLowerer<'_, '_> {
     /// Returns the address and the number of the records.
     fn enter_run(&mut self, run: &[MapGroup], to: Destination) -> Result<(Value, Value)> {
         let (iterators, size) = (&run[0].iterators, record_size(run));
-        let ranges = self.iterator_ranges(iterators);
+        let ranges = self.iterator_steps(iterators)?;
         let [none, one] = [0, 1].map(|it| self.word(it));
         let is_wanted = to.condition.unwrap_or(one);
         let multiply = |product, count| self.builder.ins().imul(product, count);
-        let count = ranges.iter().map(|range| range.count).fold(one, multiply);
+        let count = ranges.iter().map(|range| range.count()).fold(one, multiply);
         let count = self.builder.ins().select(is_wanted, count, none);
         let records = if iterators.is_empty() {
             let storage = self.new_storage(size, WORD);

@@ -82,7 +82,7 @@ impl<'u> FunctionLowerer<'_, 'u> {
 
         let mut launch = Launch::new(destination.device()).given(limit, Launch::thread_limit);
         if offloads {
-            launch = self.size_launch(launch, target).kernel(self.kernel(id)?);
+            launch = self.size_launch(launch, target)?.kernel(self.kernel(id)?);
         }
         let host_version = self.omp().launch(launch, &maps)?;
         self.parent.define_region(id, self.source, host_version);
@@ -182,11 +182,11 @@ impl<'u> FunctionLowerer<'_, 'u> {
 
     /// Tells the device of the teams and the iterations that the region will have, as far as the
     /// host can know them.
-    fn size_launch(&mut self, launch: Launch, target: &Target) -> Launch {
+    fn size_launch(&mut self, launch: Launch, target: &Target) -> Result<Launch> {
         let Some(Construct::Teams(teams)) =
             self.only_directive(target.body).map(|it| &it.construct)
         else {
-            return launch;
+            return Ok(launch);
         };
         let [count, limit] = [teams.max_teams, teams.thread_limit].map(|clause| {
             let known = clause.filter(|&it| self.is_same_on_host(it, target));
@@ -199,9 +199,10 @@ impl<'u> FunctionLowerer<'_, 'u> {
                 .flat_map(|it| [it.start, it.bound, it.step]);
             nest.transformations.is_empty() && headers.all(|it| self.is_same_on_host(it, target))
         });
-        (launch.teams().given(count, Launch::num_teams))
+        let trips = nest.map(|nest| self.trip_count(nest)).transpose()?;
+        Ok((launch.teams().given(count, Launch::num_teams))
             .given(limit, Launch::thread_limit)
-            .given(nest.map(|nest| self.trip_count(nest)), Launch::trip_count)
+            .given(trips, Launch::trip_count))
     }
 
     fn distributed_nest(&self, stmt: StmtId) -> Option<&'u LoopNest> {

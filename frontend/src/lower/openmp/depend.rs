@@ -1,10 +1,10 @@
 //! Dependences, their iterators, and depend objects.
 
 use cranelift_codegen::ir::{InstBuilder, Value};
+use forklift_codegen::loops::Steps;
 use forklift_codegen::{self as omp, DependenceKind, Serial};
 
 use super::Result;
-use super::range::Range;
 use crate::ast::ExprId;
 use crate::ast::directive::{DependClause, DependKind, Dependence, DepobjAction, IteratorRange};
 use crate::lower::{FunctionLowerer, Operand};
@@ -65,7 +65,7 @@ impl FunctionLowerer<'_, '_> {
     }
 
     fn new_depobj(&mut self, clause: &DependClause) -> Result<Value> {
-        let ranges = self.iterator_ranges(&clause.iterators);
+        let ranges = self.iterator_steps(&clause.iterators)?;
         let total = self.new_register(TypeId::LONG);
         let zero = self.word(0);
         self.store(total, Operand::Scalar(zero));
@@ -101,14 +101,14 @@ impl FunctionLowerer<'_, '_> {
         iterators: &[IteratorRange],
         lower: impl FnOnce(&mut Self) -> Result,
     ) -> Result {
-        let ranges = self.iterator_ranges(iterators);
+        let ranges = self.iterator_steps(iterators)?;
         self.iterate(iterators, &ranges, lower)
     }
 
     pub(in crate::lower) fn iterate(
         &mut self,
         iterators: &[IteratorRange],
-        ranges: &[Range],
+        ranges: &[Steps],
         lower: impl FnOnce(&mut Self) -> Result,
     ) -> Result {
         self.scoped(|this| {
@@ -116,8 +116,8 @@ impl FunctionLowerer<'_, '_> {
             for (iterator, &range) in iterators.iter().zip(ranges) {
                 let place = this.new_local(iterator.var);
                 this.rebind(iterator.var, place);
-                let each = this.omp().begin_serial(Serial::new(range.count))?;
-                this.set_loop_variable(iterator.var, range, each.index());
+                let each = this.omp().begin_serial(Serial::new(range.count()))?;
+                this.set_loop_variable(iterator.var, range, each.index())?;
                 loops.push(each);
             }
             lower(this)?;

@@ -1,23 +1,29 @@
-//! Doacross dependences: from the values of loop variables to the indices of iterations.
+//! Doacross dependences.
 
-use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::{InstBuilder, Value};
+use cranelift_codegen::ir::Value;
 use forklift_codegen::Loop;
+use forklift_codegen::loops::{Steps, await_sink};
 
 use super::Result;
-use super::range::Range;
 use crate::ast::VarId;
 use crate::ast::directive::{LoopNest, Sink};
 use crate::lower::FunctionLowerer;
 
-/// The index, the step and the variable of each loop around the code that is being lowered.
+/// The loops around the code that is being lowered.
 #[derive(Clone, Default)]
-pub(super) struct Iteration(Vec<(Value, Value, VarId)>);
+pub(super) struct Iteration {
+    indices: Vec<Value>,
+    steps: Vec<Steps>,
+    variables: Vec<VarId>,
+}
 
 impl Iteration {
-    pub fn new(each: &Loop, nest: &LoopNest, ranges: &[Range]) -> Self {
-        let loops = each.indices().iter().zip(ranges).zip(&nest.loops);
-        Self((loops.map(|((&index, range), each)| (index, range.step, each.var))).collect())
+    pub fn new(each: &Loop, nest: &LoopNest, steps: &[Steps]) -> Self {
+        Self {
+            indices: each.indices().to_vec(),
+            steps: steps.to_vec(),
+            variables: nest.loops.iter().map(|each| each.var).collect(),
+        }
     }
 }
 
@@ -30,19 +36,12 @@ impl FunctionLowerer<'_, '_> {
     }
 
     fn await_offsets(&mut self, offsets: &[i64]) -> Result {
-        let Iteration(loops) = self.openmp.iteration.clone().unwrap_or_default();
-        let mut misses = self.word(0);
-        let mut indices = Vec::new();
-        for (&(index, step, var), &offset) in loops.iter().zip(offsets) {
+        let loops = self.openmp.iteration.clone().unwrap_or_default();
+        let scaled = |(&var, &offset): (&VarId, &i64)| {
             let offset = self.word(offset as u64);
-            let offset = self.scaled(var, offset);
-            let steps = self.builder.ins().sdiv(offset, step);
-            let rest = self.builder.ins().srem(offset, step);
-            misses = self.builder.ins().bor(misses, rest);
-            indices.push(self.builder.ins().iadd(index, steps));
-        }
-        // A value that its loop steps over names no iteration.
-        let exists = self.builder.ins().icmp_imm_s(IntCC::Equal, misses, 0);
-        self.when(exists, |this| this.omp().doacross_wait(&indices))
+            self.scaled(var, offset)
+        };
+        let offsets: Vec<_> = loops.variables.iter().zip(offsets).map(scaled).collect();
+        await_sink(&mut self.omp(), &loops.indices, &loops.steps, &offsets)
     }
 }

@@ -1,10 +1,10 @@
 //! What all loop constructs share: private copies, the iterations, and copying out.
 
+use forklift_codegen::loops::{Cursor, Simd};
 use forklift_codegen::{Loop, Reduction};
 
 use super::Result;
 use super::doacross::Iteration;
-use super::irregular::Cursor;
 use super::lastprivate::Conditional;
 use super::nest::Space;
 use super::sharing::{Item, Originals, Reach};
@@ -17,8 +17,8 @@ pub(super) struct Plan<'a, 'u> {
     pub nest: &'u LoopNest,
     pub space: Space,
     pub sharing: &'a Sharing,
-    /// How many iterations may run in lockstep.
-    pub lanes: u32,
+    /// Present if iterations may run in lockstep.
+    pub simd: Option<Simd>,
 }
 
 /// A loop that has begun.
@@ -26,7 +26,7 @@ struct Running<'a, 'u> {
     plan: Plan<'a, 'u>,
     originals: &'a Originals,
     conditionals: Vec<Conditional>,
-    cursor: Option<Cursor<'u>>,
+    cursor: Option<Cursor>,
     each: Loop,
 }
 
@@ -45,7 +45,7 @@ impl<'u> FunctionLowerer<'_, 'u> {
             let reductions = this.private_reductions(&originals)?;
             // The optimiser only knows a private copy for what it is if it lies in the frame.
             if this.depth() != depth {
-                plan.lanes = 0;
+                plan.simd = None;
             }
             this.run_loop(plan, &originals, |this| begin(this, &originals, reductions))
         })?;
@@ -62,20 +62,22 @@ impl<'u> FunctionLowerer<'_, 'u> {
     ) -> Result {
         let nest = plan.nest;
         let variables = nest.loops.iter().map(|each| each.var);
-        let counters: Vec<_> = variables.zip(plan.space.ranges.iter().copied()).collect();
+        let counters: Vec<_> = variables.zip(plan.space.steps.iter().copied()).collect();
         for &(var, _) in &counters {
             self.new_private(var, originals)?;
         }
         let mut running = Running {
             conditionals: self.conditionals(plan.sharing, originals),
-            cursor: self.cursor_for(nest, &plan.space),
+            cursor: self.cursor_for(nest, &plan.space)?,
             each: begin(self)?,
             originals,
             plan,
         };
         match &nest.body {
             LoopBody::Plain(body) => {
-                self.hints.loop_at(running.each.header()).independent = running.plan.lanes;
+                if let Some(simd) = running.plan.simd {
+                    simd.apply(&mut self.omp(), &running.each)?;
+                }
                 self.iteration(&running, &[*body])?;
             }
             LoopBody::Scan { input, output, .. } => {
@@ -90,7 +92,7 @@ impl<'u> FunctionLowerer<'_, 'u> {
     fn iteration(&mut self, running: &Running<'_, 'u>, items: &[StmtId]) -> Result {
         let (Plan { nest, space, .. }, each, loc) = (&running.plan, &running.each, self.loc);
         if let Some(cursor) = &running.cursor {
-            self.seek(cursor, each.index());
+            self.seek(cursor, nest, space, each.index())?;
         }
         for &Item {
             var,
@@ -99,16 +101,15 @@ impl<'u> FunctionLowerer<'_, 'u> {
         {
             self.set_linear(var, start, step, each.iteration());
         }
-        let iteration = Iteration::new(each, nest, &space.ranges);
+        let iteration = Iteration::new(each, nest, &space.steps);
         let outer = self.openmp.iteration.replace(iteration);
-        self.inside_levels(each, nest, space, |this| {
+        self.inside_loops(each, nest, space, |this| {
             this.scoped(|this| {
                 nest.loops.iter().for_each(|it| this.statements(&it.before));
                 this.with_own_labels(|this| this.continuable(|this| this.statements(items)));
                 (nest.loops.iter().rev()).for_each(|it| this.statements(&it.after));
             });
             this.set_loc(loc);
-            Ok(())
         })?;
         self.openmp.iteration = outer;
         self.note_assignments(each, &running.conditionals);

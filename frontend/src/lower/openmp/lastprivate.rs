@@ -3,13 +3,13 @@
 use cranelift_codegen::ir::{InstBuilder, types::I64};
 use cranelift_frontend::Variable;
 use forklift_codegen::Loop;
+use forklift_codegen::loops::Steps;
 
 use super::Result;
-use super::range::Range;
 use super::sharing::{Item, Originals};
 use crate::ast::VarId;
 use crate::ast::directive::Sharing;
-use crate::lower::{FunctionLowerer, Place};
+use crate::lower::{FunctionLowerer, Operand, Place};
 
 /// An item of `lastprivate(conditional:)`.
 pub(super) struct Conditional {
@@ -62,7 +62,7 @@ impl FunctionLowerer<'_, '_> {
         mut each: Loop,
         originals: &Originals,
         conditionals: &[Conditional],
-        counters: &[(VarId, Range)],
+        counters: &[(VarId, Steps)],
     ) -> Result {
         let is_plain =
             |output: &&Item<Place>| conditionals.iter().all(|it| it.output.var != output.var);
@@ -72,10 +72,10 @@ impl FunctionLowerer<'_, '_> {
         }
         for &output in plain {
             match counters.iter().find(|&&(var, _)| var == output.var) {
-                Some(&(var, range)) => self.scoped(|this| {
-                    this.rebind(var, output.what);
-                    this.set_stepped(var, range.start, range.step, range.count);
-                }),
+                Some((_, steps)) => {
+                    let end = steps.end(&mut self.omp())?;
+                    self.store(output.what, Operand::Scalar(end));
+                }
                 None => self.copy_out(output),
             }
         }

@@ -1,7 +1,7 @@
 //! The clauses of `for`, `distribute` and `simd`.
 
 use cranelift_codegen::ir::Value;
-use forklift_codegen::{self as omp, Scan, Serial};
+use forklift_codegen::{self as omp, Scan, Serial, loops};
 
 use super::iterate::Plan;
 use super::lastprivate::has_conditional;
@@ -34,13 +34,14 @@ fn scan_of(nest: &LoopNest) -> Option<Scan> {
 impl<'u> FunctionLowerer<'_, 'u> {
     pub(super) fn worksharing_loop(&mut self, each: &'u For, sharing: &Sharing) -> Result {
         let nest = &each.nest;
-        let (mut space, range) = match self.openmp.team_share.take() {
+        let (space, range) = match self.openmp.team_share.take() {
             Some(share) => (share.space, Some(share.start..share.end)),
-            None => (self.space(nest), None),
+            None => (self.space(nest)?, None),
         };
-        if each.ordering == Ordering::Doacross {
-            space.emit_all();
-        }
+        let shared = match each.ordering {
+            Ordering::Doacross => space.doacross_nest()?,
+            _ => space.shared_nest()?,
+        };
         let schedule = match each.schedule.kind {
             ScheduleKind::Static => omp::Schedule::Static,
             ScheduleKind::Dynamic => omp::Schedule::Dynamic,
@@ -49,7 +50,7 @@ impl<'u> FunctionLowerer<'_, 'u> {
             ScheduleKind::Auto => omp::Schedule::Auto,
         };
         let is_monotonic = each.schedule.monotonic == Some(true) || has_conditional(sharing);
-        let clauses = omp::For::new(space.shared_nest().given(range, omp::Nest::range))
+        let clauses = omp::For::new(shared.given(range, omp::Nest::range))
             .schedule(schedule)
             .given(self.scalar_clause(each.schedule.chunk), omp::For::chunk)
             .given(scan_of(nest), omp::For::scan)
@@ -58,7 +59,7 @@ impl<'u> FunctionLowerer<'_, 'u> {
             .flagged(each.ordering == Ordering::Doacross, omp::For::doacross)
             .flagged(each.nowait, omp::For::nowait)
             .flagged(each.cancellable, omp::For::cancellable);
-        let lanes = self.lanes(each.simd, each.concurrent);
+        let simd = self.lockstep(each.simd, each.concurrent);
         let begin = |this: &mut Self, originals: &Originals, reductions| {
             this.begin_worksharing(originals)?;
             this.cancellable(|omp| omp.begin_for(clauses.given(reductions, omp::For::reduce)))
@@ -68,7 +69,7 @@ impl<'u> FunctionLowerer<'_, 'u> {
                 nest,
                 space,
                 sharing,
-                lanes,
+                simd,
             },
             Reach::Team,
             begin,
@@ -85,9 +86,9 @@ impl<'u> FunctionLowerer<'_, 'u> {
     }
 
     pub(super) fn distribute(&mut self, each: &'u Distribute, sharing: &Sharing) -> Result {
-        let (nest, space) = (&each.nest, self.space(&each.nest));
-        let clauses = self.distribution(&space, each.schedule);
-        let lanes = self.lanes(each.simd, each.concurrent);
+        let (nest, space) = (&each.nest, self.space(&each.nest)?);
+        let clauses = self.distribution(&space, each.schedule)?;
+        let simd = self.lockstep(each.simd, each.concurrent);
         let begin = |this: &mut Self, _: &Originals, reductions| {
             let clauses = clauses.given(reductions, omp::Distribute::reduce);
             this.omp().begin_distribute(clauses)
@@ -97,16 +98,16 @@ impl<'u> FunctionLowerer<'_, 'u> {
                 nest,
                 space,
                 sharing,
-                lanes,
+                simd,
             },
             Reach::Team,
             begin,
         )
     }
 
-    fn distribution(&mut self, space: &Space, schedule: DistSchedule) -> omp::Distribute {
+    fn distribution(&mut self, space: &Space, schedule: DistSchedule) -> Result<omp::Distribute> {
         let chunk = self.scalar_clause(schedule.chunk);
-        omp::Distribute::new(space.shared_nest()).given(chunk, omp::Distribute::chunk)
+        Ok(omp::Distribute::new(space.shared_nest()?).given(chunk, omp::Distribute::chunk))
     }
 
     /// Runs the code of `fork` for each chunk of a `distribute parallel for` that this team gets.
@@ -116,8 +117,8 @@ impl<'u> FunctionLowerer<'_, 'u> {
         schedule: DistSchedule,
         fork: impl FnOnce(&mut Self, TeamShare) -> Result,
     ) -> Result {
-        let space = self.space(nest);
-        let clauses = self.distribution(&space, schedule).by_chunk();
+        let space = self.space(nest)?;
+        let clauses = self.distribution(&space, schedule)?.by_chunk();
         let chunks = self.omp().begin_distribute(clauses)?;
         let std::ops::Range { start, end } = chunks.chunk();
         fork(self, TeamShare { space, start, end })?;
@@ -131,9 +132,9 @@ impl<'u> FunctionLowerer<'_, 'u> {
         nest: &'u LoopNest,
         sharing: &Sharing,
     ) -> Result {
-        let (space, lanes) = (self.space(nest), self.lanes(simd, false));
-        let clauses = Serial::new(space.shared_nest()).given(scan_of(nest), Serial::scan);
-        let (counter, start) = (nest.loops[0].var, space.ranges[0].start);
+        let (space, simd) = (self.space(nest)?, self.lockstep(simd, false));
+        let clauses = Serial::new(space.shared_nest()?).given(scan_of(nest), Serial::scan);
+        let (counter, start) = (nest.loops[0].var, space.steps[0].start());
         let begin = |this: &mut Self, originals: &Originals, reductions| {
             // A loop without iterations still starts its variable.
             if let Some(output) = originals.outputs.iter().find(|it| it.var == counter) {
@@ -147,25 +148,28 @@ impl<'u> FunctionLowerer<'_, 'u> {
                 nest,
                 space,
                 sharing,
-                lanes,
+                simd,
             },
             Reach::Thread,
             begin,
         )
     }
 
-    /// How many iterations may run in lockstep.
-    pub(super) fn lanes(&mut self, simd: Option<Simd>, is_concurrent: bool) -> u32 {
+    /// How iterations may run in lockstep, if they may.
+    pub(super) fn lockstep(
+        &mut self,
+        simd: Option<Simd>,
+        is_concurrent: bool,
+    ) -> Option<loops::Simd> {
         let Some(simd) = simd else {
-            return if is_concurrent { u32::MAX } else { 0 };
+            return is_concurrent.then(loops::Simd::new);
         };
         let is_enabled = simd.condition.is_none_or(|condition| {
             self.discard(condition);
             self.unit.int_value(condition).is_some_and(|it| it != 0)
         });
-        if simd.ordered || !is_enabled {
-            return 0;
-        }
-        (simd.safelen.and_then(|it| it.try_into().ok())).unwrap_or(u32::MAX)
+        let lanes = |length: Option<u64>| length.map(|it| it.try_into().unwrap_or(u32::MAX));
+        let lockstep = loops::Simd::new().given(lanes(simd.safelen), loops::Simd::safelen);
+        (is_enabled && !simd.ordered).then_some(lockstep)
     }
 }

@@ -9,7 +9,6 @@ mod atomic;
 mod cancel;
 mod depend;
 mod doacross;
-mod irregular;
 mod iterate;
 mod lastprivate;
 mod loops;
@@ -23,7 +22,6 @@ mod sharing;
 mod structured;
 mod task;
 mod team;
-mod transform;
 
 use cranelift_codegen::ir::Value;
 use forklift_codegen::{Error, Location, Severity};

@@ -1,6 +1,7 @@
 //! Carries values into an outlined body, and builds that body.
 
 use cranelift_codegen::ir::{InstructionData, Type, Value};
+use forklift_codegen::loops::{Loops, Steps};
 use forklift_codegen::{Body, Inlining, Outlined};
 
 use super::Result;
@@ -27,6 +28,18 @@ pub(super) use carry;
 impl Carry for Value {
     fn each_value(&mut self, visit: &mut dyn FnMut(&mut Value)) {
         visit(self);
+    }
+}
+
+impl Carry for Steps {
+    fn each_value(&mut self, visit: &mut dyn FnMut(&mut Value)) {
+        self.values_mut().for_each(visit);
+    }
+}
+
+impl Carry for Loops {
+    fn each_value(&mut self, visit: &mut dyn FnMut(&mut Value)) {
+        self.values_mut().for_each(visit);
     }
 }
 

@@ -1,151 +1,51 @@
-//! One loop's values as a trip count, and the way back from an index to the loop's variable.
-//!
-//! Counts are worked out in 64 bits, on unsigned distances, so no loop that ends overflows them.
+//! C's loop headers and OpenMP's iterators, in the library's terms.
 
-use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I64, I128};
 use cranelift_codegen::ir::{InstBuilder, Value};
+use forklift_codegen::loops::{Header, Steps, Test};
 
-use super::outline::carry;
+use super::{Clauses, Result};
 use crate::ast::directive::{IteratorRange, Loop, LoopTest};
-use crate::ast::{BinaryOp, VarId};
+use crate::ast::{ExprId, VarId};
 use crate::lower::{FunctionLowerer, Operand};
 use crate::types::TypeId;
 
-/// The values `start + index * step`, for each index below `count`.
-#[derive(Clone, Copy)]
-pub(in crate::lower) struct Range {
-    /// Of the variable's type.
-    pub start: Value,
-    /// An `i64`, in bytes for a pointer.
-    pub step: Value,
-    pub count: Value,
-}
-
-carry!(Range: start, step, count);
-
 impl FunctionLowerer<'_, '_> {
     /// Evaluates a loop's header.
-    pub(super) fn loop_range(&mut self, each: &Loop) -> Range {
-        let (ty, compared) = (self.unit[each.start].ty, self.unit[each.bound].ty);
-        let (start, bound) = (self.value(each.start), self.value(each.bound));
-        let (test, counts_up, is_strict) = match each.test {
-            LoopTest::Less => (BinaryOp::Less, true, true),
-            LoopTest::LessOrEqual => (BinaryOp::LessEqual, true, false),
-            LoopTest::Greater => (BinaryOp::Greater, false, true),
-            LoopTest::GreaterOrEqual => (BinaryOp::GreaterEqual, false, false),
+    pub(super) fn loop_steps(&mut self, each: &Loop) -> Result<Steps> {
+        let (test, unit_step) = match each.test {
+            LoopTest::Less => (Test::Less, 1_i64),
+            LoopTest::LessOrEqual => (Test::LessOrEqual, 1),
+            LoopTest::Greater => (Test::Greater, -1),
+            LoopTest::GreaterOrEqual => (Test::GreaterOrEqual, -1),
         };
-        let step = self.scalar(each.step);
-        let step = self.scaled(each.var, step);
-        let (step, stride) = self.stride(step, counts_up, ty);
-
-        let first = self.convert(start, ty, compared);
-        let test = if each.wraps { BinaryOp::NotEqual } else { test };
-        let is_entered = self.compare(test, compared, first, bound);
-        let [first, bound] = [first, bound].map(|it| self.widened(it.scalar(), compared));
-        let (low, high) = if counts_up {
-            (first, bound)
-        } else {
-            (bound, first)
-        };
-        let mut distance = self.builder.ins().isub(high, low);
+        let test = if each.wraps { Test::NotEqual } else { test };
+        let mut header = self.header(each.var, [each.start, each.bound, each.step], test);
+        // Only the low bits of the written step count, so its sign may mislead.
         if each.wraps {
-            distance = self.resize(distance, self.scalar_type(ty), false);
-            distance = self.widened(distance, ty);
+            header = header.step(self.word(unit_step as u64));
         }
-        Range {
-            start: start.scalar(),
-            step,
-            count: self.trips(is_entered, distance, stride, is_strict),
-        }
+        header.steps(&mut self.omp())
     }
 
-    /// The step as a signed number, and its magnitude. A step of unsigned type may be written as
-    /// what it wraps to in the variable's type `ty`.
-    fn stride(&mut self, step: Value, counts_up: bool, ty: TypeId) -> (Value, Value) {
-        let mask = self.low_bits(ty);
-        if let Some(step) = self.constant_bits(step) {
-            let signed = |it: u64| if counts_up { it } else { it.wrapping_neg() };
-            let stride = (signed(step) & mask).max(1);
-            return (self.word(signed(stride)), self.word(stride));
-        }
-        let signed = |this: &mut Self, it| match counts_up {
-            true => it,
-            false => this.builder.ins().ineg(it),
-        };
-        let magnitude = signed(self, step);
-        let magnitude = self.builder.ins().band_imm_u(magnitude, mask as i64);
-        let stride = self.at_least_one(magnitude);
-        (signed(self, stride), stride)
-    }
-
-    /// The bits of an `i64` that a variable of type `ty` holds.
-    fn low_bits(&self, ty: TypeId) -> u64 {
-        u64::MAX >> 64u32.saturating_sub(self.scalar_type(ty).bits())
-    }
-
-    /// A loop that is never entered may have a step of zero, which must not be divided by.
-    pub(super) fn at_least_one(&mut self, value: Value) -> Value {
-        match self.constant_bits(value) {
-            Some(known) => self.word(known.max(1)),
-            None => {
-                let one = self.word(1);
-                self.builder.ins().umax(value, one)
-            }
-        }
-    }
-
-    fn trips(
+    pub(in crate::lower) fn iterator_steps(
         &mut self,
-        is_entered: Value,
-        distance: Value,
-        stride: Value,
-        is_strict: bool,
-    ) -> Value {
-        let count = if is_strict && self.constant_bits(stride) == Some(1) {
-            distance
-        } else {
-            let to_last = (self.builder.ins()).iadd_imm_s(distance, -i64::from(is_strict));
-            let steps = self.builder.ins().udiv(to_last, stride);
-            self.builder.ins().iadd_imm_s(steps, 1)
+        iterators: &[IteratorRange],
+    ) -> Result<Vec<Steps>> {
+        let steps = |it: &IteratorRange| {
+            let header = self.header(it.var, [it.begin, it.end, it.step], Test::Before);
+            header.steps(&mut self.omp())
         };
-        let zero = self.word(0);
-        self.builder.ins().select(is_entered, count, zero)
+        iterators.iter().map(steps).collect()
     }
 
-    /// The number of groups of `size` that hold `count` iterations.
-    pub(super) fn groups(&mut self, count: Value, size: Value) -> Value {
-        self.trips(count, count, size, true)
-    }
-
-    pub(in crate::lower) fn iterator_ranges(&mut self, iterators: &[IteratorRange]) -> Vec<Range> {
-        iterators.iter().map(|it| self.iterator_range(it)).collect()
-    }
-
-    /// Unlike a loop, an iterator takes its direction from the sign of its step.
-    fn iterator_range(&mut self, iterator: &IteratorRange) -> Range {
-        let ty = self.unit[iterator.begin].ty;
-        let (begin, end) = (self.value(iterator.begin), self.value(iterator.end));
-        let step = self.scalar(iterator.step);
-        let step = self.scaled(iterator.var, step);
-        let counts_up = (self.builder.ins()).icmp_imm_s(IntCC::SignedGreaterThan, step, 0);
-        let [low, high] = [(begin, end), (end, begin)]
-            .map(|(up, down)| (self.builder.ins()).select(counts_up, up.scalar(), down.scalar()));
-        let is_entered = self.compare(
-            BinaryOp::Less,
-            ty,
-            Operand::Scalar(low),
-            Operand::Scalar(high),
-        );
-        let [low, high] = [low, high].map(|it| self.widened(it, ty));
-        let distance = self.builder.ins().isub(high, low);
-        let magnitude = self.builder.ins().iabs(step);
-        let stride = self.at_least_one(magnitude);
-        Range {
-            start: begin.scalar(),
-            step,
-            count: self.trips(is_entered, distance, stride, true),
-        }
+    fn header(&mut self, var: VarId, parts: [ExprId; 3], test: Test) -> Header {
+        let [is_signed, is_test_signed, _] = parts.map(|it| self.types.is_signed(self.unit[it].ty));
+        let [start, bound, step] = parts.map(|it| self.scalar(it));
+        Header::new(start, test, bound)
+            .step(self.scaled(var, step))
+            .flagged(!is_signed, Header::unsigned)
+            .flagged(!is_test_signed, Header::unsigned_test)
     }
 
     /// A step of `var`, which for a pointer goes from elements to bytes.
@@ -160,56 +60,32 @@ impl FunctionLowerer<'_, '_> {
         }
     }
 
-    fn widened(&mut self, value: Value, ty: TypeId) -> Value {
-        self.resize(value, I64, self.types.is_signed(ty))
-    }
-
-    /// Gives `var` the value `start + index * step`, and returns the steps of working that out.
-    pub(super) fn set_stepped(
-        &mut self,
-        var: VarId,
-        start: Value,
-        step: Value,
-        index: Value,
-    ) -> [Value; 3] {
+    pub(super) fn set_variable(&mut self, var: VarId, value: Value) {
         let place = self.variable_place(var);
-        let (ty, offset) = (
-            self.scalar_type(place.ty),
-            self.builder.ins().imul(index, step),
-        );
-        let sum = if ty == I128 {
-            let offset = self.builder.ins().sextend(I128, offset);
-            self.builder.ins().iadd(start, offset)
-        } else {
-            let start = self.widened(start, place.ty);
-            self.builder.ins().iadd(start, offset)
-        };
-        let value = self.resize(sum, ty, true);
         self.store(place, Operand::Scalar(value));
-        [offset, sum, value]
     }
 
     /// Gives a loop's variable its value in one of its iterations.
-    pub(super) fn set_loop_variable(&mut self, var: VarId, range: Range, index: Value) {
-        let (values, ty) = (
-            self.set_stepped(var, range.start, range.step, index),
-            self.unit[var].ty,
-        );
-        // A narrow variable holds the value exactly, so the optimiser can use the wide one.
-        if self.types.is_signed(ty) && self.scalar_type(ty).bits() < 64 {
-            values
-                .into_iter()
-                .for_each(|value| _ = self.promise_no_overflow(value));
-        }
+    pub(super) fn set_loop_variable(&mut self, var: VarId, steps: Steps, index: Value) -> Result {
+        let value = steps.at(&mut self.omp(), index)?;
+        self.set_variable(var, value);
+        Ok(())
     }
 
-    /// Gives a `linear` variable its value. One that is narrower than an `int` may wrap.
+    /// Gives a `linear` variable its value. Unlike a loop's, it may wrap unless it is an `int`.
     pub(super) fn set_linear(&mut self, var: VarId, start: Value, step: Value, index: Value) {
-        let values = self.set_stepped(var, start, step, index);
-        if self.types.plain(self.unit[var].ty) == TypeId::INT {
-            values
-                .into_iter()
-                .for_each(|value| _ = self.promise_no_overflow(value));
+        let (ty, narrow) = (self.unit[var].ty, self.type_of(start));
+        let wide = if narrow == I128 { I128 } else { I64 };
+        let offset = self.builder.ins().imul(index, step);
+        let offset = self.resize(offset, wide, true);
+        let start = self.resize(start, wide, self.types.is_signed(ty));
+        let sum = self.builder.ins().iadd(start, offset);
+        let value = self.resize(sum, narrow, true);
+        self.set_variable(var, value);
+        if self.types.plain(ty) == TypeId::INT {
+            for exact in [offset, sum, value] {
+                self.promise_no_overflow(exact);
+            }
         }
     }
 }

@@ -145,15 +145,15 @@ impl<'u> FunctionLowerer<'_, 'u> {
     pub(super) fn taskloop(&mut self, taskloop: &'u Taskloop, sharing: &Sharing) -> Result {
         let Taskloop { task, nest, .. } = taskloop;
         let condition = self.condition_clause(task.condition);
-        let lanes = self.lanes(taskloop.simd, false);
-        let space = self.space(nest);
+        let simd = self.lockstep(taskloop.simd, false);
+        let space = self.space(nest)?;
         let Inheritance {
             clauses,
             originals,
             objects,
             loans,
         } = self.inheritance(task, condition, sharing);
-        let mut clauses = omp::Taskloop::new(space.shared_nest(), clauses)
+        let mut clauses = omp::Taskloop::new(space.shared_nest()?, clauses)
             .flagged(taskloop.nogroup, omp::Taskloop::nogroup);
         clauses = match taskloop.split {
             None => clauses,
@@ -188,7 +188,7 @@ impl<'u> FunctionLowerer<'_, 'u> {
                 nest,
                 space,
                 sharing,
-                lanes: if is_in_frame { lanes } else { 0 },
+                simd: simd.filter(|_| is_in_frame),
             };
             this.run_loop(plan, &originals, |this| this.omp().begin_serial(serial))
         });
