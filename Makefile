@@ -9,7 +9,7 @@ export LD_LIBRARY_PATH := $(OWN_LIBOMP)$(if $(LD_LIBRARY_PATH),:$(LD_LIBRARY_PAT
 export CARGO_TARGET_DIR := $(CURDIR)/target
 export RUSTDOCFLAGS := -D warnings
 
-.PHONY: forkcc demo test examples test-packages lint api bench
+.PHONY: forkcc demo test examples test-packages cranelifts lint api bench
 
 # Builds target/release/forkcc.
 forkcc:
@@ -37,16 +37,23 @@ test-packages:
 	@.ci/install test
 	$(CARGO) test --locked --workspace --test integration -- --ignored packages::
 
+# Checks or tests the library on each newer release of Cranelift.
+cranelifts:
+	@.ci/install demo
+	$(CARGO) test --locked --workspace --test integration -- --ignored cranelifts::
+
 lint:
 	@.ci/install lint
 	$(CARGO) fmt --all --check
 	$(CARGO) clippy --locked --workspace --all-targets --all-features -- -D warnings
+	$(CARGO) clippy --locked --workspace --exclude forklift-tests --lib --all-features -- \
+	  -D unused-crate-dependencies
 	$(CARGO) doc --locked --workspace --all-features --no-deps
 	shellcheck .ci/*
 
-# Rewrites each crate's public-api.txt.
+# Rewrites each crate's public-api.txt, and the manifests under cranelifts/.
 api:
-	UPDATE_API=1 $(CARGO) test --locked --workspace --test integration public_api::
+	UPDATE_API=1 $(CARGO) test --locked --workspace --test integration -- public_api:: cranelifts::
 
 # Measures forkcc beside clang and gcc. `make bench ARGS=--help` lists the choices.
 bench:

@@ -21,3 +21,5 @@ mod token;
 mod types;
 
 pub use driver::run;
+// Only `main` uses it.
+use mimalloc as _;

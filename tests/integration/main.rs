@@ -4,6 +4,7 @@
 mod abi;
 mod array_loops;
 mod build_systems;
+mod cranelifts;
 mod csmith;
 mod debugging;
 mod driver;
