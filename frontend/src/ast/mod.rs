@@ -10,6 +10,7 @@ pub mod directive;
 mod entity;
 mod expr;
 mod initializer;
+mod inspect;
 mod stmt;
 mod walk;
 

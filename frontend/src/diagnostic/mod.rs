@@ -10,6 +10,13 @@ pub use self::levels::{Level, WarningOptions, WarningPragmas};
 pub use self::render::{Renderer, Style};
 use crate::source::Loc;
 
+/// An error that is already among the diagnostics.
+#[derive(Clone, Copy, Debug)]
+pub struct Reported;
+
+/// The result of a check that has reported what it found.
+pub type Checked<T = ()> = Result<T, Reported>;
+
 /// How serious a diagnostic is. A warning has the name that follows `-W` or `-Wno-`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Severity {
@@ -130,4 +137,15 @@ pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
         .filter(|&(distance, _)| distance <= tolerance && distance < word.len())
         .min()
         .map(|(_, candidate)| candidate)
+}
+
+/// Lists words for a message, as in "'a', 'b' or 'c'".
+pub fn alternatives(words: impl IntoIterator<Item = impl std::fmt::Display>) -> String {
+    let mut quoted: Vec<_> = words.into_iter().map(|word| format!("'{word}'")).collect();
+    let last = quoted.pop().unwrap_or_default();
+    if quoted.is_empty() {
+        last
+    } else {
+        format!("{} or {last}", quoted.join(", "))
+    }
 }

@@ -122,7 +122,7 @@ impl Parser<'_> {
                 self.sema.declare_typedef(&declaration);
             } else {
                 let function = self.sema.declare_function(&declaration);
-                self.omp_function_declared(function, declarator.parameters());
+                self.function_declared(function, declarator.parameters());
             }
             if has_initializer || specifiers.is_inferred {
                 let name = self.sema.quote(name);
@@ -159,7 +159,7 @@ impl Parser<'_> {
             None => {}
         }
         self.sema.finish_variable(var, &declaration);
-        self.omp_variable_declared(var);
+        let var = self.variable_declared(var);
         if self.sema.unit[var].linkage == Linkage::None {
             items.push(self.sema.stmt(StmtKind::Declare(var), loc));
         }
@@ -180,8 +180,8 @@ impl Parser<'_> {
             return Err(self.expected("';'"));
         }
         let mut declaration = self.sema.declaration(specifiers, declarator, true);
-        let function = self.omp_declare_definition(&mut declaration);
-        self.omp_function_declared(function, declarator.parameters());
+        let function = self.declare_definition(&mut declaration);
+        self.function_declared(function, declarator.parameters());
         let suspended = self.sema.suspend_function();
         self.sema.begin_function(function, &declaration, parameters);
         let parsed = self.function_body(parameters);
@@ -197,7 +197,7 @@ impl Parser<'_> {
         let start = self.bump().loc;
         let end = self.block_items(&mut items)?;
         let block = self.sema.function_block(items, start, end);
-        self.omp_function_body(block);
+        self.function_body_parsed(block);
         self.sema.finish_function(block, end);
         Ok(())
     }

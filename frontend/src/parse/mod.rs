@@ -7,6 +7,7 @@ mod asm;
 mod attribute;
 mod declaration;
 mod declarator;
+mod directives;
 mod expression;
 mod initializer;
 mod optimize;
@@ -16,14 +17,14 @@ mod recovery;
 mod specifier;
 mod statement;
 mod tagged;
+mod words;
 
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
 use crate::ast::Unit;
-use crate::diagnostic::Diagnostics;
-use crate::openmp;
+use crate::diagnostic::{Checked, Diagnostics};
 use crate::options::{Options, Standard};
 use crate::sema::limits::{MAX_LIST_ITEMS, MAX_NESTING, MAX_OPERATOR_CHAIN};
 use crate::sema::{Attribute, Sema};
@@ -31,12 +32,11 @@ use crate::source::{Loc, Sources};
 use crate::symbol::{Interner, Keyword, Symbol};
 use crate::target::Target;
 use crate::token::{Token, TokenKind};
+use crate::{openacc, openmp};
 
-/// An error that is already among the diagnostics.
-#[derive(Clone, Copy, Debug)]
-pub struct Reported;
+pub use crate::diagnostic::Reported;
 
-pub type PResult<T> = Result<T, Reported>;
+pub type PResult<T> = Checked<T>;
 
 /// Parses and checks a translation unit. The result can be lowered only if no error was reported.
 pub fn parse(
@@ -50,7 +50,8 @@ pub fn parse(
     openmp::attributes_to_pragmas(&mut tokens, names, options, diagnostics);
     let mut parser = Parser {
         sema: Sema::new(names, sources, options, target, diagnostics),
-        omp: openmp::State::default(),
+        omp: openmp::Checker::default(),
+        acc: openacc::Checker::default(),
         tokens,
         is_in_excerpt: false,
         position: 0,
@@ -67,7 +68,8 @@ pub fn parse(
 
 pub struct Parser<'a> {
     pub sema: Sema<'a>,
-    pub omp: openmp::State,
+    pub omp: openmp::Checker,
+    pub acc: openacc::Checker,
     /// They end with an `Eof`, which the cursor never passes.
     tokens: Vec<Token>,
     /// Whether they are those of [`Self::with_tokens`].
@@ -91,7 +93,7 @@ impl Parser<'_> {
             self.external_declaration();
         }
         if !self.must_stop() {
-            self.omp_finish();
+            self.finish_directives();
             self.sema.finish();
         }
     }

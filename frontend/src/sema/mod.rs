@@ -30,6 +30,7 @@ mod scope;
 mod statement;
 mod stores;
 mod subobject;
+mod synthesis;
 mod variable;
 
 use rustc_hash::{FxHashMap, FxHashSet};

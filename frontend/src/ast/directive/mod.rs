@@ -77,6 +77,25 @@ pub struct ByDevice<T> {
     pub device: T,
 }
 
+impl<T> ByDevice<T> {
+    pub fn both(value: T) -> Self
+    where
+        T: Copy,
+    {
+        Self {
+            host: value,
+            device: value,
+        }
+    }
+
+    pub fn map<U>(self, mut convert: impl FnMut(T) -> U) -> ByDevice<U> {
+        ByDevice {
+            host: convert(self.host),
+            device: convert(self.device),
+        }
+    }
+}
+
 /// One leaf.
 #[derive(Debug)]
 pub struct Directive {

@@ -42,17 +42,6 @@ pub fn combined_name(leaves: &[DirectiveName]) -> String {
     words.join(" ")
 }
 
-/// Lists words for a message, as in "'a', 'b' or 'c'".
-pub fn alternatives(words: impl IntoIterator<Item = impl std::fmt::Display>) -> String {
-    let mut quoted: Vec<_> = words.into_iter().map(|word| format!("'{word}'")).collect();
-    let last = quoted.pop().unwrap_or_default();
-    if quoted.is_empty() {
-        last
-    } else {
-        format!("{} or {last}", quoted.join(", "))
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,0 +1,172 @@
+//! The restrictions on one clause, checked as soon as it has been read.
+
+use crate::ast::{ExprId, Storage};
+use crate::diagnostic::{Checked, Diagnostic, alternatives};
+use crate::openmp::header::Header;
+use crate::openmp::header::clause::{Argument, Clause};
+use crate::openmp::header::item::{Attribute, DataItem, Named};
+use crate::openmp::table::{ClauseName, DirectiveName, combined_name};
+use crate::sema::Sema;
+use crate::source::Loc;
+use crate::types::TypeId;
+
+pub fn check_if_clause(
+    sema: &mut Sema,
+    header: &Header,
+    only: Option<DirectiveName>,
+    loc: Loc,
+) -> Checked {
+    let directive = header.name();
+    if let Some(leaf) = only.filter(|&it| !header.has_leaf(it) || !it.allows(ClauseName::If)) {
+        return Err(sema.fail(
+            loc,
+            format!("'if' on '{directive}' cannot apply to '{leaf}'"),
+        ));
+    }
+    let overlaps = |clause: &Clause| match clause.argument {
+        Argument::If(other, _) => other.is_none() || only.is_none() || other == only,
+        _ => false,
+    };
+    if header.clauses.iter().any(overlaps) {
+        let message = format!("only one 'if' clause may apply to each part of '{directive}'");
+        return Err(sema.fail(loc, message));
+    }
+    Ok(())
+}
+
+pub fn check_priority(sema: &mut Sema, priority: ExprId, loc: Loc) -> Checked<Argument> {
+    if sema.int_constant(priority).is_some_and(|it| it < 0) {
+        return Err(sema.fail(loc, "'priority' cannot be negative"));
+    }
+    Ok(Argument::Expr(priority))
+}
+
+pub fn check_team_bounds(
+    sema: &mut Sema,
+    first: ExprId,
+    max: ExprId,
+    loc: Loc,
+) -> Checked<Argument> {
+    if let (Some(low), Some(high)) = (sema.int_constant(first), sema.int_constant(max))
+        && low > high
+    {
+        let message = format!("'num_teams' has the lower bound {low}, which is above {high}");
+        return Err(sema.fail(loc, message));
+    }
+    let min = Some(first);
+    Ok(Argument::NumTeams { min, max })
+}
+
+pub fn check_hint(sema: &mut Sema, hint: i64, loc: Loc) -> Checked<Argument> {
+    /// The bits of `omp_sync_hint_t` that contradict each other.
+    const OPPOSITES: [(u32, &str); 2] = [
+        (0b0011, "contended and uncontended"),
+        (0b1100, "speculative and nonspeculative"),
+    ];
+    let Ok(hint) = u32::try_from(hint) else {
+        return Err(sema.fail(loc, "'hint' is not a value of 'omp_sync_hint_t'"));
+    };
+    match OPPOSITES.iter().find(|(bits, _)| hint & bits == *bits) {
+        Some((_, both)) => Err(sema.fail(loc, format!("a 'hint' cannot be both {both}"))),
+        None => Ok(Argument::Number(hint.into())),
+    }
+}
+
+pub fn check_message(sema: &mut Sema, message: ExprId, loc: Loc) -> Checked<Argument> {
+    let types = &sema.unit.types;
+    let pointee = types.pointee(sema.unit[message].ty);
+    if pointee.map(|ty| types.plain(ty)) != Some(TypeId::CHAR) {
+        return Err(sema.fail(loc, "'message' needs a string"));
+    }
+    Ok(Argument::Expr(message))
+}
+
+pub fn checked_data_item(sema: &mut Sema, item: DataItem) -> Checked<DataItem> {
+    let (variable, types) = (&sema.unit[item.var], &sema.unit.types);
+    let ty = variable.ty;
+    let problem = match item.attribute {
+        _ if variable.storage == Storage::Thread => "is threadprivate",
+        Attribute::Shared | Attribute::Reduction(..) | Attribute::InReduction(_) => {
+            return Ok(item);
+        }
+        _ if !types.is_complete(ty) => "has an incomplete type",
+        Attribute::Firstprivate => return Ok(item),
+        _ if ty.is_const() => "is const",
+        Attribute::Lastprivate { conditional: true } if !types.is_scalar(ty) => {
+            "is not a scalar, as 'conditional' requires"
+        }
+        Attribute::Linear(_) if !types.is_integer(ty) && !types.is_pointer(ty) => {
+            "is neither an integer nor a pointer"
+        }
+        _ => return Ok(item),
+    };
+    let (name, clause) = (sema.variable_name(item.var), item.clause);
+    let message = format!("'{name}' cannot be listed in '{clause}': it {problem}");
+    Err(sema.fail(item.loc, message))
+}
+
+pub fn check_aligned(sema: &mut Sema, list: &[Named]) -> Checked {
+    for named in list {
+        let (ty, types) = (sema.unit[named.var].ty, &sema.unit.types);
+        if !types.is_pointer(ty) && !types.is_array(ty) {
+            let name = sema.variable_name(named.var);
+            let message = format!("'{name}' in 'aligned' is neither a pointer nor an array");
+            return Err(sema.fail(named.loc, message));
+        }
+    }
+    Ok(())
+}
+
+/// A `nowait` whose condition is constant is either dropped or made unconditional.
+pub fn add_clause(sema: &mut Sema, header: &mut Header, mut clause: Clause) {
+    if let (ClauseName::Nowait, &Argument::Expr(condition)) = (clause.name, &clause.argument) {
+        match sema.int_constant(condition) {
+            Some(0) => return,
+            Some(_) => clause.argument = Argument::None,
+            None => {}
+        }
+    }
+    header.clauses.push(clause);
+}
+
+pub fn check_required_clauses(
+    sema: &mut Sema,
+    leaves: &[DirectiveName],
+    seen: &[(ClauseName, Loc)],
+    directive_loc: Loc,
+) -> Checked {
+    for leaf in leaves {
+        let required = leaf.required_clauses();
+        if !required.is_empty() && !seen.iter().any(|(name, _)| required.contains(name)) {
+            let message = format!("'{leaf}' needs the clause {}", alternatives(required));
+            return Err(sema.fail(directive_loc, message));
+        }
+    }
+    Ok(())
+}
+
+pub fn check_against_earlier_clauses(
+    sema: &mut Sema,
+    leaves: &[DirectiveName],
+    name: ClauseName,
+    loc: Loc,
+    seen: &[(ClauseName, Loc)],
+) -> Checked {
+    let directive = combined_name(leaves);
+    for &(earlier, earlier_loc) in seen {
+        let mut sets = leaves.iter().flat_map(|leaf| leaf.exclusive_clauses());
+        let message = if earlier == name {
+            if name.is_repeatable() {
+                continue;
+            }
+            format!("'{directive}' takes only one '{name}' clause")
+        } else if sets.any(|set| set.contains(&name) && set.contains(&earlier)) {
+            format!("'{name}' cannot be used with '{earlier}' on '{directive}'")
+        } else {
+            continue;
+        };
+        let note = format!("'{earlier}' is given here");
+        return Err(sema.refuse(Diagnostic::error(loc, message).with_note(earlier_loc, note)));
+    }
+    Ok(())
+}

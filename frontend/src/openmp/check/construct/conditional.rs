@@ -1,0 +1,70 @@
+//! `lastprivate(conditional:)`: makes each assignment to the variable raise a flag.
+
+use rustc_hash::FxHashSet;
+
+use crate::ast::directive::{Construct, Directive};
+use crate::ast::{ExprId, ExprKind, Node, StmtKind, Unit, VarId};
+use crate::sema::Sema;
+use crate::types::TypeId;
+
+/// The assignments that change a construct's copy of a variable, directly or through the clauses
+/// of a construct inside it.
+fn assignments(unit: &Unit, construct: &Construct, var: VarId) -> Vec<ExprId> {
+    let items = |construct: &Construct| {
+        let blocks = construct.blocks().into_iter();
+        blocks.flat_map(|block| block.items).map(Node::Stmt)
+    };
+    let mut pending: Vec<Node> = items(construct).collect();
+    let (mut found, mut seen) = (Vec::new(), FxHashSet::default());
+    while let Some(node) = pending.pop() {
+        unit.for_each_child(node, |child| pending.push(child));
+        match node {
+            Node::Expr(expr) => {
+                let target = unit
+                    .assigned_place(node)
+                    .and_then(|place| unit.as_variable(place));
+                if target == Some(var) && seen.insert(expr) {
+                    found.push(expr);
+                }
+            }
+            Node::Stmt(stmt) => {
+                if let StmtKind::Directive(id) = unit[stmt].kind
+                    && !has_own_copy(&unit.directives[id], var)
+                {
+                    pending.extend(items(&unit.directives[id].construct));
+                }
+            }
+        }
+    }
+    found
+}
+
+/// Whether what a leaf assigns to a variable stays inside that leaf.
+fn has_own_copy(
+    Directive {
+        construct, sharing, ..
+    }: &Directive,
+    var: VarId,
+) -> bool {
+    match construct {
+        Construct::Task(..) | Construct::Device(_) => {
+            !sharing.shared.iter().any(|it| it.var == var)
+        }
+        _ if sharing.lastprivate.iter().any(|last| last.var == var) => false,
+        _ => sharing.private.contains(&var) || sharing.firstprivate.contains(&var),
+    }
+}
+
+pub fn flag_assignments(sema: &mut Sema, directive: &Directive) {
+    for last in &directive.sharing.lastprivate {
+        let Some(flag) = last.assigned else { continue };
+        for assignment in assignments(&sema.unit, &directive.construct, last.var) {
+            let original = sema.unit[assignment].clone();
+            let place = sema.variable(flag, original.loc);
+            let one = sema.int(1, TypeId::INT, original.loc);
+            let raise = sema.assign(place, one, original.loc);
+            let moved = sema.unit.exprs.push(original);
+            sema.unit[assignment].kind = ExprKind::Comma(raise, moved);
+        }
+    }
+}
