@@ -5,6 +5,7 @@
 //! several parents, and the arenas also hold nodes that have none, so reach nodes by walking.
 
 pub mod arena;
+mod assembly;
 mod builtin;
 pub mod directive;
 mod entity;
@@ -19,6 +20,7 @@ use self::directive::Directives;
 use crate::symbol::Symbol;
 use crate::types::{TypeId, Types};
 
+pub use assembly::{AsmOperand, AsmStatement, Assembly, Wrapper};
 pub use builtin::{AtomicOp, Builtin, FetchOp, MemoryOrder};
 pub use entity::{
     Body, Definition, Function, FunctionFlags, Label, Linkage, Storage, SymbolAttributes, Variable,
@@ -52,6 +54,7 @@ pub struct Unit {
     pub labels: Arena<LabelId, Label>,
     pub strings: Arena<StringId, StringLiteral>,
     pub directives: Directives,
+    pub assembly: Assembly,
     /// The typedef names of file scope, for debuggers.
     pub typedefs: Vec<(Symbol, TypeId)>,
 }
@@ -85,6 +88,7 @@ impl Unit {
             labels: Arena::default(),
             strings: Arena::default(),
             directives: Directives::default(),
+            assembly: Assembly::default(),
             typedefs: Vec::new(),
         }
     }

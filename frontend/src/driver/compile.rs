@@ -1,5 +1,8 @@
 //! The pipeline for one source file: preprocess, parse, lower, and write the object.
 
+mod assembly;
+mod listing;
+
 use std::fs::File;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
@@ -75,6 +78,33 @@ impl<'a> Compiler<'a> {
     fn new_object(&self, input: lower::Input) -> Result<ObjectFile> {
         let object = ObjectFile::new(input.sources.main_file(), self.settings());
         Ok(object.map_err(|error| error.to_string())?)
+    }
+
+    /// Compiles the functions of a lowered unit and writes its object, unless there are errors.
+    fn finish(
+        &self,
+        object: ObjectFile,
+        input: lower::Input,
+        records: &Records,
+        diagnostics: &mut Diagnostics,
+    ) -> Result<Option<Finished>> {
+        if diagnostics.has_errors() {
+            return Ok(None);
+        }
+        let written = write_object(object, input, records);
+        let Ok(mut finished) = written.map_err(|error| diagnostics.push(locate(&error, records)))
+        else {
+            return Ok(None);
+        };
+        if self.invocation.goal == Goal::Clif {
+            return Ok(Some(finished));
+        }
+        let (object, written) = (std::mem::take(&mut finished.bytes), &input.unit.assembly);
+        let completed = assembly::complete(object, written, self.invocation, diagnostics)?;
+        Ok(completed.map(|bytes| {
+            finished.bytes = bytes;
+            finished
+        }))
     }
 
     fn settings(&self) -> Settings {
@@ -157,7 +187,7 @@ impl Translation<'_> {
         let invocation = self.compiler.invocation;
         let options = &invocation.options;
         let (names, sources) = (&mut self.names, &self.sources);
-        let unit = parse::parse(
+        let mut unit = parse::parse(
             tokens,
             names,
             sources,
@@ -170,6 +200,7 @@ impl Translation<'_> {
             return Ok(None);
         }
 
+        unit.keep_symbols_of_assembly(&self.names);
         let input = lower::Input {
             unit: &unit,
             names: &self.names,
@@ -184,12 +215,12 @@ impl Translation<'_> {
             let mut object = compiler.new_object(input)?;
             let records =
                 lower::offload::lower_for_device(input, &regions, &mut object, diagnostics);
-            device = finish(object, input, &records, diagnostics);
+            device = compiler.finish(object, input, &records, diagnostics)?;
         }
         if let Some(device) = &device {
             object.add_metadata(container::SECTION, container::pack(&device.bytes));
         }
-        let Some(host) = finish(object, input, &records, diagnostics) else {
+        let Some(host) = compiler.finish(object, input, &records, diagnostics)? else {
             return Ok(None);
         };
         if options.opt_info {
@@ -254,22 +285,6 @@ impl Translation<'_> {
             false => Ok(()),
         }
     }
-}
-
-/// Compiles the functions of a lowered unit and writes its object, unless there are errors.
-fn finish(
-    object: ObjectFile,
-    input: lower::Input,
-    records: &Records,
-    diagnostics: &mut Diagnostics,
-) -> Option<Finished> {
-    if diagnostics.has_errors() {
-        return None;
-    }
-    let written = write_object(object, input, records);
-    written
-        .map_err(|error| diagnostics.push(locate(&error, records)))
-        .ok()
 }
 
 fn write_object(

@@ -28,6 +28,12 @@ pub fn discard(path: &Path) {
     }
 }
 
+/// A directory that is removed when it is dropped.
+pub fn scratch_directory() -> Result<tempfile::TempDir> {
+    tempfile::TempDir::with_prefix("forkcc-")
+        .map_err(|cause| Error::file("make a directory in", &std::env::temp_dir(), cause))
+}
+
 pub fn write(path: &Path, contents: &[u8]) -> Result {
     let written = if is_standard_stream(path) {
         let mut stream = io::stdout().lock();

@@ -1,7 +1,7 @@
 //! The three uses of `asm`: statements, names for the linker, and assembly at file scope.
 
 use super::{PResult, Parser};
-use crate::ast::StmtKind;
+use crate::ast::{AsmStatement, StmtKind};
 use crate::sema::{AsmOperand, Attributes};
 use crate::source::Loc;
 use crate::symbol::Keyword;
@@ -15,15 +15,15 @@ impl Parser<'_> {
             .any(|&it| self.eat_keyword(it))
         {}
         self.parenthesized(|parser| {
-            let template = parser.string_literal()?;
-            let outputs = parser.asm_section(Self::asm_operand)?;
-            let inputs = parser.asm_section(Self::asm_operand)?;
-            parser.asm_section(Self::string_literal)?;
-            for label in parser.asm_section(Self::identifier)? {
-                // Nothing that can be compiled takes the jump, but it must be a valid one.
-                parser.sema.goto(label.symbol, label.loc);
-            }
-            Ok(parser.sema.asm_statement(&template, &outputs, &inputs, loc))
+            let statement = AsmStatement {
+                template: parser.string_literal()?,
+                is_basic: parser.at(TokenKind::RParen),
+                outputs: parser.asm_section(Self::asm_operand)?,
+                inputs: parser.asm_section(Self::asm_operand)?,
+                clobbers: parser.asm_section(Self::asm_word)?,
+                labels: parser.asm_section(|it| it.identifier().map(|it| (it.symbol, it.loc)))?,
+            };
+            Ok(parser.sema.asm_statement(statement, loc))
         })
     }
 
@@ -48,9 +48,14 @@ impl Parser<'_> {
         }
         Ok(AsmOperand {
             name,
-            constraint: self.string_literal()?,
+            constraint: self.asm_word()?,
             expr: self.parenthesized(Self::expression)?,
         })
+    }
+
+    /// A constraint or a clobber.
+    fn asm_word(&mut self) -> PResult<String> {
+        Ok(String::from_utf8_lossy(&self.string_literal()?).into_owned())
     }
 
     /// `asm ( name )` after a declarator, if there is one.
@@ -64,12 +69,9 @@ impl Parser<'_> {
     /// `asm ( text ) ;`
     pub(super) fn file_scope_asm(&mut self) -> PResult<()> {
         let loc = self.bump().loc;
-        if !self
-            .parenthesized(Self::string_literal)?
-            .trim_ascii()
-            .is_empty()
-        {
-            self.fail(loc, "assembly at file scope is not supported");
+        let text = self.parenthesized(Self::string_literal)?;
+        if !text.trim_ascii().is_empty() {
+            self.sema.unit.assembly.at_file_scope.push((text, loc));
         }
         self.semicolon()
     }

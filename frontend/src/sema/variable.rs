@@ -44,6 +44,8 @@ impl Sema<'_> {
                 symbol, linkage, ..
             } = self.unit[var];
             self.unit[var].symbol = self.merged_symbol(symbol, declaration, linkage);
+        } else {
+            self.bind_register(var, declaration);
         }
         let variable = &mut self.unit[var];
         variable.align = variable.align.max(attributes.align);

@@ -6,6 +6,7 @@
 
 mod aarch64;
 pub mod abi;
+pub mod asm;
 mod stub;
 mod variadic;
 mod x86_64;

@@ -3,7 +3,6 @@ _BitInt(7) precise;                             // ERROR: _BitInt "not supported
 _Complex int gaussian;                          // ERROR: _Complex
 void resolved(void) __attribute__((ifunc("f"))); // ERROR: ifunc "not supported"
 void lost(void) __attribute__((alias("none"))); // ERROR: none "not defined"
-__asm__(".text");                               // ERROR: assembly
 
 void f(int n) {
   struct { int a[n]; } varying;                 // ERROR: "variably modified"

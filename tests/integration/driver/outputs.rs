@@ -20,7 +20,7 @@ fn each_source_makes_an_object_in_the_current_folder() -> Result<()> {
 
 #[test]
 fn a_failure_leaves_neither_a_new_result_nor_an_old_one() -> Result<()> {
-    let refused_late = r#"void f(void) { __asm__("syscall"); }"#;
+    let refused_late = r#"void f(void) { __asm__("no_such_instruction"); }"#;
     for source in ["#error\n", "int x = ;", "int main(void) {", refused_late] {
         let sandbox = with_files(&[("a.c", source), ("a.o", "old"), ("a.out", "old")])?;
         for goal in ["-c a.c", "a.c"] {
