@@ -2,8 +2,9 @@
 //!
 //! libomp documents little of what a compiler must call. This crate lists it: the [entry
 //! points](entry) with their named and typed parameters, the [records](record) that they exchange,
-//! and the [flags and numbers](flags) in those. [`offload`] does the same for libomptarget. Nothing
-//! here generates code or links a library; `forklift-codegen` does that for Cranelift.
+//! and the [flags and numbers](flags) in those. [`offload`] does the same for libomptarget, and
+//! [`vulkan`] describes the images of Forklift's own GPU runtime. Nothing here generates code or
+//! links a library; `forklift-codegen` does that for Cranelift.
 //!
 //! ```
 //! use forklift_abi::{Type, entry};
@@ -16,6 +17,8 @@
 
 #![no_std]
 #![deny(missing_docs)]
+
+extern crate alloc;
 
 /// Declares one constant for each row, and `ALL` with every row.
 macro_rules! entries {
@@ -52,6 +55,7 @@ pub mod entry;
 pub mod flags;
 pub mod offload;
 pub mod record;
+pub mod vulkan;
 
 /// The oldest release of libomp that this crate describes.
 pub const OLDEST_VERSION: u32 = 14;
