@@ -4,7 +4,7 @@ use std::fmt;
 
 use cranelift_module::ModuleError;
 
-use crate::Location;
+use crate::{Location, Lowering};
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -78,7 +78,16 @@ pub enum Error {
         /// The clauses at fault.
         problem: &'static str,
     },
-    /// The target is not 64-bit and little-endian.
+    /// The lowering does not have this construct, or one of its clauses.
+    #[error("this `{construct}` is not supported by the {lowering:?} lowering")]
+    #[non_exhaustive]
+    Unsupported {
+        /// The construct.
+        construct: Construct,
+        /// The lowering in use.
+        lowering: Lowering,
+    },
+    /// The target is not 64-bit, or it is big-endian and the lowering calls libomp.
     #[error("OpenMP is not supported on {0}")]
     UnsupportedTarget(String),
     /// The module refused a declaration or a definition.
@@ -146,4 +155,7 @@ constructs! {
     Target = "target",
     TargetData = "target data",
     Mapper = "mapper",
+    Fail = "fail",
+    Nest = "loop nest",
+    Simd = "simd",
 }

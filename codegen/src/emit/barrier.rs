@@ -3,15 +3,12 @@
 use cranelift_codegen::entity::EntityRef;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::I32;
-use cranelift_codegen::ir::{
-    ExternalName, Function, Inst, InstBuilder, InstructionData, Opcode, Value,
-};
-use cranelift_module::{FuncId, FuncOrDataId};
-use forklift_abi::entry;
+use cranelift_codegen::ir::{Function, Inst, InstBuilder, InstructionData, Opcode, Value};
 use forklift_abi::flags::IdentFlags;
 
 use super::Emitter;
 use super::ir::{CACHE_LINE, POINTER, WORD};
+use super::lowering::Broadcast;
 use crate::Construct;
 use crate::error::Result;
 
@@ -63,9 +60,6 @@ impl Emitter<'_, '_> {
     }
 
     /// A barrier that the source does not spell out, which is how tools see it.
-    ///
-    /// A loop needs one before it if its threads copy a variable in and the last one copies it
-    /// out, as with `firstprivate` and `lastprivate` together.
     pub fn implicit_barrier(&mut self) -> Result<()> {
         self.admit(Construct::Barrier)?;
         self.team_barrier(IdentFlags::BARRIER_IMPLICIT)
@@ -74,18 +68,20 @@ impl Emitter<'_, '_> {
     /// Orders all the thread's earlier memory accesses before all its later ones.
     pub fn flush(&mut self) -> Result<()> {
         self.admit(Construct::Flush)?;
-        // The runtime picks the cheapest fence for the processor, which beats an inline one.
-        self.invoke(&entry::FLUSH, &[])
+        self.primitives().fence(self)
     }
 
-    /// A barrier, which in a cancellable team is also a way out.
+    /// A barrier, which in a cancellable or fallible team is also a way out.
     pub(super) fn team_barrier(&mut self, kind: IdentFlags) -> Result<()> {
         if self.team().is_some_and(|team| team.is_cancellable) {
             return self.cancellation_barrier(kind, true);
         }
-        if !(self.is_tuned() && self.follows_barrier()) {
-            let call = self.invoke_as(kind, &entry::BARRIER, &[])?;
-            self.state.barriers.push(call);
+        if let Some(fallible) = self.fallible() {
+            return self.failure_barrier(fallible, kind);
+        }
+        if self.is_traced() || !self.follows_barrier() {
+            let wait = self.primitives().barrier(self, kind)?;
+            self.state.barriers.extend(wait);
         }
         self.state.in_step_at = self.builder.func.dfg.num_insts();
         Ok(())
@@ -111,29 +107,18 @@ impl Emitter<'_, '_> {
             .map(|block| function.layout.block_insts(block));
         let last_effect =
             insts.and_then(|mut insts| insts.rfind(|&inst| !is_inert(function, inst)));
-        last_effect.is_some_and(|inst| self.is_barrier(inst))
-    }
-
-    fn is_barrier(&self, inst: Inst) -> bool {
-        let function = &*self.builder.func;
-        let InstructionData::Call { func_ref, .. } = function.dfg.insts[inst] else {
-            return false;
-        };
-        let ExternalName::User(name) = function.dfg.ext_funcs[func_ref].name else {
-            return false;
-        };
-        let callee = FuncId::from_u32(function.params.user_named_funcs()[name].index);
-        self.module.get_name(entry::BARRIER.name) == Some(FuncOrDataId::Func(callee))
+        last_effect.is_some_and(|inst| self.state.barriers.last() == Some(&inst))
     }
 
     /// Leaves the barriers at the end of a team's body to the one that joins the team.
     ///
     /// The body has returned by then, while tasks and slower threads may still run. So it must
-    /// have nothing in its frame that they could reach.
-    pub(super) fn drop_last_barriers(&mut self) {
+    /// have nothing in its frame that they could reach, which a combined body promises.
+    pub(super) fn drop_last_barriers(&mut self, is_combined: bool) {
+        let is_traced = self.is_traced();
         let function = &mut *self.builder.func;
         let slots = function.sized_stack_slots.len() + function.dynamic_stack_slots.len();
-        if slots > self.state.private_slots {
+        if !is_combined && (is_traced || slots > self.state.private_slots) {
             return;
         }
         while let Some(barrier) = self.state.barriers.pop() {
@@ -143,17 +128,12 @@ impl Emitter<'_, '_> {
         }
     }
 
-    /// Gives all threads of the team the address of the same zeroed word. It lies in the primary
-    /// thread's frame, so a barrier must follow its last use.
+    /// Waits for the team, and gives all its threads the address of the same zeroed word. It lies
+    /// in the primary thread's frame, so a barrier must follow its last use.
     pub(super) fn share_word(&mut self) -> Result<Value> {
         let padded = self.shared_slot(CACHE_LINE + WORD, WORD);
         let own = self.ins().iadd_imm_s(padded, CACHE_LINE as i64 / 2);
         self.store_constant(POINTER, 0, own, 0);
-        self.word_of_primary(own)
-    }
-
-    /// Gives every thread what the primary one passes as `own`.
-    pub(super) fn word_of_primary(&mut self, own: Value) -> Result<Value> {
         let list = self.spill(&[own]);
         let copy = self.helper("share", [POINTER; 2], |helper, [to, from]| {
             let address = helper.load(POINTER, from, 0);
@@ -163,7 +143,13 @@ impl Emitter<'_, '_> {
         let member = self.member()?;
         let is_primary = self.ins().icmp_imm_s(IntCC::Equal, member, 0);
         let is_source = self.ins().uextend(I32, is_primary);
-        self.invoke(&entry::COPYPRIVATE, &[&WORD, &list, &copy, &is_source])?;
+        let broadcast = Broadcast {
+            list,
+            size: WORD,
+            copy,
+            is_source,
+        };
+        self.primitives().broadcast(self, broadcast)?;
         Ok(self.load(POINTER, list, 0))
     }
 }

@@ -24,7 +24,7 @@ pub enum Cancel {
     /// [Cancellable](crate::Sections::cancellable) sections.
     Sections,
     /// The taskgroup of the task whose body this function is. That task ends, and those of the
-    /// group that have not started never do.
+    /// group that have not started never do. The serial lowering still runs them, as OpenMP allows.
     Taskgroup,
 }
 
@@ -77,7 +77,8 @@ impl Emitter<'_, '_> {
     /// Cancels a construct and leaves it. If `condition` is zero, this is only a
     /// [cancellation point](Self::cancellation_point).
     ///
-    /// Nothing is cancelled unless the program runs with `OMP_CANCELLATION=true`.
+    /// libomp cancels nothing unless the program runs with `OMP_CANCELLATION=true`.
+    /// [`fail`](Self::fail) needs no such setting.
     ///
     /// ```
     /// # use forklift_codegen::{*, cranelift_codegen::ir::Value};
@@ -98,6 +99,10 @@ impl Emitter<'_, '_> {
         self.expect_condition(condition)?;
         let depth = self.cancellable_depth(kind)?;
         let depth = depth.ok_or(self.misplaced("a construct that was begun as cancellable"))?;
+        if self.is_alone() {
+            let is_cancelled = condition.unwrap_or_else(|| self.int(1));
+            return self.leave_on_request(is_cancelled, kind, depth);
+        }
         let leave_on = |entry| {
             move |this: &mut Self| {
                 let is_cancelled = this.ask(entry, &[&kind.code()])?;
@@ -111,7 +116,7 @@ impl Emitter<'_, '_> {
     /// Leaves a construct if another thread has cancelled it.
     pub fn cancellation_point(&mut self, kind: Cancel) -> Result<()> {
         self.admit(Construct::Cancel)?;
-        let Some(depth) = self.cancellable_depth(kind)? else {
+        let Some(depth) = self.cancellable_depth(kind)?.filter(|_| !self.is_alone()) else {
             return Ok(());
         };
         let is_cancelled = self.ask(&entry::CANCELLATION_POINT, &[&kind.code()])?;
@@ -121,10 +126,10 @@ impl Emitter<'_, '_> {
     /// If the previous call can leave a cancelled construct, moves the builder onto that path, so
     /// that the host can destroy what it has made inside the construct.
     ///
-    /// Such calls are [`cancel`](Self::cancel) and
-    /// [`cancellation_point`](Self::cancellation_point) and, in a cancellable `parallel`, those
-    /// that emit a barrier or that begin or end a worksharing construct. A host without
-    /// destructors never needs this.
+    /// Such calls are [`cancel`](Self::cancel), [`cancellation_point`](Self::cancellation_point)
+    /// and [`fail`](Self::fail) and, in a cancellable or fallible `parallel`, those that emit a
+    /// barrier or that begin or end a worksharing construct. A host without destructors never needs
+    /// this.
     pub fn begin_cleanup(&mut self) -> Result<Option<Cleanup>> {
         let Some(exits) = self.state.exits.take() else {
             return Ok(None);
@@ -163,7 +168,7 @@ impl Emitter<'_, '_> {
                     State::Loop(state) if !state.is_in_body() => {
                         return Err(self.misplaced("the loop's body"));
                     }
-                    State::Loop(state) => state.exit.is_some(),
+                    State::Loop(state) => state.is_cancellable,
                     _ => false,
                 };
                 return Ok(is_cancellable.then_some(depth));
@@ -179,7 +184,7 @@ impl Emitter<'_, '_> {
 
     fn leave_on_request(&mut self, is_cancelled: Value, kind: Cancel, depth: usize) -> Result<()> {
         let stay = self.open_if(is_cancelled);
-        if kind == Cancel::Parallel {
+        if kind == Cancel::Parallel && !self.is_alone() {
             self.invoke_as(IdentFlags::BARRIER_IMPLICIT, &entry::CANCEL_BARRIER, &[])?;
         }
         self.unwind(kind, depth)?;
@@ -188,13 +193,13 @@ impl Emitter<'_, '_> {
     }
 
     /// Abandons the constructs inside the one at `depth`, and jumps to the end of that one.
-    fn unwind(&mut self, kind: Cancel, depth: usize) -> Result<()> {
+    pub(super) fn unwind(&mut self, kind: Cancel, depth: usize) -> Result<()> {
         if let Some(block) = self.builder.current_block() {
             self.builder.set_cold_block(block);
         }
         for inner in (depth + 1..self.state.open.len()).rev() {
             match &self.state.open[inner].state {
-                State::Structured(structured) => self.abandon(&structured.clone())?,
+                State::Structured(structured) => self.release_region(&structured.clone())?,
                 State::Loop(state) => self.abandon_reductions(&state.reductions.clone())?,
                 State::Body(_) | State::InToken => {}
             }
@@ -221,12 +226,18 @@ impl Emitter<'_, '_> {
         &mut self,
         then: impl FnOnce(&mut Self) -> Result<()>,
     ) -> Result<()> {
+        if self.is_alone() {
+            return Ok(());
+        }
         let is_enabled = self.ask(&entry::GET_CANCELLATION, &[])?;
         self.if_then(is_enabled, then)
     }
 
     /// A barrier that clears a request to cancel, and leaves the body on one if `can_leave`.
     pub(super) fn cancellation_barrier(&mut self, kind: IdentFlags, can_leave: bool) -> Result<()> {
+        if self.is_alone() {
+            return Ok(());
+        }
         let call = self.invoke_as(kind, &entry::CANCEL_BARRIER, &[])?;
         if can_leave {
             let stay = self.open_if(self.builder.inst_results(call)[0]);
@@ -238,11 +249,14 @@ impl Emitter<'_, '_> {
         self.if_cancellation_is_enabled(|this| this.invoke_as(kind, &entry::BARRIER, &[]).map(drop))
     }
 
-    /// In a cancellable team, makes sure that all threads go on from here or that none does.
+    /// In a team that can be left, makes sure that all threads go on from here or that none does.
     ///
-    /// This comes before whatever needs the whole team inside the runtime: a reduction or a
-    /// broadcast would hang without it, and a dispatched loop would leave its buffer dirty.
+    /// This comes before whatever needs the whole team: a broadcast or a wait for a turn would hang
+    /// without it, and a loop that libomp hands out would leave its buffer dirty.
     pub(super) fn gather_team(&mut self) -> Result<()> {
+        if let Some(fallible) = self.fallible() {
+            return self.failure_barrier(fallible, IdentFlags::BARRIER_IMPLICIT);
+        }
         if !self.team().is_some_and(|team| team.is_cancellable) {
             return Ok(());
         }

@@ -1,7 +1,7 @@
 //! Small pieces of CLIF that every construct is made of: memory, branches, loops and functions.
 
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::types::I64;
+use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{
     AbiParam, Block, Function, InstBuilder, InstructionData, MemFlagsData, Opcode, Signature,
     StackSlotData, StackSlotKind, Type, UserFuncName, Value,
@@ -37,6 +37,10 @@ impl<'f> Emitter<'_, 'f> {
 
     pub(crate) fn word(&mut self, value: i64) -> Value {
         self.ins().iconst(I64, value)
+    }
+
+    pub(crate) fn int(&mut self, value: i32) -> Value {
+        self.ins().iconst(I32, i64::from(value))
     }
 
     /// The value of an `iconst`.
@@ -303,7 +307,12 @@ impl<'f> Emitter<'_, 'f> {
     pub(crate) fn declare_local(&mut self, role: &str, signature: &Signature) -> Result<FuncId> {
         let function = self.location.function().replace('\0', "_");
         let stem = format!("{function}.{role}.{}", self.location.line);
-        let mut name = stem.clone();
+        self.declare_unique(&stem, signature)
+    }
+
+    /// Declares a local function called `stem`, with a suffix if that name is taken.
+    pub(super) fn declare_unique(&mut self, stem: &str, signature: &Signature) -> Result<FuncId> {
+        let mut name = stem.to_owned();
         while self.module.get_name(&name).is_some() {
             self.omp.suffix += 1;
             name = format!("{stem}.{}", self.omp.suffix);

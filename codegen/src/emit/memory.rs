@@ -1,11 +1,11 @@
-//! Storage that the runtime provides: per-thread variables, and OpenMP's allocators.
+//! Storage beyond the frame: per-thread variables, and OpenMP's allocators.
 
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::I64;
 use cranelift_codegen::ir::{InstBuilder, TrapCode, Value};
 use cranelift_module::{DataId, FuncId, FuncOrDataId, Linkage};
 use forklift_abi::entry;
-use forklift_abi::flags::{IdentFlags, allocator};
+use forklift_abi::flags::IdentFlags;
 
 use super::ir::{POINTER, WORD};
 use super::{Emitter, Object, clauses};
@@ -15,6 +15,8 @@ use crate::error::Result;
 /// The trap for storage that the emitter needs and cannot get, or that the host has overfilled.
 pub(super) const NO_ROOM: TrapCode = TrapCode::HEAP_OUT_OF_BOUNDS;
 
+const REGISTRATION_LOCK: &str = ".threadprivate";
+
 /// A variable of which each thread has a copy, kept by the runtime.
 ///
 /// It needs no thread-local storage, so it works in a JIT. The program's first thread uses the
@@ -22,7 +24,7 @@ pub(super) const NO_ROOM: TrapCode = TrapCode::HEAP_OUT_OF_BOUNDS;
 /// value at the first [`thread_private`](Emitter::thread_private) of any thread.
 #[derive(Clone, Copy, Debug)]
 pub struct ThreadPrivate {
-    data: DataId,
+    pub(super) data: DataId,
     size: u64,
     constructor: Option<FuncId>,
     destructor: Option<FuncId>,
@@ -61,9 +63,10 @@ impl Emitter<'_, '_> {
         self.expect_data(variable.data, "variable")?;
         self.expect_callback(variable.constructor, 1, "constructor")?;
         self.expect_callback(variable.destructor, 1, "destructor")?;
-        self.own_copy(variable)
+        self.primitives().own_copy(self, variable)
     }
 
+    /// The copy that libomp keeps for this thread.
     pub(super) fn own_copy(&mut self, variable: ThreadPrivate) -> Result<Value> {
         let ThreadPrivate { data, size, .. } = variable;
         let cache = self.cache_of(data)?;
@@ -75,11 +78,10 @@ impl Emitter<'_, '_> {
             let is_first_use = self.ins().icmp_imm_s(IntCC::Equal, table, 0);
             self.if_then(is_first_use, |this| {
                 let (construct, destroy) = (variable.constructor, variable.destructor);
-                let lock = this.lock(".threadprivate")?;
-                this.invoke(&entry::CRITICAL, &[&lock])?;
+                this.primitives().acquire(this, REGISTRATION_LOCK, None)?;
                 let register = &entry::THREADPRIVATE_REGISTER;
                 this.invoke(register, &[&data, &construct, &0, &destroy])?;
-                this.invoke(&entry::END_CRITICAL, &[&lock])
+                this.primitives().release(this, REGISTRATION_LOCK)
             })?;
         }
         let size = self.word(size as i64);
@@ -141,6 +143,7 @@ impl Emitter<'_, '_> {
 
     /// Allocates `size` bytes from `allocator`, an `omp_allocator_handle_t` in which zero stands
     /// for the default. The result is null only if the allocator's own traits ask for that.
+    /// Without libomp every allocator is `malloc`, and the result is null if that fails.
     ///
     /// ```
     /// # use forklift_codegen::{*, cranelift_codegen::ir::Value};
@@ -158,24 +161,8 @@ impl Emitter<'_, '_> {
             return Err(self.bad_operand("alignment", "a power of two"));
         }
         self.hold_gtid()?;
-        let (size, align) = (self.at_least(size, 1), self.word(align as i64));
-        let memory = self.ask(&entry::ALIGNED_ALLOC, &[&align, &size, &handle])?;
-
-        // Where a predefined kind of memory is missing, libomp 14 fails to fall back by itself.
-        let last = allocator::LAST_PREDEFINED as i64;
-        let is_predefined = (self.ins()).icmp_imm_s(IntCC::UnsignedLessThanOrEqual, handle, last);
-        let is_named = self.ins().icmp_imm_s(IntCC::NotEqual, handle, 0);
-        let is_null = self.ins().icmp_imm_s(IntCC::Equal, memory, 0);
-        let can_fall_back = self.ins().band(is_predefined, is_named);
-        let falls_back = self.ins().band(can_fall_back, is_null);
-        let result = self.variable(POINTER, memory);
-        self.if_then(falls_back, |this| {
-            let default = allocator::DEFAULT_MEMORY as usize;
-            let memory = this.ask(&entry::ALIGNED_ALLOC, &[&align, &size, &default])?;
-            this.builder.def_var(result, memory);
-            Ok(())
-        })?;
-        Ok(self.builder.use_var(result))
+        let size = self.at_least(size, 1);
+        (self.primitives()).allocate(self, size, align as usize, Some(handle))
     }
 
     /// Frees what [`allocate`](Self::allocate) gave.
@@ -187,13 +174,13 @@ impl Emitter<'_, '_> {
 
     /// Storage for the emitter's own use, which may outlive the frame and be freed by any thread.
     pub(super) fn heap(&mut self, size: Value, align: usize) -> Result<Value> {
-        let (size, default) = (self.at_least(size, 1), allocator::DEFAULT_MEMORY as usize);
-        let memory = self.ask(&entry::ALIGNED_ALLOC, &[&align.max(WORD), &size, &default])?;
+        let size = self.at_least(size, 1);
+        let memory = (self.primitives()).allocate(self, size, align.max(WORD), None)?;
         self.ins().trapz(memory, NO_ROOM);
         Ok(memory)
     }
 
     pub(super) fn free(&mut self, memory: Value) -> Result<()> {
-        self.invoke(&entry::FREE, &[&memory, &(allocator::NULL as usize)])
+        self.primitives().free(self, memory)
     }
 }

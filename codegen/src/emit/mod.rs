@@ -1,4 +1,4 @@
-//! The emitter: OpenMP's host constructs as CLIF and calls to libomp.
+//! The emitter: OpenMP's constructs as CLIF, on the primitives of a [`Lowering`].
 //!
 //! [`OpenMp`] and [`FunctionState`] hold what lasts, and borrow nothing. An [`Emitter`] is a view
 //! of both, of the host's builder and of its module; each construct's file adds its methods to it.
@@ -8,8 +8,10 @@
 mod module;
 mod region;
 
+mod board;
 mod check;
 mod ir;
+mod lowering;
 mod runtime;
 
 mod outline;
@@ -22,6 +24,7 @@ mod tasks;
 mod atomic;
 mod barrier;
 mod cancel;
+mod failure;
 mod memory;
 mod object;
 mod structured;
@@ -33,8 +36,9 @@ use cranelift_module::Module;
 pub use atomic::{Atomic, Order, Retry};
 pub use cancel::{Cancel, Cleanup};
 pub use loops::{Distribute, For, Loop, Nest, Scan, Schedule, Sections, Serial};
+pub use lowering::Lowering;
 pub use memory::ThreadPrivate;
-pub use module::{Location, Lowering, OpenMp};
+pub use module::{Location, OpenMp};
 pub use object::Object;
 pub use outline::{Body, Outlined};
 pub use parallel::{Parallel, ProcBind, Teams};
@@ -73,7 +77,8 @@ use crate::{Construct, Hints};
 ///   [`begin_taskgroup`](Self::begin_taskgroup)
 /// - Synchronise: [`barrier`](Self::barrier), [`begin_critical`](Self::begin_critical),
 ///   [`begin_ordered`](Self::begin_ordered), [`doacross_wait`](Self::doacross_wait), [`Atomic`]
-/// - Stop early: [`cancel`](Self::cancel), [`begin_cleanup`](Self::begin_cleanup)
+/// - Stop early: [`fail`](Self::fail), [`cancel`](Self::cancel),
+///   [`begin_cleanup`](Self::begin_cleanup)
 /// - Get storage: [`thread_private`](Self::thread_private), [`allocate`](Self::allocate)
 pub struct Emitter<'a, 'f> {
     pub(crate) omp: &'a mut OpenMp,

@@ -7,23 +7,11 @@ use cranelift_module::{DataId, FuncId, Module};
 use forklift_abi::flags::IdentFlags;
 use rustc_hash::FxHashMap;
 
+use super::Lowering;
 use super::reduce::Recipe;
 use super::region::Token;
 use crate::error::Result;
 use crate::{Construct, Definition, Error};
-
-/// How constructs are turned into code. Code of either kind can share a team with the other, and
-/// with code built by clang.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Lowering {
-    /// As fast as is safe: schedules are computed inline, and barriers that nothing can observe
-    /// are left out.
-    #[default]
-    Tuned,
-    /// Every construct goes through the runtime, so that OMPT tools see it.
-    RuntimeCalls,
-}
 
 /// A place in the source, for tools, the runtime's messages and the names of outlined functions.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -75,6 +63,8 @@ pub struct OpenMp {
     pub(super) caches: FxHashMap<DataId, DataId>,
     /// By the recipe of each item, and whether it is a scalar or an array.
     pub(super) combiners: FxHashMap<Vec<(Recipe, bool, bool)>, FuncId>,
+    /// What variadic calls go through, once one has needed it.
+    pub(super) variadic_stub: Option<FuncId>,
     /// What tells this module from another, in which the ids above would mean something else.
     pub(super) first_import: Option<(&'static str, FuncId)>,
     /// The last suffix that made a symbol unique.

@@ -289,6 +289,9 @@ impl Emitter<'_, '_> {
         if let Some(exit) = state.exit {
             self.fall_into(exit);
         }
+        if let Some(fallible) = state.team.and_then(|team| team.fallible) {
+            self.leave_fallible(fallible)?;
+        }
         if let Some(offload) = state.offload {
             self.leave_offload(offload)?;
         }

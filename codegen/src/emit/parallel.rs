@@ -1,34 +1,25 @@
 //! `parallel` and `teams`: forking, and what a body learns of its team.
-//!
-//! ```text
-//! if condition { [push_num_threads] [push_proc_bind] fork_call(body, words...) }
-//! else { serialized_parallel; body(&gtid, &0, words...); end_serialized_parallel }
-//! ```
 
 use cranelift_codegen::ir::types::{F32, F64, I32};
 use cranelift_codegen::ir::{InstBuilder, Type, Value};
-use forklift_abi::flags::proc_bind;
-use forklift_abi::{Entry, entry};
 
+use super::failure::Fallible;
 use super::ir::{POINTER, WORD};
-use super::loops::Counters;
+use super::lowering::{Convention, Membership};
 use super::outline::{Inputs, Outlined, Packing, Shape};
 use super::region::State;
-use super::runtime::Argument;
 use super::{Emitter, clauses};
 use crate::Construct;
 use crate::error::Result;
 
-/// The most arguments that libomp's portable way of calling a body can pass.
-const MOST_WORDS: usize = 15;
-
 /// The clauses of [`Emitter::parallel`].
 #[derive(Clone, Debug, Default)]
 pub struct Parallel {
-    condition: Option<Value>,
-    num_threads: Option<Value>,
-    proc_bind: Option<ProcBind>,
+    pub(super) condition: Option<Value>,
+    pub(super) num_threads: Option<Value>,
+    pub(super) proc_bind: Option<ProcBind>,
     is_cancellable: bool,
+    status: Option<Value>,
     is_combined: bool,
 }
 
@@ -48,8 +39,13 @@ impl Parallel {
         /// Lets the body use [`Cancel::Parallel`](crate::Cancel::Parallel). All the region's
         /// barriers must then be in the body itself, and none in a function that it calls.
         cancellable() => is_cancellable = true;
-        /// Promises that the body is one `for` or `sections`, reached once, as in `parallel for`.
-        /// That construct then has no barrier of its own.
+        /// Lets the body [`fail`](Emitter::fail). `status` is the address of an `i32`, which is
+        /// afterwards zero or the first code. All the region's barriers and worksharing constructs
+        /// must then be in the body itself, and none in a function that it calls.
+        fallible(status: Value) => status = Some(status);
+        /// Promises that the body has one `for` or `sections`, reached once, as in `parallel for`,
+        /// and that no task uses the body's frame. That construct then leaves its barrier to the
+        /// end of the region, unless code with an effect follows it.
         combined() => is_combined = true;
     }
 }
@@ -69,9 +65,9 @@ pub enum ProcBind {
 /// The clauses of [`Emitter::teams`].
 #[derive(Clone, Debug, Default)]
 pub struct Teams {
-    num_teams: Option<Value>,
-    min_teams: Option<Value>,
-    thread_limit: Option<Value>,
+    pub(super) num_teams: Option<Value>,
+    pub(super) min_teams: Option<Value>,
+    pub(super) thread_limit: Option<Value>,
 }
 
 impl Teams {
@@ -93,18 +89,20 @@ impl Teams {
 /// How captures reach a team: as one word each, or else in a block in the parent's frame.
 #[derive(Debug)]
 pub(super) struct TeamShape {
+    convention: Convention,
     types: Vec<Type>,
     is_cancellable: bool,
+    /// The last capture is the address of the status.
+    is_fallible: bool,
     is_combined: bool,
-    /// A last argument is the anchor of the team's counters.
-    has_counters: bool,
 }
 
 impl TeamShape {
     fn block(&self) -> Option<Packing> {
         let fits =
             |&ty: &Type| ty.is_int() && ty.bytes() as usize <= WORD || ty == F32 || ty == F64;
-        let is_direct = self.types.len() < MOST_WORDS && self.types.iter().all(fits);
+        let is_few = (self.convention.most_words).is_some_and(|most| self.types.len() <= most);
+        let is_direct = is_few && self.types.iter().all(fits);
         (!is_direct).then(|| Packing::new(0, self.types.iter().copied()))
     }
 }
@@ -112,13 +110,12 @@ impl TeamShape {
 /// What the body of a `parallel` knows of its team.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Team {
-    pub thread_num: Value,
-    pub num_threads: Value,
+    pub membership: Membership,
     pub is_cancellable: bool,
+    pub fallible: Option<Fallible>,
     pub is_combined: bool,
     /// A worksharing construct has begun.
     pub has_shared_work: bool,
-    pub counters: Option<Counters>,
 }
 
 impl Emitter<'_, '_> {
@@ -140,38 +137,17 @@ impl Emitter<'_, '_> {
     /// })?;
     /// # Ok(()) }
     /// ```
-    pub fn parallel(&mut self, parallel: Parallel, captures: &[Value]) -> Result<Outlined> {
+    pub fn parallel(&mut self, mut parallel: Parallel, captures: &[Value]) -> Result<Outlined> {
         self.admit(Construct::Parallel)?;
         self.expect_condition(parallel.condition)?;
-        let num_threads = self.clause(parallel.num_threads, I32, "thread count")?;
-        let shape = TeamShape {
-            types: self.capture_types(captures)?,
-            is_cancellable: parallel.is_cancellable,
-            is_combined: parallel.is_combined,
-            has_counters: self.is_tuned(),
-        };
-        let (outlined, words) = self.declare_team(shape, captures)?;
-
-        let fork = |this: &mut Self| {
-            if let Some(count) = num_threads {
-                this.invoke(&entry::PUSH_NUM_THREADS, &[&count])?;
-            }
-            if let Some(policy) = parallel.proc_bind {
-                let policy = match policy {
-                    ProcBind::Primary => proc_bind::PRIMARY,
-                    ProcBind::Close => proc_bind::CLOSE,
-                    ProcBind::Spread => proc_bind::SPREAD,
-                };
-                this.invoke(&entry::PUSH_PROC_BIND, &[&policy])?;
-            }
-            this.fork(&entry::FORK_CALL, &outlined, &words)
-        };
-        self.if_else(parallel.condition, fork, |this| {
-            this.run_alone(&outlined, &words)
-        })?;
-        if let Some(&anchor) = words.last().filter(|_| self.is_tuned()) {
-            self.free_counters(anchor)?;
+        parallel.num_threads = self.clause(parallel.num_threads, I32, "thread count")?;
+        if let Some(status) = parallel.status {
+            self.forbid(parallel.is_cancellable, "both `cancellable` and `fallible`")?;
+            self.expect(status, POINTER, "status")?;
+            self.store_constant(I32, 0, status, 0);
         }
+        let (outlined, words) = self.declare_team(&parallel, captures)?;
+        (self.primitives()).fork(self, &parallel, outlined.id(), &words)?;
         Ok(outlined)
     }
 
@@ -191,34 +167,33 @@ impl Emitter<'_, '_> {
     /// ```
     pub fn teams(&mut self, teams: Teams, captures: &[Value]) -> Result<Outlined> {
         self.admit(Construct::Teams)?;
-        let most = self.clause(teams.num_teams, I32, "team count")?;
-        let fewest = self.clause(teams.min_teams, I32, "least team count")?;
-        let limit = self.clause(teams.thread_limit, I32, "thread limit")?;
-        let has_no_most = fewest.is_some() && most.is_none();
-        self.forbid(has_no_most, "`min_teams` without `num_teams`")?;
-        let shape = TeamShape {
-            types: self.capture_types(captures)?,
-            is_cancellable: false,
-            is_combined: false,
-            has_counters: false,
+        let teams = Teams {
+            num_teams: self.clause(teams.num_teams, I32, "team count")?,
+            min_teams: self.clause(teams.min_teams, I32, "least team count")?,
+            thread_limit: self.clause(teams.thread_limit, I32, "thread limit")?,
         };
-        let (outlined, words) = self.declare_team(shape, captures)?;
-        if fewest.is_some() {
-            self.invoke(&entry::PUSH_NUM_TEAMS_51, &[&fewest, &most, &limit])?;
-        } else if most.or(limit).is_some() {
-            self.invoke(&entry::PUSH_NUM_TEAMS, &[&most, &limit])?;
-        }
-        self.fork(&entry::FORK_TEAMS, &outlined, &words)?;
+        let has_no_most = teams.min_teams.is_some() && teams.num_teams.is_none();
+        self.forbid(has_no_most, "`min_teams` without `num_teams`")?;
+        let (outlined, words) = self.declare_team(&Parallel::new(), captures)?;
+        (self.primitives()).fork_league(self, &teams, outlined.id(), &words)?;
         Ok(outlined)
     }
 
-    /// Declares the body, and returns it with the arguments that it takes after the thread's ids.
+    /// Declares the body, and returns it with the arguments that it takes after the lowering's own.
     fn declare_team(
         &mut self,
-        shape: TeamShape,
+        clauses: &Parallel,
         captures: &[Value],
     ) -> Result<(Outlined, Vec<Value>)> {
-        let mut words = match shape.block() {
+        let captures: &[Value] = &[captures, clauses.status.as_slice()].concat();
+        let shape = TeamShape {
+            convention: self.primitives().convention(self),
+            types: self.capture_types(captures)?,
+            is_cancellable: clauses.is_cancellable,
+            is_fallible: clauses.status.is_some(),
+            is_combined: clauses.is_combined,
+        };
+        let words = match shape.block() {
             Some(packing) => {
                 let block = self.slot(packing.end, WORD);
                 packing.store(self, captures, block);
@@ -234,31 +209,9 @@ impl Emitter<'_, '_> {
                 })
                 .collect(),
         };
-        if shape.has_counters {
-            words.push(self.lend_anchor());
-        }
-        let signature = self.signature(&vec![POINTER; 2 + words.len()], &[]);
+        let parameters = [shape.convention.leading, &vec![POINTER; words.len()]].concat();
+        let signature = self.signature(&parameters, &[]);
         Ok((self.declare_body(signature, Shape::Team(shape))?, words))
-    }
-
-    fn fork(&mut self, entry: &Entry, outlined: &Outlined, words: &[Value]) -> Result<()> {
-        let (count, body) = (words.len(), outlined.id());
-        let mut arguments: Vec<&dyn Argument> = vec![&count, &body];
-        arguments.extend(words.iter().map(|word| word as &dyn Argument));
-        self.invoke(entry, &arguments)
-    }
-
-    /// Calls a body in a team of one, on a path that does not dominate what follows.
-    fn run_alone(&mut self, outlined: &Outlined, words: &[Value]) -> Result<()> {
-        let held = self.gtid;
-        let (gtid, zero) = (self.hold_gtid()?, self.ins().iconst(I32, 0));
-        let mut arguments = vec![self.spill(&[gtid]), self.spill(&[zero])];
-        arguments.extend(words);
-        self.invoke(&entry::SERIALIZED_PARALLEL, &[])?;
-        self.call_function(outlined.id(), &arguments);
-        self.invoke(&entry::END_SERIALIZED_PARALLEL, &[])?;
-        self.gtid = held;
-        Ok(())
     }
 
     pub(super) fn enter_team(
@@ -266,23 +219,16 @@ impl Emitter<'_, '_> {
         shape: &TeamShape,
         parameters: &[Value],
     ) -> Result<(Inputs, Option<Team>)> {
-        self.gtid = Some(self.load(I32, parameters[0], 0));
-        let team = if self.construct == Construct::Parallel {
-            Some(Team {
-                thread_num: self.load(I32, parameters[1], 0),
-                num_threads: self.query(&entry::BOUND_NUM_THREADS)?,
-                is_cancellable: shape.is_cancellable,
-                is_combined: shape.is_combined,
-                has_shared_work: false,
-                counters: (parameters.last().filter(|_| shape.has_counters))
-                    .map(|&anchor| self.borrow_anchor(anchor)),
-            })
+        let (leading, words) = parameters.split_at(shape.convention.leading.len());
+        let membership = if self.construct == Construct::Parallel {
+            Some(self.primitives().enter_team(self, leading)?)
         } else {
+            self.primitives().enter_league(self, leading);
             None
         };
-        let captures = match shape.block() {
-            Some(packing) => packing.load(self, parameters[2]),
-            None => (parameters[2..].iter().zip(&shape.types))
+        let mut captures = match shape.block() {
+            Some(packing) => packing.load(self, words[0]),
+            None => (words.iter().zip(&shape.types))
                 .map(|(&word, &ty)| {
                     let bits = match ty.bytes() as usize {
                         WORD => word,
@@ -292,6 +238,14 @@ impl Emitter<'_, '_> {
                 })
                 .collect(),
         };
+        let status = captures.pop_if(|_| shape.is_fallible);
+        let team = membership.map(|membership| Team {
+            membership,
+            is_cancellable: shape.is_cancellable,
+            fallible: status.map(|status| self.enter_fallible(status, shape.is_combined)),
+            is_combined: shape.is_combined,
+            has_shared_work: false,
+        });
         let inputs = Inputs {
             captures,
             ..Inputs::default()
@@ -301,6 +255,11 @@ impl Emitter<'_, '_> {
 
     pub(super) fn team(&self) -> Option<Team> {
         self.body()?.team
+    }
+
+    /// Whether some threads may leave this body while others go on.
+    pub(super) fn can_team_be_left(&self) -> bool {
+        (self.team()).is_some_and(|team| team.is_cancellable || team.fallible.is_some())
     }
 
     /// Whether this function is the body of `teams`.
@@ -317,15 +276,14 @@ impl Emitter<'_, '_> {
 
     /// Takes out of a finished body the calls that turned out to serve nothing.
     pub(super) fn tidy_team(&mut self, team: Team) {
-        if self.is_tuned() && !team.is_cancellable {
-            self.drop_last_barriers();
-        }
+        self.drop_last_barriers(team.is_combined);
+        let size = team.membership.num_threads;
         let function = &mut *self.builder.func;
         let (dfg, layout) = (&function.dfg, &function.layout);
         let is_used = (layout.blocks().flat_map(|block| layout.block_insts(block)))
             .flat_map(|inst| dfg.inst_values(inst))
-            .any(|value| dfg.resolve_aliases(value) == team.num_threads);
-        if !is_used && let Some(query) = dfg.value_def(team.num_threads).inst() {
+            .any(|value| dfg.resolve_aliases(value) == size);
+        if !is_used && let Some(query) = dfg.value_def(size).inst() {
             function.layout.remove_inst(query);
         }
     }

@@ -147,7 +147,8 @@ impl Emitter<'_, '_> {
         self.state.exits = None;
 
         let isa = self.module.isa();
-        if isa.pointer_bits() != 64 || isa.triple().endianness() != Ok(Endianness::Little) {
+        let is_big_endian = isa.triple().endianness() != Ok(Endianness::Little);
+        if isa.pointer_bits() != 64 || is_big_endian && self.has_libomp() {
             return Err(Error::UnsupportedTarget(isa.triple().to_string()));
         }
         if let Some(open) = self.state.open.last()

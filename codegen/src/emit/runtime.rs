@@ -1,16 +1,16 @@
-//! Calls to the runtime, typed by the table in `forklift-abi`, and the simplest of them.
+//! Calls to libomp, typed by the table in `forklift-abi`, and to the C library.
 
 use std::mem::offset_of;
 
 use cranelift_codegen::ir::types::{I8, I32, I64};
 use cranelift_codegen::ir::{AbiParam, FuncRef, Inst, InstBuilder, Signature, Type, Value};
 use cranelift_module::{DataDescription, DataId, FuncId, FuncOrDataId, Linkage};
-use forklift_abi::flags::{IdentFlags, severity};
+use forklift_abi::flags::IdentFlags;
 use forklift_abi::record::{Ident, Lock};
 use forklift_abi::{self as abi, Entry, entry};
 
+use super::Emitter;
 use super::ir::POINTER;
-use super::{Emitter, Location};
 use crate::Construct;
 use crate::error::Result;
 
@@ -78,20 +78,7 @@ pub enum Severity {
 }
 
 impl Emitter<'_, '_> {
-    /// The thread's number in its team, as an `i32`. In the body of a `parallel` it costs nothing.
-    pub fn thread_num(&mut self) -> Result<Value> {
-        self.admit(Construct::Query)?;
-        self.member()
-    }
-
-    /// The size of the team, as an `i32`. The body of a `parallel` asks the runtime at most once.
-    pub fn num_threads(&mut self) -> Result<Value> {
-        self.admit(Construct::Query)?;
-        self.team_size()
-    }
-
     /// Prints the C string at `message` with the current location: `error at(execution)`.
-    /// libomp 14 crashes instead if that location has a line or a column.
     ///
     /// ```
     /// # use forklift_codegen::{*, cranelift_codegen::ir::Value};
@@ -103,28 +90,7 @@ impl Emitter<'_, '_> {
     pub fn runtime_error(&mut self, severity: Severity, message: Value) -> Result<()> {
         self.admit(Construct::Error)?;
         self.expect(message, POINTER, "message")?;
-        let severity = match severity {
-            Severity::Warning => severity::WARNING,
-            Severity::Fatal => severity::FATAL,
-        };
-        // libomp 14 prints the line and column as strings, and survives only zeroes.
-        let place = self.location.to_string();
-        self.location = Location::new(&place, self.location.function(), 0, 0);
-        self.invoke(&entry::ERROR, &[&severity, &message])
-    }
-
-    pub(super) fn member(&mut self) -> Result<Value> {
-        match self.team() {
-            Some(team) => Ok(team.thread_num),
-            None => self.query(&entry::BOUND_THREAD_NUM),
-        }
-    }
-
-    pub(super) fn team_size(&mut self) -> Result<Value> {
-        match self.team() {
-            Some(team) => Ok(team.num_threads),
-            None => self.query(&entry::BOUND_NUM_THREADS),
-        }
+        self.primitives().report(self, severity, message)
     }
 
     /// Calls one of the entries that take an ident and ignore it.
@@ -133,9 +99,11 @@ impl Emitter<'_, '_> {
         self.call_value(entry, &[no_ident])
     }
 
+    /// libomp's number for the thread. The other lowerings pass a zero around in its place.
     pub(crate) fn gtid(&mut self) -> Result<Value> {
         match self.gtid {
             Some(gtid) => Ok(gtid),
+            None if !self.has_libomp() => Ok(self.int(0)),
             None => self.query(&entry::GLOBAL_THREAD_NUM),
         }
     }
@@ -203,25 +171,60 @@ impl Emitter<'_, '_> {
         self.define_zeroed(lock, size_of::<Lock>())
     }
 
-    /// Refers to `entry` for a call with `count` arguments. Those past its fixed ones are words,
-    /// which Linux passes to a variadic function as to any other.
-    fn import(&mut self, entry: &Entry, count: usize) -> Result<FuncRef> {
+    /// Refers to `entry` for a call with `count` arguments. Those past its fixed ones are words.
+    pub(super) fn import(&mut self, entry: &Entry, count: usize) -> Result<FuncRef> {
+        if !self.has_libomp() && !entry::system::ALL.contains(entry) {
+            return Err(self.unsupported());
+        }
         let mut signature: Signature = self.module.make_signature();
         let parameter = |ty| AbiParam::new(clif_type(ty));
         let fixed = entry.parameters.iter().map(|fixed| parameter(fixed.ty));
         signature.params.extend(fixed);
         signature.returns.extend(entry.result.map(parameter));
-        // A module holds one signature for each name, and the host's may differ from ours.
-        let id = match self.module.get_name(entry.name) {
-            Some(FuncOrDataId::Func(id)) => id,
-            _ => (self.module).declare_function(entry.name, Linkage::Import, &signature)?,
-        };
-        self.omp.first_import.get_or_insert((entry.name, id));
+        let id = self.declare_import(entry.name, &signature)?;
         signature.params.resize(count, AbiParam::new(POINTER));
-        let callee = self.module.declare_func_in_func(id, self.builder.func);
+        Ok(self.refer_as(id, signature))
+    }
+
+    /// A module holds one signature for each name, and the host's may differ from ours.
+    fn declare_import(&mut self, name: &'static str, signature: &Signature) -> Result<FuncId> {
+        let id = match self.module.get_name(name) {
+            Some(FuncOrDataId::Func(id)) => id,
+            _ => (self.module).declare_function(name, Linkage::Import, signature)?,
+        };
+        self.omp.first_import.get_or_insert((name, id));
+        Ok(id)
+    }
+
+    /// Refers to `function` with `signature`, whatever it was declared with.
+    pub(super) fn refer_as(&mut self, function: FuncId, signature: Signature) -> FuncRef {
+        let callee = self
+            .module
+            .declare_func_in_func(function, self.builder.func);
         let dfg = &mut self.builder.func.dfg;
         dfg.signatures[dfg.ext_funcs[callee].signature] = signature;
-        Ok(callee)
+        callee
+    }
+
+    /// The signature of a call with these arguments.
+    pub(super) fn signature_for(&self, arguments: &[Value], results: &[Type]) -> Signature {
+        let dfg = &self.builder.func.dfg;
+        let types: Vec<Type> = arguments.iter().map(|&it| dfg.value_type(it)).collect();
+        self.signature(&types, results)
+    }
+
+    /// Calls a function of the system, and returns its results.
+    pub(super) fn call_named(
+        &mut self,
+        name: &'static str,
+        arguments: &[Value],
+        results: &[Type],
+    ) -> Result<&[Value]> {
+        let signature = self.signature_for(arguments, results);
+        let function = self.declare_import(name, &signature)?;
+        let callee = self.refer_as(function, signature);
+        let call = self.ins().call(callee, arguments);
+        Ok(self.builder.inst_results(call))
     }
 
     /// Calls `entry` with exactly these arguments.

@@ -5,12 +5,13 @@ use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{Block, InstBuilder, Value};
 use cranelift_frontend::Variable;
-use cranelift_module::DataId;
 use forklift_abi::flags::{IdentFlags, sync_hint};
 use forklift_abi::{Entry, entry};
 
 use super::ir::{POINTER, WORD};
-use super::reduce::{Reductions, TaskReductions};
+use super::loops::Turn;
+use super::lowering::Broadcast;
+use super::reduce::{Completion, Reductions, TaskReductions};
 use super::region::{Region, State};
 use super::{Emitter, Object, Reduction, clauses};
 use crate::error::Result;
@@ -46,6 +47,7 @@ impl Single {
 #[derive(Clone, Debug, Default)]
 pub struct Scope {
     is_nowait: bool,
+    ends_body: bool,
     reductions: Vec<Reduction>,
 }
 
@@ -58,6 +60,9 @@ impl Scope {
     clauses! {
         /// Leaves out the barrier. The reductions are complete only after the team's next one.
         nowait() => is_nowait = true;
+        /// With `nowait`, says that nothing follows the scope in a team's body. The threads may
+        /// then wait for each other to combine in a tree, which suits a large team.
+        ends_body() => ends_body = true;
     }
 
     /// Adds a reduction over the team.
@@ -68,28 +73,26 @@ impl Scope {
     }
 }
 
-/// The code of a block that only some threads run.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Selection {
-    /// What those threads call at its end.
-    exit: Option<&'static Entry>,
-    join: Block,
-}
-
 #[derive(Clone, Debug)]
 pub(super) enum Structured {
     Single {
         clauses: Single,
-        selection: Selection,
+        /// Whether an election chose the thread.
+        is_elected: bool,
+        join: Block,
         /// With `copyprivate`, whether this thread ran the block.
         was_chosen: Option<Variable>,
     },
-    Masked(Selection),
-    Critical(DataId),
-    Ordered,
+    Masked {
+        /// What tells libomp of the end.
+        exit: Option<&'static Entry>,
+        join: Block,
+    },
+    Critical(String),
+    Ordered(Turn),
     Scope {
         reductions: Reductions,
-        is_nowait: bool,
+        then: Completion,
     },
     Taskgroup(TaskReductions),
 }
@@ -121,19 +124,20 @@ impl Emitter<'_, '_> {
         });
         // Any thread may be chosen. If all arrive together and all wait, a race gains nothing.
         let is_race_idle = self.team().is_some() && !single.is_nowait && self.is_in_step();
-        let selection = if self.is_tuned() && is_race_idle {
-            self.select_thread(None)?
-        } else {
-            let is_chosen = self.ask(&entry::SINGLE, &[])?;
-            self.select(is_chosen, Some(&entry::END_SINGLE))
+        let is_elected = self.is_traced() || !is_race_idle;
+        let is_chosen = match is_elected {
+            true => self.primitives().elect(self)?,
+            false => self.is_member(None)?,
         };
+        let join = self.open_if(is_chosen);
         if let Some(was_chosen) = was_chosen {
             let yes = self.ins().iconst(I32, 1);
             self.builder.def_var(was_chosen, yes);
         }
         Ok(self.open_region(Structured::Single {
             clauses: single,
-            selection,
+            is_elected,
+            join,
             was_chosen,
         }))
     }
@@ -151,17 +155,20 @@ impl Emitter<'_, '_> {
     pub fn begin_masked(&mut self, filter: Option<Value>) -> Result<Region> {
         self.admit(Construct::Masked)?;
         let filter = self.clause(filter, I32, "filter")?;
-        let selection = if self.is_tuned() {
-            self.select_thread(filter)?
-        } else {
+        let (is_chosen, exit) = if self.is_traced() {
             self.hold_gtid()?;
-            let (is_chosen, exit) = match filter {
-                Some(filter) => (self.ask(&entry::MASKED, &[&filter])?, &entry::END_MASKED),
-                None => (self.ask(&entry::MASTER, &[])?, &entry::END_MASTER),
-            };
-            self.select(is_chosen, Some(exit))
+            match filter {
+                Some(filter) => (
+                    self.ask(&entry::MASKED, &[&filter])?,
+                    Some(&entry::END_MASKED),
+                ),
+                None => (self.ask(&entry::MASTER, &[])?, Some(&entry::END_MASTER)),
+            }
+        } else {
+            (self.is_member(filter)?, None)
         };
-        Ok(self.open_region(Structured::Masked(selection)))
+        let join = self.open_if(is_chosen);
+        Ok(self.open_region(Structured::Masked { exit, join }))
     }
 
     /// Starts a block that one thread of the whole program runs at a time, of all the blocks with
@@ -182,9 +189,8 @@ impl Emitter<'_, '_> {
             return Err(self.bad_operand("name", "free of zero bytes"));
         }
         let hint = self.clause(hint, I32, "hint")?;
-        let lock = self.lock(name)?;
         let is_held = self.state.open.iter().any(|open| {
-            matches!(open.state, State::Structured(Structured::Critical(held)) if held == lock)
+            matches!(&open.state, State::Structured(Structured::Critical(held)) if held == name)
         });
         if is_held {
             let (construct, outer) = (Construct::Critical, Construct::Critical);
@@ -195,11 +201,8 @@ impl Emitter<'_, '_> {
         // This hint selects a spin lock with back-off, which is as unfair and as fast as libgomp's.
         let unfair =
             (self.is_tuned()).then(|| self.ins().iconst(I32, i64::from(sync_hint::UNCONTENDED)));
-        match hint.or(unfair) {
-            Some(hint) => self.invoke(&entry::CRITICAL_WITH_HINT, &[&lock, &hint])?,
-            None => self.invoke(&entry::CRITICAL, &[&lock])?,
-        }
-        Ok(self.open_region(Structured::Critical(lock)))
+        self.primitives().acquire(self, name, hint.or(unfair))?;
+        Ok(self.open_region(Structured::Critical(name.to_owned())))
     }
 
     /// Starts a block that all threads of the team run, for the sake of its reductions. With
@@ -219,14 +222,16 @@ impl Emitter<'_, '_> {
         self.admit(Construct::Scope)?;
         self.forbid(self.is_league() && !scope.is_nowait, "a barrier in `teams`")?;
         self.expect_reductions(&scope.reductions, true)?;
-        if scope.reductions.iter().any(Reduction::starts_together) {
+        if scope.reductions.iter().any(Reduction::has_tasks) {
             self.gather_team()?;
         }
         let reductions = self.begin_reductions(scope.reductions, !scope.is_nowait)?;
-        Ok(self.open_region(Structured::Scope {
-            reductions,
-            is_nowait: scope.is_nowait,
-        }))
+        let then = match (scope.is_nowait, scope.ends_body) {
+            (false, _) => Completion::Barrier,
+            (true, true) => Completion::Join,
+            (true, false) => Completion::Nowait,
+        };
+        Ok(self.open_region(Structured::Scope { reductions, then }))
     }
 
     /// Ends the innermost construct, with its barrier if it has one.
@@ -235,50 +240,57 @@ impl Emitter<'_, '_> {
         // A thread that leaves from here must still find the scope on the stack, to abandon it.
         if let Some(State::Structured(Structured::Scope { reductions, .. })) =
             self.state.open.last().map(|open| &open.state)
-            && !reductions.is_empty()
+            && reductions.reads_originals()
         {
             self.gather_team()?;
         }
         let State::Structured(structured) = self.pop(&region.0)? else {
             return Err(region.0.foreign());
         };
+        if let Structured::Scope { reductions, then } = &structured {
+            self.reduce_team(reductions, *then)?;
+            return match then {
+                Completion::Barrier => self.team_barrier(IdentFlags::BARRIER_IMPLICIT),
+                Completion::Join | Completion::Nowait => Ok(()),
+            };
+        }
+        self.release_region(&structured)?;
         match structured {
             Structured::Single {
                 clauses,
-                selection,
+                join,
                 was_chosen,
+                ..
             } => {
-                self.end_selection(selection)?;
+                self.fall_into(join);
                 match was_chosen {
                     Some(was_chosen) => self.broadcast(&clauses.copyprivates, was_chosen),
                     None if clauses.is_nowait => Ok(()),
                     None => self.team_barrier(IdentFlags::BARRIER_SINGLE),
                 }
             }
-            Structured::Masked(selection) => self.end_selection(selection),
-            Structured::Critical(lock) => self.invoke(&entry::END_CRITICAL, &[&lock]),
-            Structured::Ordered => self.invoke(&entry::END_ORDERED, &[]),
-            Structured::Scope {
-                reductions,
-                is_nowait,
-            } => {
-                self.reduce_team(&reductions, is_nowait)?;
-                if is_nowait {
-                    return Ok(());
-                }
-                self.team_barrier(IdentFlags::BARRIER_IMPLICIT)
+            Structured::Masked { join, .. } => {
+                self.fall_into(join);
+                Ok(())
             }
-            Structured::Taskgroup(reductions) => self.end_taskgroup(&reductions),
+            _ => Ok(()),
         }
     }
 
-    /// Releases what a construct holds, for a thread that cancellation takes out of it.
-    pub(super) fn abandon(&mut self, structured: &Structured) -> Result<()> {
+    /// Releases what a construct holds, at its end or for a thread that leaves it early.
+    pub(super) fn release_region(&mut self, structured: &Structured) -> Result<()> {
         match structured {
+            Structured::Single {
+                is_elected: true, ..
+            } => self.primitives().resign(self),
+            Structured::Masked {
+                exit: Some(exit), ..
+            } => self.invoke(exit, &[]),
+            Structured::Single { .. } | Structured::Masked { .. } => Ok(()),
+            Structured::Critical(name) => self.primitives().release(self, name),
+            Structured::Ordered(turn) => self.end_turn(*turn),
             Structured::Scope { reductions, .. } => self.abandon_reductions(reductions),
             Structured::Taskgroup(reductions) => self.end_taskgroup(reductions),
-            // No cancellation point can be inside the others.
-            _ => Ok(()),
         }
     }
 
@@ -286,24 +298,11 @@ impl Emitter<'_, '_> {
         Region(self.push(State::Structured(structured)))
     }
 
-    fn select(&mut self, is_chosen: Value, exit: Option<&'static Entry>) -> Selection {
-        let join = self.open_if(is_chosen);
-        Selection { exit, join }
-    }
-
-    fn select_thread(&mut self, number: Option<Value>) -> Result<Selection> {
+    /// Whether this is thread `number`, or else the primary thread.
+    fn is_member(&mut self, number: Option<Value>) -> Result<Value> {
         let member = self.member()?;
-        let number = number.unwrap_or_else(|| self.ins().iconst(I32, 0));
-        let is_chosen = self.ins().icmp(IntCC::Equal, member, number);
-        Ok(self.select(is_chosen, None))
-    }
-
-    fn end_selection(&mut self, selection: Selection) -> Result<()> {
-        if let Some(exit) = selection.exit {
-            self.invoke(exit, &[])?;
-        }
-        self.fall_into(selection.join);
-        Ok(())
+        let number = number.unwrap_or_else(|| self.int(0));
+        Ok(self.ins().icmp(IntCC::Equal, member, number))
     }
 
     /// `copyprivate`, which brings its own barriers. The list has an address and a count for each
@@ -324,6 +323,12 @@ impl Emitter<'_, '_> {
             Ok(())
         })?;
         let (size, is_source) = (words.len() * WORD, self.builder.use_var(was_chosen));
-        self.invoke(&entry::COPYPRIVATE, &[&size, &list, &copy, &is_source])
+        let broadcast = Broadcast {
+            list,
+            size,
+            copy,
+            is_source,
+        };
+        self.primitives().broadcast(self, broadcast)
     }
 }

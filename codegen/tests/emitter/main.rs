@@ -5,6 +5,7 @@ mod code;
 mod harness;
 
 mod cancellation;
+mod latecomers;
 mod loops;
 mod misuse;
 mod nests;

@@ -1,16 +1,18 @@
 //! Starting each kind of loop.
 
-use cranelift_codegen::ir::InstBuilder;
 use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::{InstBuilder, Value};
+use forklift_abi::flags::IdentFlags;
 
 use super::chunks::Chunks;
 use super::nest::{Space, Walk};
-use super::ordered::Ordering;
+use super::ordered::{Keeper, Ordering, Sequence};
 use super::{Distribute, For, Loop, LoopState, Schedule, SectionCursor, Sections, Serial, Stage};
+use crate::emit::board::{Column, Signals};
 use crate::emit::reduce::Reductions;
 use crate::emit::region::State;
 use crate::error::Result;
-use crate::{Construct, Emitter};
+use crate::{Construct, Emitter, Reduction};
 
 impl Emitter<'_, '_> {
     /// Starts a loop whose iterations the threads of the team share. Every thread must get here,
@@ -50,6 +52,7 @@ impl Emitter<'_, '_> {
             self.begin_worksharing(For {
                 is_nowait: sections.is_nowait,
                 is_cancellable: sections.is_cancellable,
+                copies_in: sections.copies_in,
                 reductions: sections.reductions,
                 ..For::new(count)
             })?
@@ -133,6 +136,7 @@ impl Emitter<'_, '_> {
         let chunks = self.whole_chunk(&space);
         let walk = self.open_walk(&space, &chunks.current);
         let mut each = self.open_loop(space, chunks, walk, reductions);
+        self.loop_state(&each)?.has_scan = scanning.is_some();
         each.scanning = scanning;
         self.begin_input(&each)?;
         Ok(each)
@@ -146,44 +150,87 @@ impl Emitter<'_, '_> {
         let is_partial_scan = clauses.scan.is_some() && is_partly_collapsed;
         self.forbid(is_partial_scan, "a scan and loops that are not collapsed")?;
 
-        // All but a plain static loop involve every thread, so none may have left the team.
-        let is_gathered = clauses.is_cancellable
-            || clauses.ordering != Ordering::Free
-            || !clauses.reductions.is_empty()
-            || !matches!(clauses.schedule, None | Some(Schedule::Static));
+        let plan = self.plan(&clauses, &space, is_combined)?;
+
+        let is_sequenced = clauses.ordering != Ordering::Free || clauses.scan.is_some();
+        let wants_board = plan.counts_on_board
+            || self.orders_on_board(clauses.ordering, plan, &space)
+            || clauses.scan.is_some()
+            || clauses.copies_in;
+        let board = match wants_board {
+            true => self.primitives().open_board(self, plan.ends_together)?,
+            false => None,
+        };
+        // Where threads depend on each other, none may have left the team.
+        let is_gathered = is_sequenced
+            || clauses.is_cancellable
+            || clauses.copies_in
+            || clauses.reductions.iter().any(Reduction::needs_whole_team)
+            || !(plan.is_static() || plan.counts_on_board && board.is_some());
         if is_gathered {
             self.gather_team()?;
         }
+        let sequence = self.begin_sequence(clauses.ordering, plan, &space, board)?;
+        let arrivals = self.announce_arrival(&clauses, sequence, board)?;
+
         let items = std::mem::take(&mut clauses.reductions);
-        let (reductions, inscan) = match clauses.scan {
-            None => (self.begin_reductions(items, true)?, None),
-            Some(scan) => (Reductions::default(), Some((scan, items))),
-        };
-        let plan = self.plan(&clauses, &space, is_combined)?;
-        let progress = match clauses.ordering {
-            Ordering::Doacross => self.begin_doacross(plan, &space)?,
-            _ => None,
-        };
-        if inscan.is_some() {
-            self.prepare_team_scan()?;
+        let (mut reductions, mut scanning, mut team_scan) = (Reductions::default(), None, None);
+        match clauses.scan {
+            None => reductions = self.begin_reductions(items, true)?,
+            Some(scan) if self.is_alone() => scanning = Some(self.begin_serial_scan(scan, items)?),
+            Some(scan) => {
+                team_scan = Some((scan, items, self.open_signals(board, Column::Progress)?))
+            }
         }
-        let chunks = self.scheduled_chunks(plan, &space)?;
-        let scanning = inscan.map(|(scan, items)| self.begin_team_scan(scan, items, &chunks));
-        let scanning = scanning.transpose()?;
+        let chunks = self.scheduled_chunks(plan, &space, board)?;
+        if let Some((scan, items, turns)) = team_scan {
+            scanning = Some(self.begin_team_scan(scan, items, &chunks, turns)?);
+        }
+        let fallible = self.fallible().filter(|_| !is_sequenced);
+        let can_be_left = clauses.is_cancellable || fallible.is_some();
+        let exit = can_be_left.then(|| self.builder.create_block());
+        if let Some((fallible, exit)) = fallible.zip(exit) {
+            let status = self.status(fallible);
+            self.leave_if(status, exit);
+        }
         let walk = self.open_walk(&space, &chunks.current);
 
         let each = Loop {
             scanning,
-            is_nowait: clauses.is_nowait || is_combined,
+            board,
+            arrivals,
+            is_nowait: clauses.is_nowait,
+            is_combined,
             is_monotonic: plan.is_monotonic,
             is_gathered,
             ..self.open_loop(space, chunks, walk, reductions)
         };
-        let exit = (clauses.is_cancellable).then(|| self.builder.create_block());
         let state = self.loop_state(&each)?;
-        (state.exit, state.ordering, state.progress) = (exit, clauses.ordering, progress);
+        (state.exit, state.is_cancellable) = (exit, clauses.is_cancellable);
+        (state.sequence, state.has_scan) = (sequence, clauses.scan.is_some());
         self.begin_input(&each)?;
         Ok(each)
+    }
+
+    /// Tells the thread that will copy out that this one has copied in.
+    fn announce_arrival(
+        &mut self,
+        clauses: &For,
+        sequence: Sequence,
+        board: Option<Value>,
+    ) -> Result<Option<Signals>> {
+        if !clauses.copies_in || self.is_alone() {
+            return Ok(None);
+        }
+        let is_nest_taken =
+            clauses.scan.is_some() || matches!(sequence, Sequence::Doacross(Keeper::Libomp));
+        if board.is_none() && is_nest_taken {
+            (self.primitives()).barrier(self, IdentFlags::BARRIER_IMPLICIT)?;
+            return Ok(None);
+        }
+        let arrivals = self.open_signals(board, Column::Arrived)?;
+        self.raise_signal(arrivals)?;
+        Ok(Some(arrivals))
     }
 
     fn expect_worksharing(&mut self, clauses: &For) -> Result<()> {
@@ -194,6 +241,8 @@ impl Emitter<'_, '_> {
         let is_ordered = clauses.ordering != Ordering::Free;
         let is_cancellable = clauses.is_cancellable;
         self.forbid(is_ordered && is_cancellable, "`ordered` and cancellation")?;
+        let has_tasks = clauses.reductions.iter().any(Reduction::has_tasks);
+        self.forbid(clauses.scan.is_some() && has_tasks, "a scan with tasks")?;
         let is_in_blocks = matches!(clauses.schedule, None | Some(Schedule::Static)) && !has_size;
         self.forbid(
             clauses.scan.is_some() && (is_ordered || is_cancellable || !is_in_blocks),
@@ -220,8 +269,9 @@ impl Emitter<'_, '_> {
         let state = LoopState {
             reductions: items,
             exit: None,
-            ordering: Ordering::Free,
-            progress: None,
+            is_cancellable: false,
+            has_scan: false,
+            sequence: Sequence::Free,
             space: space.clone(),
             indices: Some(walk.indices.clone()),
         };
@@ -233,7 +283,10 @@ impl Emitter<'_, '_> {
             stage: Stage::Body,
             scanning: None,
             sections: None,
+            board: None,
+            arrivals: None,
             is_nowait: true,
+            is_combined: false,
             is_monotonic: true,
             is_gathered: false,
         }

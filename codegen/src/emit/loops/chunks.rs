@@ -43,16 +43,16 @@ impl Emitter<'_, '_> {
 
     /// A static schedule among the threads of a team, or for `distribute` the teams of a league.
     pub(super) fn static_chunks(&mut self, space: &Space, size: Option<Value>) -> Result<Chunks> {
+        if self.is_alone() {
+            return Ok(self.whole_chunk(space));
+        }
         let done = self.builder.create_block();
-        if !self.is_tuned() {
+        if self.is_traced() {
             return self.static_chunks_from_runtime(space, size, done);
         }
-        let (member, members) = match self.construct {
-            Construct::Distribute => (
-                self.ask(&entry::GET_TEAM_NUM, &[])?,
-                self.ask(&entry::GET_NUM_TEAMS, &[])?,
-            ),
-            _ => (self.member()?, self.team_size()?),
+        let [member, members] = match self.construct {
+            Construct::Distribute => self.primitives().place_in_league(self)?,
+            _ => [self.member()?, self.team_size()?],
         };
         let [member, members] = [member, members].map(|number| self.ins().uextend(I64, number));
         let Some(size) = size else {

@@ -4,11 +4,11 @@ use cranelift_codegen::ir::InstBuilder;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::I64;
 use cranelift_frontend::Variable;
-use forklift_abi::entry;
 use forklift_abi::flags::IdentFlags;
 
-use super::ordered::Ordering;
 use super::{Loop, Stage};
+use crate::emit::board::Column;
+use crate::emit::reduce::Completion;
 use crate::emit::region::State;
 use crate::error::Result;
 use crate::{Construct, Emitter, Error};
@@ -39,7 +39,16 @@ impl Emitter<'_, '_> {
         self.end_body(each)?;
         let is_last = (self.ins()).icmp(IntCC::Equal, each.chunks.current.end, each.space.total);
         each.stage = Stage::Last(self.open_if(is_last));
-        Ok(())
+        self.await_arrivals(each)
+    }
+
+    /// Waits until every thread has read what is about to be overwritten.
+    fn await_arrivals(&mut self, each: &Loop) -> Result<()> {
+        let Some(arrivals) = each.arrivals else {
+            return Ok(());
+        };
+        let members = self.member_count()?;
+        self.for_each(members, |this, member| this.await_signal(arrivals, member))
     }
 
     /// `lastprivate(conditional:)`: ends the iterations, and starts code that copies out one item.
@@ -47,7 +56,7 @@ impl Emitter<'_, '_> {
     /// `latest` is an `i64` that is negative at first, and that the body sets to
     /// [`Loop::iteration`] when it assigns the item. The code runs on one thread at a time, and
     /// last on the thread whose number is highest; on none if no iteration assigned. The loop must
-    /// be static or [monotonic](crate::For::monotonic), and keeps its barrier.
+    /// be static or [monotonic](crate::For::monotonic), and on libomp keeps its barrier.
     ///
     /// ```
     /// # use forklift_codegen::{*, cranelift_codegen::ir::{types::I64, InstBuilder, Value}};
@@ -71,20 +80,33 @@ impl Emitter<'_, '_> {
         self.end_stage(each)?;
         let latest = self.builder.use_var(latest);
         let rank = self.ins().iadd_imm_s(latest, 1);
-        if self.construct == Construct::Serial {
+        if self.construct == Construct::Serial || self.is_alone() {
             let has_assigned = self.ins().icmp_imm_s(IntCC::SignedGreaterThan, rank, 0);
-            each.stage = Stage::Latest(self.open_if(has_assigned));
+            each.stage = Stage::Latest(self.open_if(has_assigned), None);
             return Ok(());
         }
-        if !std::mem::replace(&mut each.is_gathered, true) {
-            self.gather_team()?;
-        }
-        each.is_nowait = false;
-        let (highest, lock) = (self.share_word()?, self.lock(LATEST_LOCK)?);
-        self.invoke(&entry::CRITICAL, &[&lock])?;
+        let board = self.primitives().open_board(self, false)?;
+        let highest = match board {
+            Some(board) => {
+                self.await_arrivals(each)?;
+                self.first_on_board(board, Column::Progress)
+            }
+            None => {
+                if !std::mem::replace(&mut each.is_gathered, true) {
+                    self.gather_team()?;
+                }
+                // The word lies in a frame, which the join would not keep.
+                (each.is_nowait, each.is_combined) = (false, false);
+                if let Some(team) = self.team_mut() {
+                    team.is_combined = false;
+                }
+                self.share_word()?
+            }
+        };
+        self.primitives().acquire(self, LATEST_LOCK, None)?;
         let so_far = self.load(I64, highest, 0);
         let is_later = self.ins().icmp(IntCC::SignedGreaterThan, rank, so_far);
-        each.stage = Stage::Latest(self.open_if(is_later));
+        each.stage = Stage::Latest(self.open_if(is_later), board);
         self.store(rank, highest, 0);
         Ok(())
     }
@@ -101,12 +123,24 @@ impl Emitter<'_, '_> {
             Construct::Sections => IdentFlags::BARRIER_SECTIONS,
             _ => return self.reduce_alone(&state.reductions),
         };
-        self.reduce_team(&state.reductions, each.is_nowait)?;
-        match state.exit {
-            Some(_) => self.cancellation_barrier(barrier, false),
-            None if each.is_nowait => Ok(()),
-            None => self.team_barrier(barrier),
+        if let Some(arrivals) = each.arrivals {
+            self.close_signals(arrivals)?;
         }
+        if let Some(board) = each.board {
+            self.primitives().close_board(self, board)?;
+        }
+        let then = match (each.is_combined, each.is_nowait) {
+            (true, _) => Completion::Join,
+            (false, true) => Completion::Nowait,
+            (false, false) => Completion::Barrier,
+        };
+        self.reduce_team(&state.reductions, then)?;
+        if state.is_cancellable {
+            self.cancellation_barrier(barrier, false)?;
+        } else if !each.is_nowait {
+            return self.team_barrier(barrier);
+        }
+        self.leave_if_failed()
     }
 
     /// Ends the part that the host was emitting, and moves to where all iterations are done.
@@ -114,24 +148,20 @@ impl Emitter<'_, '_> {
         match each.stage {
             Stage::Body => self.end_body(each)?,
             Stage::Last(join) => self.fall_into(join),
-            Stage::Latest(join) => {
+            Stage::Latest(join, board) => {
                 self.fall_into(join);
-                if self.construct == Construct::Serial {
-                    return Ok(());
+                if self.construct != Construct::Serial {
+                    self.primitives().release(self, LATEST_LOCK)?;
                 }
-                let lock = self.lock(LATEST_LOCK)?;
-                return self.invoke(&entry::END_CRITICAL, &[&lock]);
+                return board.map_or(Ok(()), |board| self.primitives().close_board(self, board));
             }
         }
         let state = self.loop_state(each)?;
-        let (exit, ordering, progress) = (state.exit, state.ordering, state.progress);
+        let (exit, sequence) = (state.exit, state.sequence);
         self.release_team_scan(each)?;
         self.close_chunks(&each.space, &each.chunks, exit)?;
         self.end_scan(each)?;
-        if ordering == Ordering::Doacross {
-            self.end_doacross(progress)?;
-        }
-        Ok(())
+        self.end_sequence(sequence)
     }
 
     /// Moves to where a chunk is done.
@@ -146,12 +176,10 @@ impl Emitter<'_, '_> {
         }
         self.end_output(each)?;
         let state = self.loop_state(each)?;
-        state.indices = None;
-        let ordering = state.ordering;
-        self.close_walk(&each.space, &each.walk, |this| match ordering {
-            // An iteration that skipped its ordered block passes the turn on here.
-            Ordering::Ordered => this.invoke(&entry::DISPATCH_FINI_8, &[]),
-            _ => Ok(()),
+        let (sequence, indices) = (state.sequence, state.indices.take());
+        self.close_walk(&each.space, &each.walk, |this| {
+            let turn = this.current_turn(sequence, each.space.clone(), indices);
+            turn.map_or(Ok(()), |turn| this.pass_turn(turn))
         })
     }
 }

@@ -17,7 +17,7 @@ pub enum Schedule {
     Dynamic,
     /// Chunks on demand that shrink to the chunk size.
     Guided,
-    /// What `OMP_SCHEDULE` or `omp_set_schedule` says.
+    /// What `OMP_SCHEDULE` or `omp_set_schedule` says. Without libomp, that is static.
     Runtime,
     /// Whatever the emitter or the runtime likes.
     Auto,
@@ -33,6 +33,7 @@ pub struct For {
     pub(super) ordering: Ordering,
     pub(super) is_nowait: bool,
     pub(super) is_cancellable: bool,
+    pub(super) copies_in: bool,
     pub(super) scan: Option<Scan>,
     pub(super) reductions: Vec<Reduction>,
 }
@@ -48,6 +49,7 @@ impl For {
             ordering: Ordering::Free,
             is_nowait: false,
             is_cancellable: false,
+            copies_in: false,
             scan: None,
             reductions: Vec::new(),
         }
@@ -70,6 +72,10 @@ impl For {
         /// Lets the body use [`Cancel::Loop`](crate::Cancel::Loop). The loop then keeps its
         /// barrier.
         cancellable() => is_cancellable = true;
+        /// Says that each thread has just read a variable that the loop will copy out to, as with
+        /// `linear`, or `firstprivate` and `lastprivate` together. Copying out then waits until
+        /// every thread has got here.
+        copies_in() => copies_in = true;
         /// Makes every reduction `inscan`: see [`Emitter::scan`](crate::Emitter::scan).
         scan(scan: Scan) => scan = Some(scan);
     }
@@ -88,6 +94,7 @@ pub struct Sections {
     pub(super) count: u32,
     pub(super) is_nowait: bool,
     pub(super) is_cancellable: bool,
+    pub(super) copies_in: bool,
     pub(super) reductions: Vec<Reduction>,
 }
 
@@ -98,6 +105,7 @@ impl Sections {
             count,
             is_nowait: false,
             is_cancellable: false,
+            copies_in: false,
             reductions: Vec::new(),
         }
     }
@@ -108,6 +116,8 @@ impl Sections {
         /// Lets the sections use [`Cancel::Sections`](crate::Cancel::Sections). They then keep
         /// their barrier.
         cancellable() => is_cancellable = true;
+        /// As [`For::copies_in`].
+        copies_in() => copies_in = true;
     }
 
     /// Adds a reduction over the team.

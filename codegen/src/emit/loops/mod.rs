@@ -11,9 +11,9 @@
 
 mod begin;
 mod chunks;
+mod dynamic;
 mod end;
 mod kinds;
-mod lanes;
 mod nest;
 mod ordered;
 mod progress;
@@ -25,16 +25,16 @@ use std::ops::Range;
 use cranelift_codegen::ir::{Block, Value};
 
 pub use kinds::{Distribute, For, Schedule, Sections, Serial};
-pub(super) use lanes::Counters;
 pub use nest::Nest;
+pub(super) use ordered::Turn;
 pub use scan::Scan;
 
+use super::board::Signals;
 use super::reduce::Reductions;
 use super::region::Token;
 use chunks::Chunks;
 use nest::{Space, Walk};
-use ordered::Ordering;
-use progress::Progress;
+use ordered::Sequence;
 use scan::Scanning;
 
 /// An open loop, with the builder in its body.
@@ -51,9 +51,13 @@ pub struct Loop {
     stage: Stage,
     scanning: Option<Scanning>,
     sections: Option<SectionCursor>,
+    board: Option<Value>,
+    /// Raised by each thread that has made its copies, if copying out must wait for that.
+    arrivals: Option<Signals>,
     is_nowait: bool,
+    is_combined: bool,
     is_monotonic: bool,
-    /// No thread can have left a cancelled team since the loop began.
+    /// No thread can have left the team since the loop began.
     is_gathered: bool,
 }
 
@@ -91,8 +95,8 @@ enum Stage {
     Body,
     /// A block that runs after the last iteration, and where it leads.
     Last(Block),
-    /// A block that copies out a conditional value, and where it leads.
-    Latest(Block),
+    /// A block that copies out a conditional value, where it leads, and the board that it uses.
+    Latest(Block, Option<Value>),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -107,11 +111,11 @@ struct SectionCursor {
 #[derive(Debug)]
 pub(crate) struct LoopState {
     pub(super) reductions: Reductions,
-    /// Where cancellation leads.
+    /// Where cancellation or failure leads.
     pub(super) exit: Option<Block>,
-    ordering: Ordering,
-    /// Present in a doacross loop that does without the runtime.
-    progress: Option<Progress>,
+    pub(super) is_cancellable: bool,
+    pub(super) has_scan: bool,
+    sequence: Sequence,
     space: Space,
     /// The current iteration, while the body is being emitted.
     indices: Option<Vec<Value>>,

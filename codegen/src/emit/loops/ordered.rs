@@ -12,6 +12,7 @@ use super::LoopState;
 use super::nest::Space;
 use super::progress::Progress;
 use super::schedule::Plan;
+use crate::emit::board::Column;
 use crate::emit::ir::WORD;
 use crate::emit::region::State;
 use crate::emit::structured::Structured;
@@ -24,6 +25,28 @@ pub(super) enum Ordering {
     Ordered,
     Doacross,
 }
+
+/// How a loop keeps the order that its [`Ordering`] asks for.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Sequence {
+    Free,
+    Ordered(Keeper<Value>),
+    Doacross(Keeper<Progress>),
+}
+
+/// Who keeps the order.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Keeper<T> {
+    /// One thread runs all iterations.
+    Nobody,
+    /// The threads themselves. For `ordered`, a word counts the iterations that have had their turn.
+    Board(T),
+    Libomp,
+}
+
+/// An iteration's turn to run its `ordered` block.
+#[derive(Clone, Copy, Debug)]
+pub(in crate::emit) struct Turn(Keeper<(Value, Value)>);
 
 impl Emitter<'_, '_> {
     /// Starts a block that the iterations of an [ordered](crate::For::ordered) loop run one at a
@@ -42,16 +65,79 @@ impl Emitter<'_, '_> {
     /// ```
     pub fn begin_ordered(&mut self) -> Result<Region> {
         self.admit(Construct::Ordered)?;
-        let is_in_place = match self.shared_loop() {
-            Some(state) => state.ordering == Ordering::Ordered && state.is_in_body(),
-            None => self.body().is_none(),
+        let turn = match self.shared_loop() {
+            Some(state) => {
+                self.current_turn(state.sequence, state.space.clone(), state.indices.clone())
+            }
+            None if self.body().is_some() => None,
+            None if self.is_alone() => Some(Turn(Keeper::Nobody)),
+            None => Some(Turn(Keeper::Libomp)),
         };
-        if !is_in_place {
-            return Err(self.misplaced("the body of a loop that was begun as ordered"));
+        let turn = turn.ok_or(self.misplaced("the body of a loop that was begun as ordered"))?;
+        match turn.0 {
+            Keeper::Nobody => {}
+            Keeper::Board((word, number)) => self.await_turn(word, number)?,
+            Keeper::Libomp => {
+                self.hold_gtid()?;
+                self.invoke(&entry::ORDERED, &[])?;
+            }
         }
-        self.hold_gtid()?;
-        self.invoke(&entry::ORDERED, &[])?;
-        Ok(self.open_region(Structured::Ordered))
+        Ok(self.open_region(Structured::Ordered(turn)))
+    }
+
+    /// The turn of the iteration with these `indices`, if the loop is ordered.
+    pub(super) fn current_turn(
+        &mut self,
+        sequence: Sequence,
+        space: Space,
+        indices: Option<Vec<Value>>,
+    ) -> Option<Turn> {
+        let (Sequence::Ordered(keeper), Some(indices)) = (sequence, indices) else {
+            return None;
+        };
+        Some(Turn(match keeper {
+            Keeper::Nobody => Keeper::Nobody,
+            Keeper::Board(word) => {
+                let number = self.position(&space, &indices[..space.collapsed]);
+                let number = space
+                    .start
+                    .map_or(number, |start| self.ins().isub(number, start));
+                Keeper::Board((word, number))
+            }
+            Keeper::Libomp => Keeper::Libomp,
+        }))
+    }
+
+    fn await_turn(&mut self, word: Value, number: Value) -> Result<()> {
+        let previous = self.ins().iadd_imm_s(number, -1);
+        self.await_above(word, previous)
+    }
+
+    /// At the end of an `ordered` block.
+    pub(in crate::emit) fn end_turn(&mut self, turn: Turn) -> Result<()> {
+        match turn.0 {
+            Keeper::Nobody => {}
+            Keeper::Board((word, number)) => {
+                let next = self.ins().iadd_imm_s(number, 1);
+                self.store_release(next, word);
+            }
+            Keeper::Libomp => self.invoke(&entry::END_ORDERED, &[])?,
+        }
+        Ok(())
+    }
+
+    /// At the end of an iteration, which passes its turn on here if it skipped its block.
+    pub(super) fn pass_turn(&mut self, turn: Turn) -> Result<()> {
+        match turn.0 {
+            Keeper::Nobody => Ok(()),
+            Keeper::Board((word, number)) => {
+                self.await_turn(word, number)?;
+                let reached = self.load_acquire(I64, word);
+                let is_unused = self.ins().icmp(IntCC::Equal, reached, number);
+                self.if_then(is_unused, |this| this.end_turn(turn))
+            }
+            Keeper::Libomp => self.invoke(&entry::DISPATCH_FINI_8, &[]),
+        }
     }
 
     /// In a [doacross](crate::For::doacross) loop, waits until the earlier iteration with these
@@ -69,17 +155,17 @@ impl Emitter<'_, '_> {
     /// # Ok(()) }
     /// ```
     pub fn doacross_wait(&mut self, indices: &[Value]) -> Result<()> {
-        let (_, space, progress) = self.admit_doacross()?;
+        let (_, space, keeper) = self.admit_doacross()?;
         if indices.len() != space.counts.len() {
             return Err(self.bad_operand("indices", "as many as the loops of the nest"));
         }
         (indices.iter()).try_for_each(|&index| self.expect(index, I64, "index"))?;
-        self.await_iteration(progress, &space, indices)
+        self.await_iteration(keeper, &space, indices)
     }
 
     /// Waits for the iteration just before this one in serial order.
     pub fn doacross_wait_previous(&mut self) -> Result<()> {
-        let (mut indices, space, progress) = self.admit_doacross()?;
+        let (mut indices, space, keeper) = self.admit_doacross()?;
         let mut borrow = self.word(1);
         for (depth, index) in indices.iter_mut().enumerate().rev() {
             *index = self.ins().isub(*index, borrow);
@@ -90,40 +176,49 @@ impl Emitter<'_, '_> {
                 borrow = self.ins().uextend(I64, wraps);
             }
         }
-        self.await_iteration(progress, &space, &indices)
+        self.await_iteration(keeper, &space, &indices)
     }
 
     /// Releases the iterations that wait for this one.
     pub fn doacross_post(&mut self) -> Result<()> {
-        let (indices, space, progress) = self.admit_doacross()?;
-        if let Some(progress) = progress {
-            self.publish(progress, &space, &indices);
-            return Ok(());
+        let (indices, space, keeper) = self.admit_doacross()?;
+        match keeper {
+            Keeper::Nobody => {}
+            Keeper::Board(progress) => self.publish(progress, &space, &indices),
+            Keeper::Libomp => {
+                let vector = self.spill(&indices);
+                self.invoke(&entry::DOACROSS_POST, &[&vector])?;
+            }
         }
-        let vector = self.spill(&indices);
-        self.invoke(&entry::DOACROSS_POST, &[&vector])
+        Ok(())
     }
 
     fn await_iteration(
         &mut self,
-        progress: Option<Progress>,
+        keeper: Keeper<Progress>,
         space: &Space,
         indices: &[Value],
     ) -> Result<()> {
-        if let Some(progress) = progress {
-            return self.await_progress(progress, space, indices);
+        match keeper {
+            Keeper::Nobody => Ok(()),
+            Keeper::Board(progress) => self.await_progress(progress, space, indices),
+            Keeper::Libomp => {
+                let vector = self.spill(indices);
+                self.invoke(&entry::DOACROSS_WAIT, &[&vector])
+            }
         }
-        let vector = self.spill(indices);
-        self.invoke(&entry::DOACROSS_WAIT, &[&vector])
     }
 
     /// Returns the current indices, and what the loop was begun with.
-    fn admit_doacross(&mut self) -> Result<(Vec<Value>, Space, Option<Progress>)> {
+    fn admit_doacross(&mut self) -> Result<(Vec<Value>, Space, Keeper<Progress>)> {
         self.admit(Construct::Doacross)?;
-        (self.shared_loop())
-            .filter(|state| state.ordering == Ordering::Doacross)
-            .and_then(|state| Some((state.indices.clone()?, state.space.clone(), state.progress)))
-            .ok_or(self.misplaced("the body of a loop that was begun as doacross"))
+        let found = self.shared_loop().and_then(|state| match state.sequence {
+            Sequence::Doacross(keeper) => {
+                Some((state.indices.clone()?, state.space.clone(), keeper))
+            }
+            _ => None,
+        });
+        found.ok_or(self.misplaced("the body of a loop that was begun as doacross"))
     }
 
     /// The open loop that the team shares. There is at most one in a function.
@@ -134,15 +229,42 @@ impl Emitter<'_, '_> {
         })
     }
 
-    pub(super) fn begin_doacross(&mut self, plan: Plan, space: &Space) -> Result<Option<Progress>> {
-        // Sharing the progress takes a barrier, which would undo what `nowait` is for.
-        if self.is_tuned() && plan.is_static() && plan.ends_together && space.start.is_none() {
-            return self.begin_progress(space, plan.size).map(Some);
+    /// Whether the threads can keep a loop's order themselves, given a board.
+    pub(super) fn orders_on_board(&self, ordering: Ordering, plan: Plan, space: &Space) -> bool {
+        match ordering {
+            Ordering::Free => false,
+            // A function that the loop calls can take its turn only from libomp.
+            Ordering::Ordered => !self.has_libomp(),
+            Ordering::Doacross => plan.is_static() && space.start.is_none(),
         }
-        self.start_doacross(&space.counts).map(|()| None)
     }
 
-    pub(super) fn start_doacross(&mut self, counts: &[Value]) -> Result<()> {
+    pub(super) fn begin_sequence(
+        &mut self,
+        ordering: Ordering,
+        plan: Plan,
+        space: &Space,
+        board: Option<Value>,
+    ) -> Result<Sequence> {
+        let board = board.filter(|_| self.orders_on_board(ordering, plan, space));
+        Ok(match ordering {
+            Ordering::Free => Sequence::Free,
+            Ordering::Ordered => Sequence::Ordered(match board {
+                _ if self.is_alone() => Keeper::Nobody,
+                Some(board) => Keeper::Board(self.first_on_board(board, Column::Progress)),
+                None => Keeper::Libomp,
+            }),
+            Ordering::Doacross => Sequence::Doacross(match board {
+                _ if self.is_alone() => Keeper::Nobody,
+                Some(board) => Keeper::Board(self.begin_progress(space, plan.size, board)?),
+                None => self
+                    .start_doacross(&space.counts)
+                    .map(|()| Keeper::Libomp)?,
+            }),
+        })
+    }
+
+    pub(in crate::emit) fn start_doacross(&mut self, counts: &[Value]) -> Result<()> {
         self.hold_gtid()?;
         let dimensions = self.slot(counts.len() * size_of::<Dimension>(), WORD);
         for (start, &count) in (0..).step_by(size_of::<Dimension>()).zip(counts) {
@@ -155,10 +277,10 @@ impl Emitter<'_, '_> {
         self.invoke(&entry::DOACROSS_INIT, &[&counts.len(), &dimensions])
     }
 
-    pub(super) fn end_doacross(&mut self, progress: Option<Progress>) -> Result<()> {
-        match progress {
-            Some(progress) => self.end_progress(progress),
-            None => self.invoke(&entry::DOACROSS_FINI, &[]),
+    pub(super) fn end_sequence(&mut self, sequence: Sequence) -> Result<()> {
+        match sequence {
+            Sequence::Doacross(Keeper::Libomp) => self.invoke(&entry::DOACROSS_FINI, &[]),
+            _ => Ok(()),
         }
     }
 }

@@ -8,12 +8,11 @@
 //! cells: noted | identity | first input | first two inputs | ... | total
 //! ```
 
-use cranelift_codegen::ir::types::I64;
 use cranelift_codegen::ir::{InstBuilder, Value};
-use forklift_abi::entry;
 
 use super::chunks::Chunks;
 use super::{Loop, Stage};
+use crate::emit::board::Signals;
 use crate::error::Result;
 use crate::{Construct, Emitter, Error, Place, Reduction, scratch};
 
@@ -33,7 +32,8 @@ pub(super) struct Scanning {
     items: Vec<(Reduction, Place)>,
     /// What holds the temporaries that are in memory. A serial loop must not need the runtime.
     spares: Option<scratch::Scope>,
-    is_shared: bool,
+    /// In a team, raised by each thread that has added its total.
+    turns: Option<Signals>,
     has_input_ended: bool,
 }
 
@@ -70,9 +70,9 @@ impl Emitter<'_, '_> {
         let scanning = scanning.ok_or(misplaced_scan("the input of a loop that has a scan"))?;
         scanning.has_input_ended = true;
         let (scan, items) = (scanning.scan, scanning.items.clone());
-        if !scanning.is_shared {
+        let Some(turns) = scanning.turns else {
             return (items.iter()).try_for_each(|(item, spare)| self.step(scan, item, *spare));
-        }
+        };
 
         let chunk = each.chunk();
         let done = self.ins().isub(each.iteration(), chunk.start);
@@ -84,14 +84,14 @@ impl Emitter<'_, '_> {
         self.close_walk(&each.space, &each.walk, |_| Ok(()))?;
 
         let (zero, length) = (self.word(0), self.ins().isub(chunk.end, chunk.start));
-        let own = self.take_turn()?;
+        self.await_previous_thread(turns)?;
         for (item, cells) in &items {
             let noted = self.cell(item, *cells, zero, NOTED)?;
             let total = self.cell(item, *cells, length, IDENTITY)?;
             self.assign(item, noted, &[item.original])?;
             self.combine(&item.reducer, item.original, total)?;
         }
-        self.invoke(&entry::DOACROSS_POST, &[&own])?;
+        self.raise_signal(turns)?;
 
         each.walk = self.open_walk(&each.space, &chunk);
         let done = self.ins().isub(each.iteration(), chunk.start);
@@ -104,15 +104,13 @@ impl Emitter<'_, '_> {
         Ok(())
     }
 
-    /// Waits for the previous thread's turn, and returns the vector that posts this one's. Threads
-    /// without iterations come last, so nobody waits for them.
-    fn take_turn(&mut self) -> Result<Value> {
-        let member = self.member()?;
-        let member = self.ins().uextend(I64, member);
-        let previous = self.ins().iadd_imm_s(member, -1);
-        let previous = self.spill(&[previous]);
-        self.invoke(&entry::DOACROSS_WAIT, &[&previous])?;
-        Ok(self.spill(&[member]))
+    /// Threads without iterations come last, so nobody waits for them.
+    fn await_previous_thread(&mut self, turns: Signals) -> Result<()> {
+        let member = self.member_index()?;
+        self.if_then(member, |this| {
+            let previous = this.ins().iadd_imm_s(member, -1);
+            this.await_signal(turns, previous)
+        })
     }
 
     /// One iteration of a scan on one thread, where the original holds the running value.
@@ -179,16 +177,9 @@ impl Emitter<'_, '_> {
             scan,
             items: items.into_iter().map(with_spare).collect::<Result<_>>()?,
             spares,
-            is_shared: false,
+            turns: None,
             has_input_ended: false,
         })
-    }
-
-    /// Readies the turns that the threads will take. All must call this, with iterations or not.
-    pub(super) fn prepare_team_scan(&mut self) -> Result<()> {
-        let threads = self.team_size()?;
-        let threads = self.ins().uextend(I64, threads);
-        self.start_doacross(&[threads])
     }
 
     /// Makes the cells for the thread's one chunk.
@@ -197,10 +188,10 @@ impl Emitter<'_, '_> {
         scan: Scan,
         items: Vec<Reduction>,
         chunks: &Chunks,
+        turns: Signals,
     ) -> Result<Scanning> {
         let (zero, count) = (self.word(0), self.cell_count(chunks));
         let with_cells = |item: Reduction| {
-            self.forbid(item.has_tasks(), "a scan with tasks")?;
             let size = self.item_size(&item);
             let size = self.ins().imul(size, count);
             let cells = self.heap(size, item.reducer.align())?.into();
@@ -212,7 +203,7 @@ impl Emitter<'_, '_> {
             scan,
             items: items.into_iter().map(with_cells).collect::<Result<_>>()?,
             spares: None,
-            is_shared: true,
+            turns: Some(turns),
             has_input_ended: false,
         })
     }
@@ -243,7 +234,10 @@ impl Emitter<'_, '_> {
 
     /// After the thread's chunk.
     pub(super) fn release_team_scan(&mut self, each: &Loop) -> Result<()> {
-        let shared = each.scanning.iter().filter(|scanning| scanning.is_shared);
+        let shared = each
+            .scanning
+            .iter()
+            .filter(|scanning| scanning.turns.is_some());
         for (item, cells) in shared.flat_map(|scanning| &scanning.items) {
             if item.reducer.has_destructor() {
                 let count = self.cell_count(&each.chunks);
@@ -260,7 +254,9 @@ impl Emitter<'_, '_> {
     /// After the loop.
     pub(super) fn end_scan(&mut self, each: &Loop) -> Result<()> {
         match &each.scanning {
-            Some(scanning) if scanning.is_shared => self.invoke(&entry::DOACROSS_FINI, &[]),
+            &Some(Scanning {
+                turns: Some(turns), ..
+            }) => self.close_signals(turns),
             Some(Scanning {
                 spares: Some(scope),
                 ..

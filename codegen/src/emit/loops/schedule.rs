@@ -7,23 +7,30 @@ use forklift_abi::entry;
 use forklift_abi::flags::schedule;
 
 use super::chunks::Chunks;
-use super::lanes::LANES;
+use super::dynamic::LANES;
 use super::nest::Space;
 use super::ordered::Ordering;
 use super::{For, Schedule};
 use crate::Emitter;
 use crate::error::Result;
 
+/// The most chunks of a loop that libomp hands out and that can be left early. A thread that leaves
+/// must first fetch all that remain.
+const MOST_DRAINED: i64 = 4096;
+
 /// A loop's schedule, with its defaults filled in.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Plan {
     kind: Schedule,
     pub size: Option<Value>,
+    /// libomp keeps the order of the iterations, and so must hand them out.
     is_ordered: bool,
     pub is_monotonic: bool,
     is_cancellable: bool,
     /// The whole team finishes the loop before any thread starts another.
     pub ends_together: bool,
+    /// A board, if there is one, would give the chunks.
+    pub counts_on_board: bool,
 }
 
 impl Plan {
@@ -55,18 +62,25 @@ impl Emitter<'_, '_> {
         if clauses.ordering == Ordering::Doacross && clauses.schedule.is_none() {
             size = size.or_else(|| Some(self.word(1)));
         }
-        let kind = match clauses.schedule {
-            Some(Schedule::Auto) if self.is_tuned() => Schedule::Static,
-            schedule => schedule.unwrap_or(Schedule::Static),
-        };
+        let asked = clauses.schedule.unwrap_or(Schedule::Static);
+        let kind = self.primitives().schedule(self, asked);
+        // A loop must not count on the order that one lowering happens to give it.
+        let is_static =
+            matches!(asked, Schedule::Static | Schedule::Auto) && kind == Schedule::Static;
         let has_order = clauses.ordering != Ordering::Free;
+        let is_ordered = clauses.ordering == Ordering::Ordered && self.has_libomp();
         Ok(Plan {
             kind,
             size,
-            is_ordered: clauses.ordering == Ordering::Ordered,
-            is_monotonic: clauses.is_monotonic || has_order || kind == Schedule::Static,
+            is_ordered,
+            is_monotonic: clauses.is_monotonic || has_order || is_static,
             is_cancellable: clauses.is_cancellable,
-            ends_together: !clauses.is_nowait || is_combined,
+            ends_together: !clauses.is_nowait || clauses.is_cancellable || is_combined,
+            counts_on_board: match kind {
+                Schedule::Dynamic => !is_ordered,
+                Schedule::Guided => !self.has_libomp(),
+                _ => false,
+            },
         })
     }
 
@@ -86,30 +100,42 @@ impl Emitter<'_, '_> {
         }))
     }
 
-    pub(super) fn scheduled_chunks(&mut self, plan: Plan, space: &Space) -> Result<Chunks> {
+    pub(super) fn scheduled_chunks(
+        &mut self,
+        plan: Plan,
+        space: &Space,
+        board: Option<Value>,
+    ) -> Result<Chunks> {
         if plan.is_static() {
             return self.static_chunks(space, plan.size);
         }
         let size = plan.size.unwrap_or_else(|| self.word(1));
-        if plan.kind == Schedule::Dynamic && !plan.is_ordered {
-            let lent = self.team().and_then(|team| team.counters);
-            if let Some(counters) = lent.filter(|_| plan.ends_together) {
-                let counters = self.take_counters(counters)?;
+        match board.filter(|_| plan.counts_on_board) {
+            Some(board) if plan.kind == Schedule::Guided => self.guided_chunks(space, size, board),
+            Some(board) => {
                 let lanes = if plan.is_monotonic { 1 } else { LANES };
-                return self.counted_chunks(space, size, counters, lanes);
+                self.counted_chunks(space, size, board, lanes)
             }
-            // A cancelled loop would have to fetch all the runtime's remaining chunks.
-            if plan.is_cancellable {
-                let counter = self.share_word()?;
-                return self.counted_chunks(space, size, counter, 1);
-            }
+            None => self.chunks_from_libomp(plan, space, size),
         }
-        let (mut code, size) = match plan.kind {
+    }
+
+    fn chunks_from_libomp(&mut self, plan: Plan, space: &Space, size: Value) -> Result<Chunks> {
+        let (mut code, mut size) = match plan.kind {
             Schedule::Runtime if plan.is_monotonic && !plan.is_ordered => {
                 self.monotonic_runtime()?
             }
-            _ => (self.ins().iconst(I32, i64::from(plan.code())), size),
+            _ => (self.int(plan.code()), size),
         };
+        if !plan.is_ordered && self.fallible().is_some() {
+            size = self.coarsened(size, space);
+        } else if plan.is_cancellable {
+            let (is_enabled, coarse) = (
+                self.ask(&entry::GET_CANCELLATION, &[])?,
+                self.coarsened(size, space),
+            );
+            size = self.ins().select(is_enabled, coarse, size);
+        }
         if self.team().is_none() {
             // Outside any team, once `omp_set_num_threads` has shrunk the idle one, libomp keeps
             // shares for threads that are not there. This schedule has no shares.
@@ -126,6 +152,15 @@ impl Emitter<'_, '_> {
             code = self.ins().select(is_alone, plain, code);
         }
         self.dispatched_chunks(space, code, size)
+    }
+
+    /// The least multiple of `size` that leaves few enough chunks to drain. To the program, a thread
+    /// that is given several chunks at once is only quick.
+    fn coarsened(&mut self, size: Value, space: &Space) -> Value {
+        let chunks = self.ins().udiv(space.length, size);
+        let more = self.ins().udiv_imm_u(chunks, MOST_DRAINED);
+        let batch = self.ins().iadd_imm_s(more, 1);
+        self.ins().imul(size, batch)
     }
 
     /// What `schedule(monotonic: runtime)` stands for. The runtime would let a `nonmonotonic` in

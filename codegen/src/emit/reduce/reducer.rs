@@ -94,7 +94,7 @@ impl Reducer {
         /// Starts each copy by calling `initialise(copy, original)` with two addresses.
         initialiser(initialise: FuncId) => initialiser = Some(initialise);
         /// Says that the initialiser reads what combining writes. A team then waits for all its
-        /// copies to be made before it goes on; a league and a scan do not.
+        /// copies to be made before it combines any; a league and a scan do not.
         reads_original() => reads_original = true;
         /// Calls `destroy(copy)` on each copy once it has been combined.
         destructor(destroy: FuncId) => destructor = Some(destroy);
