@@ -61,7 +61,8 @@ impl<'u> FunctionLowerer<'_, 'u> {
             .flagged(each.cancellable, omp::For::cancellable);
         let simd = self.lockstep(each.simd, each.concurrent);
         let begin = |this: &mut Self, originals: &Originals, reductions| {
-            this.begin_worksharing(originals)?;
+            this.openmp.worksharing_depth = this.depth();
+            let clauses = clauses.flagged(originals.has_round_trip(), omp::For::copies_in);
             this.cancellable(|omp| omp.begin_for(clauses.given(reductions, omp::For::reduce)))
         };
         self.loop_here(
@@ -74,15 +75,6 @@ impl<'u> FunctionLowerer<'_, 'u> {
             Reach::Team,
             begin,
         )
-    }
-
-    /// Follows the making of the private copies.
-    pub(super) fn begin_worksharing(&mut self, originals: &Originals) -> Result {
-        self.openmp.worksharing_depth = self.depth();
-        if originals.has_round_trip() {
-            self.cancellable(|omp| omp.implicit_barrier())?;
-        }
-        Ok(())
     }
 
     pub(super) fn distribute(&mut self, each: &'u Distribute, sharing: &Sharing) -> Result {

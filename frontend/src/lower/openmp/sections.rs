@@ -21,10 +21,11 @@ impl FunctionLowerer<'_, '_> {
             this.privatise(sharing, &originals)?;
             let clauses = Sections::new(sections.len() as u32)
                 .given(this.private_reductions(&originals)?, Sections::reduce)
+                .flagged(originals.has_round_trip(), Sections::copies_in)
                 .flagged(nowait, Sections::nowait)
                 .flagged(cancellable, Sections::cancellable);
             let conditionals = this.conditionals(sharing, &originals);
-            this.begin_worksharing(&originals)?;
+            this.openmp.worksharing_depth = this.depth();
             let mut each = this.cancellable(|omp| omp.begin_sections(clauses))?;
             let loc = this.loc;
             for &section in sections {

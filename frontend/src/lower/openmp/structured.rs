@@ -59,17 +59,16 @@ impl FunctionLowerer<'_, '_> {
         let (originals, loans) = self.originals(sharing, Reach::Team);
         self.scoped(|this| {
             this.privatise(sharing, &originals)?;
-            this.reduce_over(body, nowait, &originals)
+            let clauses = Scope::new().flagged(nowait, Scope::nowait);
+            this.reduce_over(body, clauses, &originals)
         })?;
         self.repay(loans);
         Ok(())
     }
 
     /// Runs `body` on every thread, with private copies of the reduced variables.
-    pub(super) fn reduce_over(&mut self, body: StmtId, nowait: bool, from: &Originals) -> Result {
-        let clauses = Scope::new()
-            .given(self.private_reductions(from)?, Scope::reduce)
-            .flagged(nowait, Scope::nowait);
+    pub(super) fn reduce_over(&mut self, body: StmtId, scope: Scope, from: &Originals) -> Result {
+        let clauses = scope.given(self.private_reductions(from)?, Scope::reduce);
         let region = self.cancellable(|omp| omp.begin_scope(clauses))?;
         self.finish_region(region, body)
     }

@@ -93,7 +93,7 @@ impl<'u> FunctionLowerer<'_, 'u> {
             self.statement(body);
             return Ok(());
         }
-        self.reduce_over(body, true, originals)
+        self.reduce_over(body, omp::Scope::new().nowait().ends_body(), originals)
     }
 
     fn copyin(&mut self, variables: &[VarId], primaries: &[Value]) -> Result {
