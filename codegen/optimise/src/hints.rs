@@ -56,6 +56,9 @@ pub struct Hints {
     pub float_environment: FloatEnvironment,
     /// The function is compiled as it was built, and takes no part in inlining.
     pub unoptimised: bool,
+    /// Extensions that the function may use beyond the module's, by Cranelift's names less `has_`.
+    /// It is inlined only into a function that has them all.
+    pub features: Vec<String>,
     /// The function calls one that returns twice, such as `setjmp`. It is left exactly as built.
     pub returns_twice: bool,
 
@@ -99,6 +102,15 @@ impl Hints {
     /// The hints of the loop whose back edges lead to `header`.
     pub fn loop_at(&mut self, header: Block) -> &mut LoopHints {
         self.loops.entry(header).or_default()
+    }
+
+    /// Drops what names the values, instructions and blocks of a body that has been replaced.
+    pub(crate) fn forget_entities(&mut self) {
+        self.values.clear();
+        self.accesses.clear();
+        self.pointers.clear();
+        self.accumulators.clear();
+        self.loops.clear();
     }
 
     pub(crate) fn assumptions(&self) -> Assume {
@@ -194,10 +206,20 @@ impl Access {
     /// `sequence_point` on either side of it.
     pub const VOLATILE: Self = Self(1);
 
-    /// Memory of one class, such as a source type. Accesses of different classes never overlap.
-    /// The numbers are the front end's own, and hold across a module.
+    /// Memory of one class, such as a source type. A load never reads what a store of another
+    /// class wrote, though a store may reuse the memory of any. The numbers are the front end's
+    /// own, and hold across a module.
     pub const fn class(number: u8) -> Self {
         Self(number as u16 + 2)
+    }
+
+    /// As the text form shows it, after a space.
+    pub(crate) fn describe(self) -> String {
+        match self {
+            Self::ANY => String::new(),
+            Self::VOLATILE => " volatile".to_owned(),
+            Self(number) => format!(" class({})", number - 2),
+        }
     }
 
     pub(crate) fn excludes(self, other: Self) -> bool {
@@ -222,7 +244,8 @@ impl Pointer {
         readable: 0,
     };
     /// As `DISTINCT`, and the function reaches it only through pointers that it derives from this
-    /// one: C's `restrict` on a parameter.
+    /// one: C's `restrict` on a parameter. Any sum that starts from it stays in its object. This is
+    /// the one promise about a pointer that survives inlining.
     pub const EXCLUSIVE: Self = Self {
         exclusive: true,
         readable: 0,
@@ -243,7 +266,7 @@ impl Pointer {
 #[non_exhaustive]
 pub struct LoopHints {
     /// This many consecutive iterations may run in lockstep, whatever memory they touch outside
-    /// the function's stack slots. `u32::MAX` sets no limit; 0 promises nothing.
+    /// the stack slots whose addresses the loop uses. `u32::MAX` sets no limit; 0 promises nothing.
     pub independent: u32,
     /// How many iterations the source would like to run together, or 0. It chooses among the ways
     /// in which the loop can be vectorised, and promises nothing.

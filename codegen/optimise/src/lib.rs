@@ -16,17 +16,11 @@ pub mod release;
 #[cfg(feature = "passes")]
 mod analysis;
 #[cfg(feature = "passes")]
-mod builtins;
-#[cfg(feature = "passes")]
-mod forward;
+mod export;
 #[cfg(feature = "passes")]
 mod graph;
 #[cfg(feature = "passes")]
-mod if_convert;
-#[cfg(feature = "passes")]
-mod inline;
-#[cfg(feature = "passes")]
-mod layout;
+mod import;
 #[cfg(feature = "passes")]
 mod loops;
 #[cfg(feature = "passes")]
@@ -36,21 +30,19 @@ mod optimised;
 #[cfg(feature = "passes")]
 mod optimiser;
 #[cfg(feature = "passes")]
-mod pack;
-#[cfg(feature = "passes")]
 mod pipeline;
 #[cfg(feature = "passes")]
-mod promote;
+mod scalar;
 #[cfg(feature = "passes")]
 mod settings;
 #[cfg(feature = "passes")]
-mod ssa;
+mod slp;
 #[cfg(feature = "passes")]
 mod target;
 #[cfg(feature = "passes")]
-mod thread;
+mod text;
 #[cfg(feature = "passes")]
-mod tidy;
+mod verify;
 
 #[cfg(feature = "passes")]
 pub use optimised::Optimised;

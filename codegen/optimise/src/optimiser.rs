@@ -1,13 +1,17 @@
 //! The entry point: one module, then each of its functions.
 
+use cranelift_codegen::Context;
+use cranelift_codegen::control::ControlPlane;
+use cranelift_codegen::ir::Function;
 use cranelift_codegen::isa::TargetIsa;
 use cranelift_module::ModuleDeclarations;
 
-use crate::graph::import;
-use crate::hints::{Definition, Hints, SymbolHints};
+use crate::hints::{Definition, SymbolHints};
+use crate::import::{import, obstacle};
+use crate::module::{self, inline};
+use crate::pipeline::Pipeline;
 use crate::settings::{Pass, Passes, Remark};
 use crate::target::Target;
-use crate::{inline, module, pipeline};
 
 /// Optimises the definitions of one module.
 #[derive(Debug)]
@@ -52,25 +56,90 @@ impl Optimiser {
     /// Optimises one function, on any thread, and tells what became of its loops. It uses up the
     /// hints that name values, instructions and blocks.
     ///
-    /// A function is left as it is unless `isa` is x86-64 or AArch64, or if it has tail calls,
-    /// exceptions, stack maps or global values other than symbols.
+    /// A function that the optimiser cannot take gets a remark that says why, and Cranelift's own
+    /// optimisation unless its hints forbid that. The same goes for every function if `isa` is
+    /// neither x86-64 nor AArch64.
+    ///
+    /// # Panics
+    ///
+    /// If `isa` enables Cranelift's verifier, the optimiser's IR is verified after every pass too. A
+    /// failure is a bug in the optimiser, and panics with a report.
     pub fn optimise_function(
         &self,
         definition: &mut Definition,
         isa: &dyn TargetIsa,
     ) -> Vec<Remark> {
-        let Some(target) = Target::of(isa).filter(|_| import::is_supported(definition)) else {
-            return Vec::new();
+        let remarks = match self.pipeline(definition, isa) {
+            Ok(mut pipeline) => {
+                pipeline.run();
+                let remarks;
+                (definition.function, remarks) = pipeline.finish();
+                remarks
+            }
+            Err(reason) => skip(definition, isa, reason),
         };
-        let graph = import::import(self, definition, target);
-        let (function, remarks) = pipeline::run(graph, self.passes);
-        definition.function = function;
-        definition.hints = Hints {
-            inlining: definition.hints.inlining,
-            removable: definition.hints.removable,
-            fast_math: definition.hints.fast_math,
-            ..Hints::default()
-        };
+        definition.hints.forget_entities();
         remarks
+    }
+
+    /// The optimiser's IR of `definition` as text, after each time that `pass` runs on it.
+    pub fn dump_function(
+        &self,
+        definition: &Definition,
+        isa: &dyn TargetIsa,
+        pass: Pass,
+    ) -> String {
+        match self.pipeline(definition, isa) {
+            Ok(pipeline) => pipeline.dump_after(pass),
+            Err(reason) => format!("; not optimised: {reason}\n"),
+        }
+    }
+
+    fn pipeline(
+        &self,
+        definition: &Definition,
+        isa: &dyn TargetIsa,
+    ) -> Result<Pipeline, &'static str> {
+        let target = Target::of(isa).ok_or("its target is neither x86-64 nor AArch64")?;
+        if let Some(reason) = obstacle(definition) {
+            return Err(reason);
+        }
+        let graph = import(self, definition, target);
+        Ok(Pipeline::new(
+            graph,
+            self.passes,
+            isa.flags().enable_verifier(),
+        ))
+    }
+}
+
+fn skip(definition: &mut Definition, isa: &dyn TargetIsa, reason: &str) -> Vec<Remark> {
+    let Definition {
+        function, hints, ..
+    } = definition;
+    let mut locations = module::instructions(function).map(|inst| function.srcloc(inst));
+    let location = locations.find(|location| !location.is_default());
+    drop(locations);
+    if !hints.returns_twice && !hints.unoptimised {
+        optimise_with_cranelift(function, isa);
+    }
+    vec![Remark {
+        location: location.unwrap_or_default(),
+        pass: Pass::Simplify,
+        applied: false,
+        message: format!("function not optimised: {reason}"),
+    }]
+}
+
+/// Runs Cranelift's own passes whatever the `opt_level` of `isa`. A function that they reject is
+/// left for compiling to report.
+fn optimise_with_cranelift(function: &mut Function, isa: &dyn TargetIsa) {
+    if function.layout.entry_block().is_none() {
+        return;
+    }
+    let mut context = Context::for_function(function.clone());
+    let control = &mut ControlPlane::default();
+    if context.optimize(isa, control).is_ok() && context.egraph_pass(isa, control).is_ok() {
+        *function = context.func;
     }
 }

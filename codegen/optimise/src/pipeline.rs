@@ -1,106 +1,246 @@
-//! The order of the passes.
+//! The order of the passes, and the forms of the graph that each needs and leaves.
+
+use std::fmt::Write;
 
 use cranelift_codegen::ir::Function;
 
-use super::analysis::cfg::Flow;
-use super::analysis::nest::Nest;
-use super::graph::{Graph, export};
-use super::loops::{self, carry, flatten, hoist, rotate, split_cold, strength};
-use super::{
-    Pass, Passes, Remark, builtins, forward, if_convert, layout, pack, promote, thread, tidy,
+use crate::analysis::cfg::Flow;
+use crate::analysis::nest::Nest;
+use crate::graph::Graph;
+use crate::loops::{
+    self, bounds_checks, carry, flatten, lcssa, licm, rotate, split_cold, strength, strip_mine,
 };
+use crate::scalar::{
+    builtins, gvn, if_convert, jump_threading, layout, restrict, sroa, tidy, unguard,
+};
+use crate::text::Text;
+use crate::verify::{Form, verify};
+use crate::{Pass, Passes, Remark, export, slp};
 
 /// Promoting a slot that holds an address can free another slot, this many times over.
 const PROMOTION_ROUNDS: usize = 3;
 /// How many levels of a nest can be flattened.
 const FLATTENING_ROUNDS: usize = 3;
 
-struct Pipeline {
-    graph: Graph,
-    passes: Passes,
-    remarks: Vec<Remark>,
+/// One run of a pass over the graph, and its contract.
+#[derive(Clone, Copy)]
+struct Step {
+    name: &'static str,
+    /// It is skipped if none of these is on. Without any, it always runs.
+    passes: &'static [Pass],
+    needs: Form,
+    gives: Form,
+    breaks: Form,
 }
 
-pub fn run(graph: Graph, passes: Passes) -> (Function, Vec<Remark>) {
-    let mut pipeline = Pipeline {
-        graph,
-        passes,
-        remarks: Vec::new(),
-    };
-    pipeline.clean_up();
-    let flow = Flow::new(&pipeline.graph);
-    if flow.order.iter().any(|&block| flow.starts_cycle(block)) {
-        pipeline.shape_loops();
-        promote::mark_accumulators(&mut pipeline.graph);
-        pipeline.apply(Pass::SplitCold, split_cold::run);
-        pipeline.apply(Pass::Carry, carry::run);
-        let remarks = loops::add_stages(&mut pipeline.graph, passes);
-        pipeline.remarks.extend(remarks);
-        pipeline.apply(Pass::Pack, pack::run);
-        pipeline.apply(Pass::Strength, strength::run);
-    } else {
-        pipeline.apply(Pass::IfConvert, if_convert::run);
-        promote::mark_accumulators(&mut pipeline.graph);
-        pipeline.apply(Pass::Pack, pack::run);
-    }
-    pipeline.finish()
-}
-
-impl Pipeline {
-    /// Runs a pass unless it is switched off.
-    fn apply<T: Default>(&mut self, pass: Pass, run: impl FnOnce(&mut Graph) -> T) -> T {
-        match self.passes.contains(pass) {
-            true => run(&mut self.graph),
-            false => T::default(),
+impl Step {
+    /// Most steps need a tidy graph, and keep every form but LCSSA.
+    const fn new(name: &'static str, passes: &'static [Pass]) -> Self {
+        Self {
+            name,
+            passes,
+            needs: Form::TIDY.union(Form::SCOPED),
+            gives: Form::empty(),
+            breaks: Form::LCSSA,
         }
     }
 
-    fn clean_up(&mut self) {
-        tidy::run(&mut self.graph);
+    const fn needs(self, more: Form) -> Self {
+        let needs = self.needs.union(more);
+        Self { needs, ..self }
+    }
+
+    const fn only_needs(self, needs: Form) -> Self {
+        Self { needs, ..self }
+    }
+
+    const fn gives(self, gives: Form) -> Self {
+        Self { gives, ..self }
+    }
+
+    const fn breaks(self, more: Form) -> Self {
+        let breaks = self.breaks.union(more);
+        Self { breaks, ..self }
+    }
+}
+
+/// What a pass that asks alias analysis needs, if it moves or forwards loads.
+const MOVES_LOADS: Form = Form::PROVENANCE.union(Form::GUARDED);
+
+const TIDY: Step = Step::new("tidy", &[])
+    .only_needs(Form::empty())
+    .gives(Form::TIDY);
+const RESTRICT: Step = Step::new("restrict", &[])
+    .only_needs(Form::TIDY)
+    .gives(Form::SCOPED);
+const BUILTINS: Step = Step::new("builtins", &[Pass::Builtins]);
+const SROA: Step = Step::new("sroa", &[Pass::Promote]).needs(Form::GUARDED);
+const JUMP_THREADING: Step = Step::new("jump threading", &[Pass::Simplify]);
+const GVN: Step = Step::new("gvn", &[Pass::Forward]).needs(MOVES_LOADS);
+const IF_CONVERT: Step = Step::new("if-convert", &[Pass::IfConvert]).needs(Form::GUARDED);
+const ROTATE: Step = Step::new("rotate", &[Pass::Rotate]).needs(Form::GUARDED);
+const BOUNDS_CHECKS: Step = Step::new("bounds-checks", &[Pass::BoundsChecks]);
+const LICM: Step = Step::new("licm", &[Pass::Hoist]).needs(MOVES_LOADS);
+const FLATTEN: Step = Step::new("flatten", &[Pass::Flatten]);
+const REDUCTIONS: Step = Step::new("reductions", &[]).gives(Form::REDUCTIONS);
+const SPLIT_COLD: Step = Step::new("split-cold", &[Pass::SplitCold]);
+const CARRY: Step = Step::new("carry", &[Pass::Carry]).needs(MOVES_LOADS);
+const LCSSA: Step = Step::new("lcssa", &[]).gives(Form::LCSSA);
+const STAGED: Form = MOVES_LOADS.union(Form::LCSSA).union(Form::REDUCTIONS);
+const STRIP_MINE: Step = Step::new("strip-mine", &[Pass::StripMine]).needs(STAGED);
+const STAGES: Step = Step::new("vectorise, unroll", &[Pass::Vectorise, Pass::Unroll]).needs(STAGED);
+const UNGUARD: Step = Step::new("unguard", &[]).breaks(Form::GUARDED);
+const SLP: Step = Step::new("slp", &[Pass::Pack]).needs(Form::PROVENANCE);
+const STRENGTH: Step = Step::new("strength", &[Pass::Strength]).breaks(Form::PROVENANCE);
+const DOMAIN_CHECKS: Step = Step::new("domain checks", &[]).gives(Form::LOWERED);
+const LAYOUT: Step = Step::new("layout", &[]).needs(Form::LOWERED.union(Form::REDUCTIONS));
+
+pub struct Pipeline {
+    graph: Graph,
+    form: Form,
+    passes: Passes,
+    verifies: bool,
+    remarks: Vec<Remark>,
+    /// The pass to print the graph after, and the text so far.
+    dump: Option<(Pass, String)>,
+}
+
+impl Pipeline {
+    pub fn new(graph: Graph, passes: Passes, verifies: bool) -> Self {
+        Self {
+            graph,
+            form: Form::PROVENANCE | Form::GUARDED,
+            passes,
+            verifies,
+            remarks: Vec::new(),
+            dump: None,
+        }
+    }
+
+    pub fn dump_after(mut self, pass: Pass) -> String {
+        self.dump = Some((pass, String::new()));
+        self.run();
+        self.dump.map(|(_, text)| text).unwrap_or_default()
+    }
+
+    pub fn run(&mut self) {
+        self.check("import");
+        self.apply(TIDY, tidy::run);
+        self.apply(RESTRICT, restrict::run);
+        self.print(&[Pass::Inline]);
         self.leave_memory();
-        self.apply(Pass::Simplify, thread::run);
-        self.apply(Pass::Forward, forward::run);
+        self.apply(JUMP_THREADING, jump_threading::run);
+        self.apply(GVN, gvn::run);
+        let flow = Flow::new(&self.graph);
+        let has_loops = flow.order.iter().any(|&block| flow.starts_cycle(block));
+        self.apply(IF_CONVERT, if_convert::run);
+        if has_loops {
+            self.shape_loops();
+        }
+        self.apply(REDUCTIONS, sroa::mark_accumulators);
+        if has_loops {
+            self.add_stages();
+        }
+        self.apply(UNGUARD, unguard::run);
+        self.apply(SLP, slp::run);
+        if has_loops {
+            self.apply(STRENGTH, strength::run);
+        }
+        self.apply(DOMAIN_CHECKS, builtins::branch_on_domain_checks);
+        let scheduled = self.passes.contains(Pass::Schedule);
+        self.apply(LAYOUT, |graph| layout::run(graph, scheduled));
+        self.print(&[Pass::Schedule]);
+    }
+
+    pub fn finish(mut self) -> (Function, Vec<Remark>) {
+        let (cfg, nest) = Nest::shape(&mut self.graph);
+        let scheduled = self.passes.contains(Pass::Schedule);
+        let function = export::export(self.graph, &cfg, &nest, scheduled);
+        (function, self.remarks)
     }
 
     fn leave_memory(&mut self) {
         for _ in 0..PROMOTION_ROUNDS {
-            if self.apply(Pass::Builtins, builtins::expand) {
-                tidy::run(&mut self.graph);
-            }
-            if !self.apply(Pass::Promote, promote::run) {
+            self.apply(BUILTINS, builtins::expand);
+            if !self.apply(SROA, sroa::run) {
                 break;
             }
         }
     }
 
     fn shape_loops(&mut self) {
-        self.apply(Pass::IfConvert, if_convert::run);
-        self.apply(Pass::Rotate, rotate::run);
+        self.apply(ROTATE, rotate::run);
         self.hoist();
+        if self.report(BOUNDS_CHECKS, bounds_checks::run) {
+            self.hoist();
+        }
         for _ in 0..FLATTENING_ROUNDS {
-            let remarks = self.apply(Pass::Flatten, flatten::run);
-            if remarks.is_empty() {
+            if !self.report(FLATTEN, flatten::run) {
                 break;
             }
-            self.remarks.extend(remarks);
             self.leave_memory();
-            self.apply(Pass::Forward, forward::run);
+            self.apply(GVN, gvn::run);
             self.hoist();
         }
     }
 
     fn hoist(&mut self) {
-        if self.apply(Pass::Hoist, hoist::run) {
-            self.apply(Pass::Forward, forward::run);
+        if self.apply(LICM, licm::run) {
+            self.apply(GVN, gvn::run);
         }
     }
 
-    fn finish(mut self) -> (Function, Vec<Remark>) {
-        let scheduled = self.passes.contains(Pass::Schedule);
-        builtins::branch_on_domain_checks(&mut self.graph);
-        layout::run(&mut self.graph, scheduled);
-        let (cfg, nest) = Nest::shape(&mut self.graph);
-        let function = export::export(self.graph, &cfg, &nest, scheduled);
-        (function, self.remarks)
+    fn add_stages(&mut self) {
+        let passes = self.passes;
+        self.apply(SPLIT_COLD, split_cold::run);
+        if passes.contains(Pass::StripMine) && strip_mine::is_needed(&self.graph) {
+            self.apply(LCSSA, lcssa::run);
+            self.apply(STRIP_MINE, strip_mine::run);
+            self.hoist();
+        }
+        self.apply(CARRY, carry::run);
+        self.apply(LCSSA, lcssa::run);
+        self.report(STAGES, |graph| loops::add_stages(graph, passes));
+    }
+
+    /// Runs a step unless it is switched off.
+    fn apply<T: Default>(&mut self, step: Step, run: impl FnOnce(&mut Graph) -> T) -> T {
+        let is_on = |&pass: &Pass| self.passes.contains(pass);
+        if !step.passes.is_empty() && !step.passes.iter().any(is_on) {
+            return T::default();
+        }
+        let missing = step.needs - self.form;
+        assert!(missing.is_empty(), "{} runs without {missing:?}", step.name);
+        let outcome = run(&mut self.graph);
+        self.form = (self.form - step.breaks) | step.gives;
+        self.check(step.name);
+        self.print(step.passes);
+        outcome
+    }
+
+    /// Runs a step that makes remarks, and returns whether it made any.
+    fn report(&mut self, step: Step, run: impl FnOnce(&mut Graph) -> Vec<Remark>) -> bool {
+        let remarks = self.apply(step, run);
+        let has_any = !remarks.is_empty();
+        self.remarks.extend(remarks);
+        has_any
+    }
+
+    fn check(&mut self, after: &str) {
+        if self.verifies
+            && let Err(fault) = verify(&self.graph, self.form)
+        {
+            panic!(
+                "invalid IR after {after}: {fault}\n{}",
+                Text::with_ids(&self.graph)
+            );
+        }
+    }
+
+    fn print(&mut self, passes: &[Pass]) {
+        if let Some((pass, text)) = self.dump.as_mut().filter(|dump| passes.contains(&dump.0)) {
+            let graph = Text::renumbered(&self.graph);
+            _ = write!(text, "; after {}\n{graph}", pass.name());
+        }
     }
 }

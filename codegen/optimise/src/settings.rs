@@ -61,6 +61,10 @@ passes! {
     Strength = "strength",
     /// Orders instructions and blocks for Cranelift's back end.
     Schedule = "schedule",
+    /// Drops the bounds checks that a loop's test implies, and tests for others before the loop.
+    BoundsChecks = "bounds-checks",
+    /// Splits a loop whose accesses may fault into strips that cannot, for the vectoriser.
+    StripMine = "strip-mine",
 }
 
 /// No pass has this name.
@@ -72,7 +76,14 @@ impl FromStr for Pass {
     type Err = UnknownPass;
 
     fn from_str(name: &str) -> Result<Self, UnknownPass> {
-        let found = Self::ALL.iter().find(|pass| pass.name() == name);
+        let own_name = match name {
+            "sroa" => "promote",
+            "gvn" => "forward",
+            "licm" => "hoist",
+            "slp" => "pack",
+            name => name,
+        };
+        let found = Self::ALL.iter().find(|pass| pass.name() == own_name);
         found.copied().ok_or_else(|| UnknownPass(name.to_owned()))
     }
 }
@@ -96,7 +107,7 @@ impl Passes {
     }
 }
 
-/// What became of a loop. It displays as a phrase for the user.
+/// What became of a loop, or why a function was skipped. It displays as a phrase for the user.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Remark {
@@ -106,7 +117,7 @@ pub struct Remark {
     pub pass: Pass,
     /// Whether the pass changed the loop. If not, the phrase says why.
     pub applied: bool,
-    pub(super) message: String,
+    pub(crate) message: String,
 }
 
 impl fmt::Display for Remark {

@@ -1,11 +1,11 @@
-//! What the passes need to know about the machine.
+//! The one description of the machine that the passes use: its vectors, and what things cost.
 
 use cranelift_codegen::ir::condcodes::FloatCC;
 use cranelift_codegen::ir::{Opcode, Type, types};
 use cranelift_codegen::isa::TargetIsa;
 use target_lexicon::Architecture;
 
-use super::graph::Op;
+use crate::graph::Op;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Target {
@@ -13,16 +13,27 @@ pub struct Target {
     pub has_avx: bool,
     /// Vectors have 32-bit products, extremes, blends and rounding: all but x86-64 before SSE4.1.
     pub has_full_vectors: bool,
+    pub vector_bits: u32,
 }
 
+/// Memory is mapped and protected in pages of at least this size.
+pub const PAGE: i64 = 4096;
+
 impl Target {
+    pub const AARCH64: Self = Self {
+        is_x86: false,
+        has_avx: false,
+        has_full_vectors: true,
+        vector_bits: 128,
+    };
+
     /// `None` for a machine that the passes were not written for.
     pub fn of(isa: &dyn TargetIsa) -> Option<Self> {
-        let is_x86 = match isa.triple().architecture {
-            Architecture::X86_64 => true,
-            Architecture::Aarch64(_) => false,
+        match isa.triple().architecture {
+            Architecture::X86_64 => {}
+            Architecture::Aarch64(_) => return Some(Self::AARCH64),
             _ => return None,
-        };
+        }
         let flags = isa.isa_flags();
         let has = |name| {
             flags
@@ -30,10 +41,23 @@ impl Target {
                 .any(|flag| flag.name == name && flag.as_bool() == Some(true))
         };
         Some(Self {
-            is_x86,
+            is_x86: true,
             has_avx: has("has_avx"),
-            has_full_vectors: !is_x86 || has("has_sse41"),
+            has_full_vectors: has("has_sse41"),
+            vector_bits: 128,
         })
+    }
+
+    /// The vector of `lane`s that fills a register, if there is one.
+    pub fn vector_of(self, lane: Type) -> Option<Type> {
+        use types::{F32, F64, I8, I16, I32, I64};
+        matches!(lane, I8 | I16 | I32 | I64 | F32 | F64)
+            .then(|| lane.by(self.vector_bits / lane.bits()))?
+    }
+
+    /// What a branch in a loop costs, mispredictions included.
+    pub fn branch_cost(self) -> u32 {
+        3
     }
 
     /// Roughly how many issue slots an operation takes. `ty` is that of its widest operand.
@@ -44,21 +68,12 @@ impl Target {
             Op::Param | Op::Result(_) | Op::Pure(Ireduce) => 0,
             Op::ExtractLane(0) if ty.is_float() => 0,
             _ if op.is_leaf() => 0,
-            Op::Pure(Fdiv) => {
-                if is_single {
-                    12
-                } else {
-                    18
-                }
-            }
-            Op::Pure(Sqrt) => {
-                if is_single {
-                    16
-                } else {
-                    30
-                }
-            }
-            Op::Divide(_) | Op::Call(..) | Op::ThreadLocal(_) => 24,
+            Op::Guarded(opcode) => self.cost(Op::Pure(opcode), ty),
+            Op::Pure(Fdiv) if is_single => 12,
+            Op::Pure(Fdiv) => 18,
+            Op::Pure(Sqrt) if is_single => 16,
+            Op::Pure(Sqrt) => 30,
+            Op::Divide(_) | Op::CheckedDivide(_) | Op::Call(..) | Op::ThreadLocal(_) => 24,
             Op::Pure(Ceil | Floor | Trunc | Nearest) if !self.has_full_vectors => 24,
             Op::Store(_) | Op::Pure(Umulhi | Smulhi) => 2,
             _ if ty.is_vector() => self.vector_cost(op, ty.lane_bits()),

@@ -1,4 +1,4 @@
-//! Facts about a loop that cannot be proved, and are tested before it instead.
+//! Run-time predicates: ranges of indices that cannot be proved, and are tested before the loop.
 
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{Opcode, Type};

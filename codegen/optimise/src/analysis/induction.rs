@@ -57,6 +57,7 @@ impl Induction {
         Some(Affine {
             start: Polynomial::of(graph, start),
             stride: self.step.clone(),
+            pointer: None,
         })
     }
 
@@ -71,6 +72,8 @@ impl Induction {
 pub struct Affine {
     pub start: Polynomial,
     pub stride: Polynomial,
+    /// If it is an address: a term of `start` whose object it stays in.
+    pub pointer: Option<Id>,
 }
 
 /// The loop goes round again if `varying cc bound`.
@@ -114,10 +117,9 @@ impl<'a> Inductions<'a> {
 
     fn latch_test(&mut self, graph: &Graph) -> Option<Test> {
         let latch = &graph[self.data.latch];
-        let condition = &graph[*latch
-            .operands
-            .first()
-            .filter(|_| latch.exit == Exit::Branch)?];
+        let leaves = (self.data.exits.iter()).any(|exit| exit.block == self.data.latch);
+        let tested = latch.operands.first();
+        let condition = &graph[*tested.filter(|_| latch.exit == Exit::Branch && leaves)?];
         let (Op::Icmp(mut cc), &[mut varying, mut bound]) = (condition.op, &condition.args[..])
         else {
             return None;
@@ -178,7 +180,7 @@ impl<'a> Inductions<'a> {
     }
 
     /// Whether a counter that goes up by one is tested as an unsigned number, in such a way that
-    /// every value passes if the greatest does. Like C, we take a loop without effects to end.
+    /// every value passes if the greatest does. A loop that is taken to be finite cannot wrap then.
     fn never_ends_if_it_wraps(&self, graph: &mut Graph, start: Id, next: Id) -> bool {
         let Some(test) = self.test.filter(|_| self.data.final_exit(graph).is_some()) else {
             return false;
@@ -190,10 +192,14 @@ impl<'a> Inductions<'a> {
             }
             _ => false,
         };
-        is_upper_bound && !self.data.nodes(graph).any(|id| graph[id].op.is_barrier()) && {
-            let first = graph.resize(Opcode::Uextend, graph[test.varying].ty, start);
-            self.passes_on_entry(graph, test, first)
-        }
+        let is_finite = graph[self.data.header].hints.is_finite;
+        is_upper_bound
+            && is_finite
+            && !self.data.nodes(graph).any(|id| graph[id].op.is_barrier())
+            && {
+                let first = graph.resize(Opcode::Uextend, graph[test.varying].ty, start);
+                self.passes_on_entry(graph, test, first)
+            }
     }
 
     fn passes_on_entry(&self, graph: &mut Graph, test: Test, value: Id) -> bool {
@@ -222,7 +228,20 @@ impl<'a> Inductions<'a> {
                 _ => return None,
             }
         }
-        Some(Affine { start, stride })
+        let is_term = |&root: &Id| start.terms.contains(&(smallvec![root], 1));
+        Some(Affine {
+            pointer: Some(self.root_pointer(graph, value)).filter(is_term),
+            start,
+            stride,
+        })
+    }
+
+    /// The pointer that `address` is an in-bounds offset of, in every iteration.
+    fn root_pointer(&self, graph: &Graph, address: Id) -> Id {
+        let root = |id| std::iter::successors(Some(id), |&id| graph.moved_pointer(id)).last();
+        let inside = root(address).unwrap_or(address);
+        let stepped = self.get(inside).filter(|by| root(by.next) == Some(inside));
+        stepped.and_then(|by| root(by.start)).unwrap_or(inside)
     }
 
     /// As [`Self::affine`], for a value that does move.
@@ -236,9 +255,9 @@ impl<'a> Inductions<'a> {
         let value = narrow.unwrap_or(id);
         let is_value = |induction: &&Induction| induction.param == value || induction.next == value;
         let induction = self.all.iter().find(is_value)?;
-        let Affine { start, stride } = induction.extended(graph, extension)?;
-        let start = start.plus(&stride, i64::from(value == induction.next));
-        Some(Affine { start, stride })
+        let mut affine = induction.extended(graph, extension)?;
+        affine.start = (affine.start).plus(&affine.stride, i64::from(value == induction.next));
+        Some(affine)
     }
 
     /// The extension `id` of a narrow value, if that moves evenly for as long as it does not wrap.
@@ -256,8 +275,11 @@ impl<'a> Inductions<'a> {
         let start = Polynomial::of(graph, first).plus(&Polynomial::constant(offset), 1);
         let assumptions = self.assumptions.as_mut()?;
         assumptions.fits(&start, stride, extension, graph[narrow].ty)?;
-        let stride = Polynomial::constant(stride);
-        Some(Affine { start, stride })
+        Some(Affine {
+            start,
+            stride: Polynomial::constant(stride),
+            pointer: None,
+        })
     }
 
     fn narrow_stride(&mut self, graph: &mut Graph, id: Id, depth: u32) -> Option<i64> {
@@ -296,12 +318,39 @@ impl<'a> Inductions<'a> {
     /// How many iterations run once the loop is entered, as a 64-bit value known beforehand.
     pub fn trip_count(&mut self, graph: &mut Graph) -> Option<Id> {
         self.data.final_exit(graph)?;
+        self.most_trips(graph)
+    }
+
+    /// Whether the loop's own test shows that `value cc bound` holds in every iteration.
+    pub fn implies(&self, graph: &mut Graph, cc: IntCC, value: Id, bound: Id) -> bool {
+        let (Some(test), Some(counter)) = (self.test, self.get(value)) else {
+            return false;
+        };
+        let step = counter.step.as_constant().unwrap_or(0);
+        let start = graph.as_int(counter.start).unwrap_or(-1);
+        let follows = match (test.cc, cc) {
+            _ if test.cc == cc => true,
+            (IntCC::SignedLessThan, IntCC::UnsignedLessThan) => {
+                start >= 0 && step > 0 && counter.keeps_signed
+            }
+            (IntCC::NotEqual, IntCC::UnsignedLessThan) => start == 0 && step == 1,
+            _ => false,
+        };
+        follows
+            && (test.varying, test.bound) == (counter.next, bound)
+            && self.passes_on_entry(graph, test, counter.start)
+    }
+
+    /// As [`Self::trip_count`], if the loop is not left before its latch.
+    pub fn most_trips(&mut self, graph: &mut Graph) -> Option<Id> {
         let test @ Test { cc, varying, bound } = self.test?;
         let is_signed = cc.unsigned() != cc;
         let (first, step, cannot_wrap) = if graph[varying].ty == I64 {
             let affine = self.affine(graph, varying)?;
             let step = affine.stride.as_constant()?;
-            let is_finite = step.unsigned_abs() < SMALL_STEP && !self.has_calls(graph);
+            let is_finite = graph[self.data.header].hints.is_finite
+                && step.unsigned_abs() < SMALL_STEP
+                && !self.has_calls(graph);
             let is_exact = is_signed
                 && graph.is_exact(varying)
                 && self
@@ -360,8 +409,6 @@ impl<'a> Inductions<'a> {
     }
 
     pub fn has_calls(&self, graph: &Graph) -> bool {
-        self.data
-            .nodes(graph)
-            .any(|id| matches!(graph[id].op, Op::Call(..)))
+        self.data.nodes(graph).any(|id| graph[id].op.is_call())
     }
 }

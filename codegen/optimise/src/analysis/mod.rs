@@ -5,5 +5,6 @@ pub mod assumption;
 pub mod cfg;
 pub mod induction;
 pub mod nest;
+pub mod origin;
 pub mod polynomial;
 pub mod variance;

@@ -32,6 +32,8 @@ pub struct LoopData {
     pub exits: Vec<Source>,
     /// The branches whose edges lead straight to the preheader, and so are known to be taken.
     guards: SmallVec<[Source; 2]>,
+    /// The common dominator of the latch and the exits.
+    last_certain: Block,
     parent: Option<Loop>,
     depth: u32,
     height: u32,
@@ -80,13 +82,9 @@ impl LoopData {
         graph.as_int(condition) == Some(1) || self.guards.iter().any(implies)
     }
 
-    /// Whether the first iteration always reaches `block`, unless a call ends it.
+    /// Whether the first iteration always reaches `block`, unless a call or a trap ends it.
     pub fn always_reaches(&self, cfg: &Cfg, block: Block) -> bool {
-        cfg.dominates(block, self.latch)
-            && self
-                .exits
-                .iter()
-                .all(|exit| cfg.dominates(block, exit.block))
+        cfg.dominates(block, self.last_certain)
     }
 }
 
@@ -122,7 +120,8 @@ impl Nest {
         (cfg, nest)
     }
 
-    fn find(graph: &Graph, cfg: &Cfg) -> Self {
+    /// The loops that already have a preheader and one latch.
+    pub fn find(graph: &Graph, cfg: &Cfg) -> Self {
         let mut nest = Self::default();
         for &header in cfg.order.iter().rev() {
             if let [entering, back] = *cfg.predecessors(header)
@@ -143,7 +142,9 @@ impl Nest {
                 nest.loops[id].blocks.push(block);
                 for (index, edge) in graph[block].edges.iter().enumerate() {
                     if !nest.contains(id, edge.target) {
-                        nest.loops[id].exits.push(Source { block, index });
+                        let data = &mut nest.loops[id];
+                        data.exits.push(Source { block, index });
+                        data.last_certain = cfg.common_dominator(data.last_certain, block);
                     }
                 }
                 around = nest[id].parent;
@@ -162,6 +163,7 @@ impl Nest {
             blocks: Vec::new(),
             exits: Vec::new(),
             guards: guards(cfg, preheader).collect(),
+            last_certain: latch,
             parent: None,
             depth: 0,
             height: 0,

@@ -65,7 +65,7 @@ pub fn members(graph: &Graph, blocks: &[Block]) -> Vec<Id> {
 pub fn size(graph: &Graph, blocks: &[Block]) -> usize {
     let values = |&block: &Block| {
         let operands = graph[block].body.iter().flat_map(|&id| {
-            let is_access = graph[id].op.is_plain_access();
+            let is_access = graph[id].op.is_access();
             &graph[id].args[usize::from(is_access)..]
         });
         operands.copied().chain(graph[block].exit_values())

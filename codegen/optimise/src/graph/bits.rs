@@ -17,7 +17,7 @@ pub(super) fn all_ones(ty: Type) -> u64 {
     u64::MAX >> (64 - ty.bits())
 }
 
-pub(super) fn zero_extend(ty: Type, value: i64) -> u64 {
+pub fn zero_extend(ty: Type, value: i64) -> u64 {
     value as u64 & all_ones(ty)
 }
 
@@ -92,6 +92,7 @@ impl Graph {
             Op::Pure(Opcode::Fmul) if node.args[0] == node.args[1] => true,
             Op::Pure(Opcode::Fadd | Opcode::Fmul | Opcode::Fdiv | Opcode::Sqrt)
             | Op::Pure(Opcode::Fpromote | Opcode::Fdemote)
+            | Op::Guarded(_)
             | Op::Least
             | Op::Greatest => all(&node.args),
             Op::Pure(Opcode::Select) => all(&node.args[1..]),

@@ -6,7 +6,8 @@ use cranelift_codegen::ir::types::{F32, F64, I8, I32, I64, I128};
 use cranelift_codegen::ir::{ConstantData, Opcode, Type};
 
 use super::bits::{is_word, sign_extend};
-use super::{Flags, Graph, Id, Op};
+use super::{Block, Flags, Graph, Id, Op};
+use crate::hints::Assume;
 
 /// What makes two floating nodes the same.
 #[derive(PartialEq, Eq, Hash)]
@@ -14,7 +15,11 @@ pub(super) struct Key(Op, Type, Flags, [Id; 3]);
 
 impl Graph {
     /// The simplest node that computes `op` of `args`.
-    pub fn make(&mut self, op: Op, ty: Type, args: &[Id], flags: Flags) -> Id {
+    pub fn make(&mut self, op: Op, ty: Type, args: &[Id], mut flags: Flags) -> Id {
+        // A constant offset never changes the object, and one spelling lets such sums be shared.
+        if flags.contains(Flags::IN_BOUNDS) && self.as_int(args[1]).is_some() {
+            flags -= Flags::IN_BOUNDS;
+        }
         if self.simplify
             && let Some(simpler) = self.fold(op, ty, args, flags)
         {
@@ -109,6 +114,24 @@ impl Graph {
         self.binary(Opcode::Iadd, a, b)
     }
 
+    /// `pointer` moved by `offset` bytes within its object.
+    pub fn offset_pointer(&mut self, pointer: Id, offset: Id) -> Id {
+        self.flagged(Opcode::Iadd, pointer, offset, Flags::IN_BOUNDS)
+    }
+
+    /// The pointer that `id` is sure to share its object with, if it moves one.
+    pub fn moved_pointer(&self, id: Id) -> Option<Id> {
+        let node = &self[id];
+        let (Op::Pure(Opcode::Iadd | Opcode::Isub), &[pointer, offset]) = (node.op, &node.args[..])
+        else {
+            return None;
+        };
+        // Programs do add the distance between two objects to a pointer, though C forbids it.
+        let is_distance = self[offset].op == Op::Pure(Opcode::Isub);
+        let is_promised = node.flags.contains(Flags::IN_BOUNDS) && !is_distance;
+        (is_promised || self.as_int(offset).is_some()).then_some(pointer)
+    }
+
     pub fn add_imm(&mut self, a: Id, b: i64) -> Id {
         if b == 0 {
             return a;
@@ -199,6 +222,25 @@ impl Graph {
             .rev()
             .fold(0, |bits, &byte| bits << 8 | i64::from(byte));
         (!ty.is_vector()).then(|| self.constant(ty, bits))
+    }
+
+    /// The floating form of a guarded `fdiv` or `sqrt`, if it can run anywhere without raising a
+    /// division by zero or an invalid operation.
+    pub fn fold_guarded(&mut self, opcode: Opcode, args: &[Id]) -> Option<Id> {
+        let last = *args.last()?;
+        let constant = self.as_float(self.as_unary(Opcode::Splat, last).unwrap_or(last));
+        let is_harmless = self.assumes(Assume::MASKED_EXCEPTIONS)
+            || match opcode {
+                Opcode::Sqrt => self.is_never_negative(last),
+                _ => constant.is_some_and(f64::is_normal),
+            };
+        is_harmless.then(|| self.node(Op::Pure(opcode), self[last].ty, args))
+    }
+
+    /// Appends an `fdiv` or `sqrt` that runs only where `block` does.
+    pub fn guarded(&mut self, block: Block, opcode: Opcode, args: &[Id]) -> Id {
+        let folded = self.fold_guarded(opcode, args);
+        folded.unwrap_or_else(|| self.append(block, Op::Guarded(opcode), self[args[0]].ty, args))
     }
 
     /// The value of an integer constant.

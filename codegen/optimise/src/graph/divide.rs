@@ -30,6 +30,12 @@ impl Graph {
         usable.then(|| self.divide(opcode, dividend, divisor))
     }
 
+    /// As [`Self::fold_division`], for a division that traps on overflow too.
+    pub fn fold_checked_division(&mut self, opcode: Opcode, a: Id, divisor: Id) -> Option<Id> {
+        let may_overflow = opcode == Sdiv && self.as_int(divisor) == Some(-1);
+        (!may_overflow).then(|| self.fold_division(opcode, a, divisor))?
+    }
+
     /// `dividend` divided by a constant that is not 0, or the remainder.
     pub fn divide(&mut self, opcode: Opcode, dividend: Id, divisor: i64) -> Id {
         let unsigned_divisor = zero_extend(self[dividend].ty, divisor);

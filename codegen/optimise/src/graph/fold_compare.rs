@@ -6,6 +6,7 @@ use cranelift_codegen::ir::{Opcode, Type};
 
 use super::bits::{all_ones, is_word, sign_extend, zero_extend};
 use super::{Graph, Id, Op};
+use crate::hints::Assume;
 
 fn holds(cc: IntCC, ty: Type, a: i64, b: i64) -> bool {
     let order = if cc.unsigned() == cc {
@@ -144,11 +145,13 @@ impl Graph {
     }
 
     fn float_extreme(&mut self, cc: FloatCC, x: Id, y: Id, a: Id, b: Id) -> Option<Id> {
+        // `<=` differs from `<` in which zero it picks.
+        let is_loose = self.assumes(Assume::NO_SIGNED_ZEROS | Assume::NO_NANS);
         let (less, more) = match cc {
             FloatCC::LessThan => (x, y),
             FloatCC::GreaterThan => (y, x),
-            FloatCC::LessThanOrEqual if self.fast_math => (x, y),
-            FloatCC::GreaterThanOrEqual if self.fast_math => (y, x),
+            FloatCC::LessThanOrEqual if is_loose => (x, y),
+            FloatCC::GreaterThanOrEqual if is_loose => (y, x),
             _ => return None,
         };
         let op = if (a, b) == (less, more) {

@@ -1,4 +1,4 @@
-//! Identities of floating-point arithmetic. Without fast-math, each keeps every bit of any result
+//! Identities of floating-point arithmetic. Unless a freedom is assumed, each keeps every bit of any result
 //! that is not a NaN.
 
 use cranelift_codegen::ir::Opcode::{self, *};
@@ -7,6 +7,7 @@ use cranelift_codegen::ir::types::{F32, F64};
 
 use super::bits::zero_extend;
 use super::{Graph, Id, Op};
+use crate::hints::Assume;
 
 impl Graph {
     pub(super) fn fold_float(&mut self, opcode: Opcode, ty: Type, args: &[Id]) -> Option<Id> {
@@ -108,12 +109,16 @@ impl Graph {
         match opcode {
             Fmul | Fdiv if value == 1.0 => Some(a),
             Fmul if value == 2.0 => Some(self.binary(Fadd, a, a)),
-            Fadd if value == 0.0 && (value.is_sign_negative() || self.fast_math) => Some(a),
+            Fadd if value == 0.0
+                && (value.is_sign_negative() || self.assumes(Assume::NO_SIGNED_ZEROS)) =>
+            {
+                Some(a)
+            }
             Fsub if value == 0.0 && value.is_sign_positive() => Some(a),
             Fdiv => {
                 let is_power_of_two = value.to_bits() << 12 == 0;
-                let usable =
-                    (is_power_of_two || self.fast_math) && (value.recip() as f32).is_normal();
+                let usable = (is_power_of_two || self.assumes(Assume::RECIPROCAL))
+                    && (value.recip() as f32).is_normal();
                 let reciprocal = usable.then(|| self.float_constant(ty, value.recip()))?;
                 Some(self.binary(Fmul, a, reciprocal))
             }

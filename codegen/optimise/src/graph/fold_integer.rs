@@ -1,8 +1,8 @@
 //! Identities of integer arithmetic.
 //!
 //! Constants end up as the second operand. In 64-bit sums they also move outwards, so that an
-//! address becomes a base and an offset. Such sums otherwise keep their order, because alias
-//! analysis takes the first operand for the pointer.
+//! address becomes a base and an offset. Such sums otherwise keep their order, because an
+//! in-bounds sum has its pointer first.
 
 use cranelift_codegen::ir::Opcode::{self, *};
 use cranelift_codegen::ir::Type;
@@ -149,11 +149,13 @@ impl Graph {
             }
             (None, Some(b)) => self.fold_with_constant(opcode, a, b, flags),
             (Some(_), None) if commutes => Some(self.flagged(opcode, b, a, flags)),
-            (Some(0), None) if opcode == Isub => Some(self.make(Op::Pure(Ineg), ty, &[b], flags)),
+            (Some(0), None) if opcode == Isub => {
+                Some(self.make(Op::Pure(Ineg), ty, &[b], flags - Flags::IN_BOUNDS))
+            }
             (None, None) if commutes && b < a && (opcode, ty) != (Iadd, I64) => {
                 Some(self.flagged(opcode, b, a, flags))
             }
-            _ => self.fold_operands(opcode, a, b),
+            _ => self.fold_operands(opcode, a, b, flags),
         }
     }
 
@@ -236,7 +238,7 @@ impl Graph {
         }
     }
 
-    fn fold_operands(&mut self, opcode: Opcode, a: Id, b: Id) -> Option<Id> {
+    fn fold_operands(&mut self, opcode: Opcode, a: Id, b: Id, flags: Flags) -> Option<Id> {
         let ty = self[a].ty;
         match opcode {
             Isub | Bxor if a == b => Some(self.constant(ty, 0)),
@@ -253,7 +255,7 @@ impl Graph {
                 if first == 0 && second == 0 {
                     return None;
                 }
-                let base = self.binary(opcode, a, b);
+                let base = self.flagged(opcode, a, b, flags & Flags::IN_BOUNDS);
                 Some(self.add_imm(base, evaluate(opcode, ty, first, second)?))
             }
             _ => None,

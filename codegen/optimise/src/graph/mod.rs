@@ -1,40 +1,41 @@
-//! The form in which the passes see a function.
+//! The optimiser's IR: an SSA control-flow graph whose pure operations belong to no block.
 //!
-//! It is CLIF with one change. An operation without effects *floats*: it belongs to no block, it
-//! exists once however often it is asked for, and it is simplified as it is made. Only block
-//! parameters, memory accesses, calls and the like are *pinned* to a block. So no pass has to move,
-//! merge or delete arithmetic, and a copy of a loop body folds its constants while it is copied.
-//! [`export`] gives each floating node a place again.
+//! An operation without effects *floats*: it exists once however often it is asked for, and it is
+//! simplified as it is made. That is value numbering and constant folding by construction, as in a
+//! sea of nodes. Only block parameters, memory accesses, calls and the like are *pinned* to a block.
+//! So no pass has to move, merge or delete arithmetic, and a copy of a loop body folds its constants
+//! while it is copied. Export gives each floating node a place again.
 //!
 //! A floating node never changes, and its [`Id`] is greater than those of its operands.
 
-mod bits;
+pub mod bits;
 mod build;
+mod copy;
 mod divide;
-pub mod export;
 mod fold_compare;
 mod fold_float;
 mod fold_integer;
-pub mod import;
-mod place;
+mod op;
 mod rewrite;
+mod scope;
 
 use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
 use cranelift_codegen::entity::packed_option::PackedOption;
 use cranelift_codegen::entity::{PrimaryMap, SecondaryMap, entity_impl};
-use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::{
-    Constant, FuncRef, Function, GlobalValue, Immediate, InstructionData, Opcode, SigRef,
-    SourceLoc, StackSlot, StackSlotData, TrapCode, Type, types,
+    ExceptionTag, Function, GlobalValue, InstructionData, SourceLoc, StackSlot, StackSlotData,
+    TrapCode, Type, types,
 };
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
-use super::target::Target;
-use crate::hints::{Access, Callee, DataHints, LoopHints, Pointer};
-pub use rewrite::Substitution;
+use crate::hints::{Assume, DataHints, Pointer, Unroll};
+use crate::target::Target;
+pub use copy::Substitution;
+pub use op::{CallTarget, Memory, Op, SideEffect};
+pub use scope::{Activation, Scope};
 
 /// A node, and the value that it computes.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -52,129 +53,6 @@ entity_impl!(Variable, "var");
 
 pub type Ids = SmallVec<[Id; 4]>;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Op {
-    /// An integer, sign-extended, or the bits of a float.
-    Const(i64),
-    /// A 128-bit constant.
-    Bytes(Constant),
-    Symbol(GlobalValue),
-    ThreadLocal(GlobalValue),
-    Function(FuncRef),
-    Slot(StackSlot),
-    /// An instruction that takes only values and has one result.
-    Pure(Opcode),
-    Icmp(IntCC),
-    Fcmp(FloatCC),
-    /// `a < b ? a : b`, on floats.
-    Least,
-    /// `a > b ? a : b`, on floats.
-    Greatest,
-    ExtractLane(u8),
-    InsertLane(u8),
-    Shuffle(Immediate),
-
-    // The rest are pinned.
-    Param,
-    /// Takes an address.
-    Load(Memory),
-    /// Takes an address and a value.
-    Store(Memory),
-    /// A division or remainder whose divisor is unknown, and so might trap elsewhere.
-    Divide(Opcode),
-    Call(CallTarget, Callee),
-    /// Calls this square root for the sake of `errno` if the operand is negative.
-    DomainCheck(FuncRef),
-    /// An instruction that no pass looks into, kept in [`Graph::templates`].
-    Other {
-        template: u32,
-        has_effect: bool,
-    },
-    /// One of several results of its operand, which it follows in the block.
-    Result(u8),
-    /// Passes on the first value of a reduction that may be reordered.
-    Accumulator,
-    Get(Variable),
-    Set(Variable),
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Memory {
-    pub access: Access,
-    pub aligned: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum CallTarget {
-    Direct(FuncRef),
-    /// The first operand is the address.
-    Indirect(SigRef),
-}
-
-impl Op {
-    pub fn floats(self) -> bool {
-        self.is_leaf()
-            || matches!(
-                self,
-                Self::ThreadLocal(_)
-                    | Self::Pure(_)
-                    | Self::Icmp(_)
-                    | Self::Fcmp(_)
-                    | Self::Least
-                    | Self::Greatest
-                    | Self::ExtractLane(_)
-                    | Self::InsertLane(_)
-                    | Self::Shuffle(_)
-            )
-    }
-
-    /// Whether this is a constant, for the linker at least.
-    pub fn is_leaf(self) -> bool {
-        matches!(
-            self,
-            Self::Const(_) | Self::Bytes(_) | Self::Symbol(_) | Self::Function(_) | Self::Slot(_)
-        )
-    }
-
-    /// Whether this must happen even if nothing uses its value.
-    pub fn has_effect(self) -> bool {
-        match self {
-            Self::Load(memory) => memory.access == Access::VOLATILE,
-            Self::Call(_, callee) => !matches!(callee, Callee::Const | Callee::Pure),
-            Self::Other { has_effect, .. } => has_effect,
-            Self::Store(_) | Self::DomainCheck(_) | Self::Set(_) => true,
-            _ => false,
-        }
-    }
-
-    /// Whether this may touch any memory that has escaped, wait for a thread or never return.
-    pub fn is_barrier(self) -> bool {
-        match self {
-            Self::Call(_, Callee::Math | Callee::Sqrt | Callee::Pow) => false,
-            Self::Call(_, Callee::Inaccessible) => false,
-            Self::DomainCheck(_) | Self::Set(_) => false,
-            _ => self.has_effect() && !self.is_plain_access(),
-        }
-    }
-
-    pub fn is_store(self) -> bool {
-        matches!(self, Self::Store(_))
-    }
-
-    pub fn memory(self) -> Option<Memory> {
-        match self {
-            Self::Load(memory) | Self::Store(memory) => Some(memory),
-            _ => None,
-        }
-    }
-
-    /// Whether this is a load or a store that the optimiser is free to change.
-    pub fn is_plain_access(self) -> bool {
-        self.memory()
-            .is_some_and(|memory| memory.access != Access::VOLATILE)
-    }
-}
-
 bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
     pub struct Flags: u8 {
@@ -182,6 +60,8 @@ bitflags::bitflags! {
         const NO_SIGNED_WRAP = 1;
         /// On a loop's parameter: it is a reduction that may be gathered in any order.
         const REORDER = 2;
+        /// On an `iadd` or `isub`: it points into the same object as its first operand.
+        const IN_BOUNDS = 4;
     }
 }
 
@@ -196,7 +76,7 @@ pub struct Node {
     /// The depth of the innermost loop that it varies in, as of the last [`Graph::set_depths`].
     pub depth: u8,
     /// About how many instructions of the input this stands for.
-    copies: u16,
+    pub copies: u16,
     replacement: PackedOption<Id>,
     /// The last round of [`Graph::resolve`] that found this node up to date.
     resolved_in: u32,
@@ -226,6 +106,33 @@ pub enum Exit {
     #[default]
     Return,
     Trap(TrapCode),
+    /// The operands are those of the call.
+    TailCall(CallTarget),
+    /// The body ends with a `try_call`, which has this entry of [`Graph::handlers`]. The last edge
+    /// is its normal return. The operands are the handlers' contexts.
+    Unwind(u32),
+}
+
+/// An item of an exception table. Each takes the block's next edge, or its next operand.
+#[derive(Clone, Copy, Debug)]
+pub enum Handler {
+    Tag(ExceptionTag),
+    Default,
+    Context,
+}
+
+/// What is known of the loop that a block heads. The first five come from [`crate::LoopHints`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct LoopFacts {
+    pub independent: u32,
+    pub preferred_lanes: u32,
+    pub scalar: bool,
+    pub unroll: Unroll,
+    pub location: SourceLoc,
+    /// [`Assume::FINITE_LOOPS`] holds for it.
+    pub is_finite: bool,
+    /// The inlined call that the whole loop runs in.
+    pub activation: Option<Activation>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -238,8 +145,7 @@ pub struct BlockData {
     pub edges: SmallVec<[Edge; 2]>,
     pub location: SourceLoc,
     pub cold: bool,
-    /// About the loop that this block heads.
-    pub hints: LoopHints,
+    pub hints: LoopFacts,
 }
 
 impl BlockData {
@@ -293,18 +199,59 @@ pub struct Graph {
     pub pointers: FxHashMap<Id, Pointer>,
     /// The instructions behind [`Op::Other`], with their controlling types.
     pub templates: Vec<(InstructionData, Type)>,
+    pub handlers: Vec<Vec<Handler>>,
+    /// The type of the reference at each address that a stack map names.
+    pub references: FxHashMap<Id, Type>,
     /// Given to the nodes that are made next.
     pub location: SourceLoc,
     pub target: Target,
-    pub fast_math: bool,
+    /// The floating-point freedoms of the whole function.
+    pub assume: Assume,
     /// The function to be. Until export it holds only the entities that nodes name.
-    output: Function,
+    pub output: Function,
     simplify: bool,
     interned: FxHashMap<build::Key, Id>,
     round: u32,
+    activations: u16,
 }
 
 impl Graph {
+    /// A graph with only an entry block. Nodes are folded as they are made if `simplify` is set.
+    pub fn new(source: &Function, target: Target, assume: Assume, simplify: bool) -> Self {
+        let mut blocks = PrimaryMap::new();
+        let instructions = source.dfg.num_insts();
+        Self {
+            nodes: PrimaryMap::with_capacity(source.dfg.num_values() * 2),
+            entry: blocks.push(BlockData::default()),
+            blocks,
+            slots: PrimaryMap::new(),
+            variables: PrimaryMap::new(),
+            objects: SecondaryMap::new(),
+            contents: SecondaryMap::new(),
+            pointers: FxHashMap::default(),
+            templates: Vec::new(),
+            handlers: Vec::new(),
+            references: FxHashMap::default(),
+            location: SourceLoc::default(),
+            target,
+            assume,
+            output: Function::with_name_signature(source.name.clone(), source.signature.clone()),
+            simplify,
+            interned: FxHashMap::with_capacity_and_hasher(instructions, Default::default()),
+            round: 1,
+            activations: 0,
+        }
+    }
+
+    pub fn assumes(&self, freedoms: Assume) -> bool {
+        self.assume.contains(freedoms)
+    }
+
+    /// Every node that was ever made, operands of floating nodes first.
+    pub fn nodes(&self) -> impl DoubleEndedIterator<Item = (Id, &Node)> {
+        self.nodes.iter()
+    }
+
     pub fn node_count(&self) -> usize {
         self.nodes.len()
     }
@@ -399,6 +346,12 @@ impl Graph {
     /// Whether two accesses have the same address and type.
     pub fn same_place(&self, a: Id, b: Id) -> bool {
         self[a].args[0] == self[b].args[0] && self.accessed_type(a) == self.accessed_type(b)
+    }
+
+    /// The results or payloads of a `try_call` that open `block`.
+    pub fn landed(&self, block: Block) -> impl Iterator<Item = Id> {
+        let body = self[block].body.iter().copied();
+        body.take_while(|&id| matches!(self[id].op, Op::Returned(_) | Op::Thrown(_)))
     }
 
     /// The values that the pinned nodes and the exit of `block` use.

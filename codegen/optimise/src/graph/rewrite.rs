@@ -1,14 +1,16 @@
-//! Changing what expressions are built on: for good, or in a copy.
+//! Replacing all uses of a value.
+//!
+//! There are no use lists, and floating nodes are immutable. So a replacement is only recorded on
+//! the old node, as in union-find, and takes effect when a use is *resolved*: the floating nodes
+//! above it are then made again, and fold. After `replace(x, 0)`, resolving `y + x` gives `y`.
 
 use std::collections::BinaryHeap;
 
 use cranelift_codegen::entity::EntitySet;
-use cranelift_codegen::entity::packed_option::ReservedValue;
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
-use super::{Block, BlockData, Edge, Graph, Id, Ids};
-use crate::analysis::cfg::Flow;
+use super::{Block, Graph, Id, Ids};
 
 impl Graph {
     /// Has every use of the pinned node `old` become one of `new`, once that use is resolved.
@@ -27,6 +29,11 @@ impl Graph {
             self[id].replacement = last.into();
         }
         last
+    }
+
+    /// Whether a replacement of `id` has been recorded.
+    pub fn is_replaced(&self, id: Id) -> bool {
+        self[id].replacement.is_some()
     }
 
     /// Starts a round of [`Self::resolve`]. Within one, a node must be replaced before any of its
@@ -91,10 +98,11 @@ impl Graph {
         }
     }
 
-    /// Lets each block use something else for the nodes in `targets`. `substitute` is asked once
-    /// for each block and target that it uses, later blocks first, and may decline.
+    /// Lets each of `blocks` use something else for the nodes in `targets`. `substitute` is asked
+    /// once for each block and target that it uses, later blocks first, and may decline.
     pub fn redirect_uses(
         &mut self,
+        blocks: &[Block],
         targets: impl Iterator<Item = Id>,
         mut substitute: impl FnMut(&mut Self, Block, Id) -> Option<Id>,
     ) {
@@ -106,7 +114,7 @@ impl Graph {
                 depends.insert(id);
             }
         }
-        for block in Flow::new(self).order.into_iter().rev() {
+        for &block in blocks.iter().rev() {
             let mut waiting: BinaryHeap<Id> = self
                 .roots(block)
                 .filter(|&id| depends.contains(id))
@@ -180,93 +188,5 @@ impl Graph {
         }
         parts.reverse();
         parts
-    }
-}
-
-/// Copies code with other values in the place of some nodes.
-#[derive(Clone)]
-pub struct Substitution {
-    copies: FxHashMap<Id, Id>,
-    /// No node before this one can depend on a substituted one.
-    first: Id,
-}
-
-impl Substitution {
-    pub fn new(old: &[Id], new: &[Id]) -> Self {
-        let mut substitution = Self {
-            copies: FxHashMap::default(),
-            first: Id::reserved_value(),
-        };
-        for (&old, &new) in old.iter().zip(new) {
-            substitution.insert(old, new);
-        }
-        substitution
-    }
-
-    pub fn insert(&mut self, old: Id, new: Id) {
-        self.first = self.first.min(old);
-        self.copies.insert(old, new);
-    }
-
-    fn copy_of(&self, id: Id) -> Id {
-        *self.copies.get(&id).unwrap_or(&id)
-    }
-
-    pub fn value(&mut self, graph: &mut Graph, root: Id) -> Id {
-        for id in graph.unknown_parts(root, |id| id < self.first || self.copies.contains_key(&id)) {
-            let args: Ids = graph[id]
-                .args
-                .iter()
-                .map(|&arg| self.copy_of(arg))
-                .collect();
-            self.copies.insert(id, graph.rebuild(id, &args));
-        }
-        self.copy_of(root)
-    }
-
-    pub fn values(&mut self, graph: &mut Graph, roots: &[Id]) -> Ids {
-        roots.iter().map(|&root| self.value(graph, root)).collect()
-    }
-
-    pub fn edge(&mut self, graph: &mut Graph, edge: &Edge) -> Edge {
-        Edge::new(edge.target, &self.values(graph, &edge.args))
-    }
-
-    /// Appends copies of the pinned nodes in `body` to the block `to`.
-    pub fn body(&mut self, graph: &mut Graph, body: &[Id], to: Block) {
-        for &id in body {
-            let node = graph[id].clone();
-            let args = self.values(graph, &node.args);
-            graph.location = node.location;
-            self.insert(id, graph.append(to, node.op, node.ty, &args));
-        }
-    }
-
-    /// Copies `blocks`, among which each comes after those that dominate it. Edges between them
-    /// lead to the copies. A parameter that already has a substitute is left out.
-    pub fn blocks(&mut self, graph: &mut Graph, blocks: &[Block]) -> FxHashMap<Block, Block> {
-        let copies: FxHashMap<_, _> = blocks.iter().map(|&old| (old, graph.new_block())).collect();
-        for &block in blocks {
-            let (old, copy) = (graph[block].clone(), copies[&block]);
-            for &param in &old.params {
-                if !self.copies.contains_key(&param) {
-                    let new = graph.add_param(copy, graph[param].ty);
-                    graph[new].flags = graph[param].flags;
-                    self.insert(param, new);
-                }
-            }
-            self.body(graph, &old.body, copy);
-            let made = std::mem::take(&mut graph[copy]);
-            graph[copy] = BlockData {
-                params: made.params,
-                body: made.body,
-                ..old
-            };
-            graph.map_exit_values(copy, |graph, value| self.value(graph, value));
-            for edge in &mut graph[copy].edges {
-                edge.target = *copies.get(&edge.target).unwrap_or(&edge.target);
-            }
-        }
-        copies
     }
 }

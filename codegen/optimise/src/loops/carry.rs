@@ -1,5 +1,5 @@
-//! Hands what one iteration stores to the next in a register, as in `a[i] = f(a[i - 1])`. The way
-//! through memory would lengthen the chain that sets the pace of such a loop.
+//! Predictive commoning: hands what one iteration stores to the next in a register, as in
+//! `a[i] = f(a[i - 1])`. The way through memory would lengthen the chain that sets the loop's pace.
 
 use crate::analysis::alias::Aliases;
 use crate::analysis::cfg::Cfg;
@@ -8,7 +8,7 @@ use crate::analysis::nest::{LoopData, Nest};
 use crate::analysis::variance::Variance;
 use crate::graph::{Graph, Id, Op, Substitution};
 use crate::loops::access::Access;
-use crate::tidy;
+use crate::scalar::tidy;
 
 /// Each carried value takes a register.
 const MAX_CARRIED: usize = 6;
@@ -20,7 +20,7 @@ pub fn run(graph: &mut Graph) {
     let mut found = Vec::new();
     for data in nest.hot_innermost(graph) {
         let ops = || data.nodes(graph).map(|id| graph[id].op);
-        if ops().all(Op::is_plain_access)
+        if ops().all(|op| op.is_plain_access() || matches!(op, Op::Guarded(_) | Op::Divide(_)))
             && ops().any(Op::is_store)
             && ops().count() <= MAX_ACCESSES
         {
@@ -43,8 +43,10 @@ fn pairs(graph: &mut Graph, cfg: &Cfg, aliases: &Aliases, data: &LoopData) -> Ve
     let mut accesses = Vec::new();
     for &block in &data.blocks {
         for id in graph[block].body.clone() {
-            let access = Access::new(graph, &mut inductions, id, aliases.location(graph, id));
-            accesses.push((block, access));
+            if graph[id].op.is_access() {
+                let location = aliases.location_in(graph, data, id);
+                accesses.push((block, Access::new(graph, &mut inductions, id, location)));
+            }
         }
     }
     // The first address is computed before the loop, where only the header's parameters are known.
@@ -62,7 +64,10 @@ fn pairs(graph: &mut Graph, cfg: &Cfg, aliases: &Aliases, data: &LoopData) -> Ve
             Some((distance, stride)) => [0, stride]
                 .iter()
                 .any(|&moved| load.meets(store, distance.wrapping_sub(moved))),
-            None => aliases.may_share_object(&load.location, &store.location),
+            None => {
+                aliases.may_share_object(&load.location, &store.location)
+                    && !load.location.has_other_class(&store.location)
+            }
         };
         let stores = accesses
             .iter()
@@ -89,7 +94,11 @@ fn carry(graph: &mut Graph, data: &LoopData, load: Id, store: Id) {
     let mut first = Substitution::new(&graph[data.header].params, &data.entry_edge(graph).args);
     let address = first.value(graph, node.args[0]);
     graph.location = node.location;
-    let initial = graph.append(data.preheader, node.op, node.ty, &[address]);
+    let activation = graph[data.header].hints.activation;
+    let op = node
+        .op
+        .map_memory(|memory| memory.across_iterations(activation));
+    let initial = graph.append(data.preheader, op, node.ty, &[address]);
     let (param, stored) = (
         graph.add_param(data.header, node.ty),
         graph.accessed_value(store),

@@ -6,40 +6,12 @@
 use cranelift_codegen::ir::Opcode;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::I64;
-use rustc_hash::FxHashMap;
+use smallvec::smallvec;
 
 use crate::analysis::induction::{Affine, Induction, Inductions};
-use crate::analysis::nest::{LoopData, Nest};
-use crate::analysis::variance;
+use crate::analysis::nest::LoopData;
+use crate::analysis::polynomial::Polynomial;
 use crate::graph::{Block, Edge, Graph, Id, Ids};
-
-/// Has each loop that might get a stage hand all its results over its exit edge, so that a stage
-/// can hand them over too. Tidying would undo this.
-pub fn close_loops(graph: &mut Graph) {
-    let (_, nest) = Nest::shape(graph);
-    let mut loops = nest.hot_innermost(graph);
-    loops.retain(|data| data.final_exit(graph).is_some());
-    let mut owners = FxHashMap::default();
-    let mut exits = Vec::new();
-    for (index, data) in loops.iter().enumerate() {
-        owners.extend(
-            variance::members(graph, &data.blocks)
-                .into_iter()
-                .map(|id| (id, index)),
-        );
-        exits.push(graph.split_edge(data.latch, data.exits[0].index));
-    }
-    let mut results = FxHashMap::default();
-    graph.redirect_uses(owners.keys().copied(), |graph, block, id| {
-        let (data, exit) = (loops[owners[&id]], exits[owners[&id]]);
-        let is_inside = nest.innermost(block) == nest.innermost(data.header);
-        let hand_over = || {
-            graph[data.latch].edges[data.exits[0].index].args.push(id);
-            graph.add_param(exit, graph[id].ty)
-        };
-        (!is_inside).then(|| *results.entry(id).or_insert_with(hand_over))
-    });
-}
 
 pub struct Counted<'a> {
     pub data: &'a LoopData,
@@ -52,7 +24,7 @@ pub struct Counted<'a> {
 }
 
 impl<'a> Counted<'a> {
-    /// `data` must have been closed. The error says what stands in the way.
+    /// `data` must be in [LCSSA form](super::lcssa). The error says what stands in the way.
     pub fn new(graph: &mut Graph, data: &'a LoopData) -> Result<Self, &'static str> {
         let exit = data
             .final_exit(graph)
@@ -172,6 +144,7 @@ impl<'a> Prelude<'a> {
         };
         let header = graph.new_block();
         graph[self.open].jump(Edge::new(header, &[self.done]));
+        graph[header].hints.is_finite = true;
         let mut stage = Stage {
             preheader: self.open,
             header,
@@ -250,16 +223,23 @@ impl Stage {
 
     /// An evenly moving value, `ahead` iterations into the round.
     pub fn affine(&self, graph: &mut Graph, value: &Affine, ahead: u32) -> Id {
-        let start = value
-            .start
-            .clone()
-            .plus(&value.stride, ahead.into())
-            .build(graph);
+        let mut start = value.start.clone().plus(&value.stride, ahead.into());
+        let start = match value.pointer {
+            Some(pointer) => {
+                start = start.plus(&Polynomial::product(smallvec![pointer], 1), -1);
+                let offset = start.build(graph);
+                graph.offset_pointer(pointer, offset)
+            }
+            None => start.build(graph),
+        };
         if value.stride.as_constant() == Some(0) {
             return start;
         }
         let stride = value.stride.build(graph);
         let distance = graph.binary(Opcode::Imul, self.index, stride);
-        graph.add(start, distance)
+        match value.pointer {
+            Some(_) => graph.offset_pointer(start, distance),
+            None => graph.add(start, distance),
+        }
     }
 }

@@ -4,16 +4,17 @@
 use crate::analysis::alias::{Aliases, Effect};
 use crate::analysis::nest::LoopData;
 use crate::graph::{Graph, Op, Variable};
-use crate::ssa;
+use crate::scalar::ssa;
 
 /// How many calls in the loop may set `errno`, unless something in it may look at that.
 pub fn unobserved_calls(graph: &Graph, aliases: &Aliases, data: &LoopData) -> Option<usize> {
     let mut calls = 0;
     for id in data.nodes(graph) {
         match aliases.effect(graph, id) {
+            _ if graph[id].op.may_trap() => return None,
             Effect::Read(place) | Effect::Write(place) if place.may_be_errno() => return None,
             Effect::ReadsAll | Effect::Barrier => return None,
-            Effect::SetsErrno => calls += usize::from(matches!(graph[id].op, Op::Call(..))),
+            Effect::SetsErrno => calls += usize::from(graph[id].op.is_call()),
             _ => {}
         }
     }

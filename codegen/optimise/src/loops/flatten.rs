@@ -1,13 +1,15 @@
-//! Replaces a loop that runs a few times by a copy of its body for each iteration. Its indices
-//! become constants, so small arrays can live in registers and the loop around it is innermost.
+//! Complete unrolling: replaces a loop that runs a few times by a copy of its body for each
+//! iteration. Its indices become constants, so small arrays can live in registers and the loop around
+//! it is innermost.
 
 use super::remark;
 use crate::analysis::induction::Inductions;
 use crate::analysis::nest::{LoopData, Nest};
 use crate::analysis::variance;
-use crate::graph::{Graph, Substitution};
-use crate::hints::{LoopHints, Unroll};
-use crate::{Pass, Remark, tidy};
+use crate::graph::{Graph, LoopFacts, Substitution};
+use crate::hints::Unroll;
+use crate::scalar::tidy;
+use crate::{Pass, Remark};
 
 /// Limits on the iterations and on the size of all copies together.
 const MAX_TRIPS: u64 = 9;
@@ -61,19 +63,19 @@ fn weigh(graph: &mut Graph, data: &LoopData) -> Option<(u64, u64)> {
 
 /// The original blocks serve as the last iteration, so what follows the loop keeps its operands.
 fn flatten(graph: &mut Graph, data: &LoopData, trips: u64) {
-    let params = graph[data.header].params.clone();
     let back = data.back_edge(graph).clone();
     let exit = graph[data.latch].edges[1 - data.back_index(graph)].clone();
-    graph[data.header].hints = LoopHints::default();
     graph[data.latch].jump(exit);
     let mut previous = data.preheader;
     for _ in 1..trips {
         let arriving = std::mem::take(&mut graph[previous].edges[0].args);
-        let mut iteration = Substitution::new(&params, &arriving);
+        let mut iteration = Substitution::iteration(graph, data.header, &arriving);
         let copies = iteration.blocks(graph, &data.blocks);
         graph[previous].edges[0].target = copies[&data.header];
+        graph[copies[&data.header]].hints = LoopFacts::default();
         previous = copies[&data.latch];
         let onward = iteration.edge(graph, &back);
         graph[previous].jump(onward);
     }
+    graph[data.header].hints = LoopFacts::default();
 }

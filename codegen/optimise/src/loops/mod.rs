@@ -1,30 +1,34 @@
 //! The passes that work on loops.
 
 mod access;
-mod bounds;
+pub mod bounds_checks;
 pub mod carry;
 mod counted;
 mod errno;
 pub mod flatten;
-pub mod hoist;
+pub mod lcssa;
+pub mod licm;
+mod merge_tests;
 pub mod rotate;
 pub mod split_cold;
 pub mod strength;
+pub mod strip_mine;
 mod unroll;
 pub mod vectorise;
+mod version;
 
-use super::analysis::alias::Aliases;
-use super::analysis::nest::{LoopData, Nest};
-use super::graph::Graph;
-use super::{Pass, Passes, Remark, tidy};
+use crate::analysis::alias::Aliases;
+use crate::analysis::nest::{LoopData, Nest};
+use crate::graph::Graph;
+use crate::scalar::tidy;
+use crate::{Pass, Passes, Remark};
 use counted::Counted;
 
 /// No more loops are vectorised or unrolled once that has made this many nodes in one function.
 const MAX_GROWTH: usize = 200_000;
 
-/// Vectorises each innermost loop, or else unrolls it.
+/// Vectorises each innermost loop, or else unrolls it. The graph must be in LCSSA form.
 pub fn add_stages(graph: &mut Graph, passes: Passes) -> Vec<Remark> {
-    counted::close_loops(graph);
     let (cfg, nest) = Nest::shape(graph);
     let aliases = Aliases::new(graph, &cfg);
     let limit = graph.node_count() + MAX_GROWTH;

@@ -1,15 +1,15 @@
-//! Moves a loop's test to its end, and puts a copy of it before the loop.
+//! Loop rotation: moves a loop's test to its end, and puts a copy of it before the loop.
 //!
 //! That saves a jump in each iteration. More to the point, the body is then sure to run once the
 //! loop is entered, so its invariant loads can be hoisted.
 
 use rustc_hash::FxHashMap;
 
-use super::bounds;
+use super::merge_tests;
 use crate::analysis::nest::{LoopData, Nest};
 use crate::analysis::variance;
 use crate::graph::{Block, Exit, Graph, Id, Op, Substitution, Variable};
-use crate::{ssa, tidy};
+use crate::scalar::{ssa, tidy};
 
 /// The largest test that is copied.
 const MAX_SIZE: usize = 24;
@@ -21,7 +21,7 @@ pub fn run(graph: &mut Graph) {
     let (cfg, mut nest) = Nest::shape(graph);
     if nest
         .loops()
-        .filter(|data| bounds::join(graph, &cfg, data))
+        .filter(|data| merge_tests::join(graph, &cfg, data))
         .count()
         > 0
     {
@@ -47,8 +47,10 @@ pub fn run(graph: &mut Graph) {
 fn staying_edge(graph: &Graph, data: &LoopData) -> Option<usize> {
     let header = &graph[data.header];
     let leaving = data.exits.iter().find(|exit| exit.block == data.header)?;
-    let is_cheap =
-        |&id: &Id| graph[id].op.is_plain_access() || matches!(graph[id].op, Op::Divide(_));
+    let is_cheap = |&id: &Id| {
+        let op = graph[id].op;
+        op.is_access() || matches!(op, Op::Divide(_) | Op::CheckedDivide(_) | Op::Guarded(_))
+    };
     let is_wanted = header.exit == Exit::Branch
         && !header.cold
         && data.exits.iter().all(|exit| exit.block != data.latch)
@@ -60,6 +62,7 @@ fn staying_edge(graph: &Graph, data: &LoopData) -> Option<usize> {
 fn rotate(graph: &mut Graph, data: &LoopData, staying: usize, carried: &mut Carried) {
     let (test, guard) = (data.header, data.preheader);
     let header = graph.split_edge(test, staying);
+    let mut first = Substitution::iteration(graph, test, &data.entry_edge(graph).args);
     graph[header].hints = std::mem::take(&mut graph[test].hints);
 
     // Integer arithmetic is cheaper to repeat in the body than to keep in a register.
@@ -69,7 +72,6 @@ fn rotate(graph: &mut Graph, data: &LoopData, staying: usize, carried: &mut Carr
         !node.ty.is_invalid() && (!node.op.floats() || node.ty.is_float())
     });
     let original = graph[test].clone();
-    let mut first = Substitution::new(&original.params, &data.entry_edge(graph).args);
     first.body(graph, &original.body, guard);
     graph[guard].take_exit(original);
     graph.map_exit_values(guard, |graph, value| first.value(graph, value));

@@ -1,8 +1,7 @@
-//! Steps addresses along instead of computing them from indices.
+//! Strength reduction: steps addresses along instead of computing them from indices.
 //!
 //! Addresses with one stride share one 64-bit *counter*: each is a base that is computed before the
 //! loop, plus the counter, perhaps scaled, plus a constant. x86-64 does all of that in the access.
-//! The bases no longer show which object they point into, so no alias analysis may follow.
 
 use cranelift_codegen::ir::Opcode;
 use cranelift_codegen::ir::condcodes::IntCC;
@@ -12,7 +11,7 @@ use crate::analysis::induction::{Affine, Induction, Inductions};
 use crate::analysis::nest::{LoopData, Nest};
 use crate::analysis::polynomial::Polynomial;
 use crate::graph::{Flags, Graph, Id, Op};
-use crate::tidy;
+use crate::scalar::tidy;
 
 /// The scales that an access can apply.
 const SCALES: [i64; 4] = [1, 2, 4, 8];
@@ -52,7 +51,7 @@ fn reduce(graph: &mut Graph, data: &LoopData) -> bool {
     }
     let warm = data.blocks.iter().filter(|&&block| !graph[block].cold);
     let nodes = warm.flat_map(|&block| &graph[block].body).copied();
-    let accesses: Vec<Id> = nodes.filter(|&id| graph[id].op.is_plain_access()).collect();
+    let accesses: Vec<Id> = nodes.filter(|&id| graph[id].op.is_access()).collect();
     let affine = |id: Id| Some((id, inductions.moving(graph, graph[id].args[0])?));
     let accesses: Vec<(Id, Affine)> = accesses.into_iter().filter_map(affine).collect();
     let tests_late = inductions.tests_old_value();

@@ -35,9 +35,7 @@ pub fn run(graph: &mut Graph, counted: &mut Counted) -> Option<Remark> {
 
 fn unroll(graph: &mut Graph, counted: &mut Counted, factor: u32) {
     let data = counted.data;
-    let accesses = data
-        .nodes(graph)
-        .filter(|&id| graph[id].op.is_plain_access());
+    let accesses = data.nodes(graph).filter(|&id| graph[id].op.is_access());
     let addresses: Vec<_> = accesses.map(|id| graph[id].args[0]).collect();
     let affine = |address| Some((address, counted.inductions.moving(graph, address)?));
     let addresses: Vec<_> = addresses.into_iter().filter_map(affine).collect();
@@ -54,7 +52,7 @@ fn unroll(graph: &mut Graph, counted: &mut Counted, factor: u32) {
         for position in (0..values.len()).filter(|&position| is_induction(position)) {
             values[position] = stage.counter(graph, counted.params[position], ahead);
         }
-        let mut iteration = Substitution::new(&counted.params, &values);
+        let mut iteration = Substitution::iteration(graph, data.header, &values);
         for (address, affine) in &addresses {
             iteration.insert(*address, stage.affine(graph, affine, ahead));
         }

@@ -4,14 +4,10 @@
 
 use cranelift_codegen::ir::Opcode::{self, *};
 use cranelift_codegen::ir::Type;
-use cranelift_codegen::ir::types::{F32, F32X4, F64, F64X2, I8, I16, I32, I32X4, I64, I64X2};
+use cranelift_codegen::ir::types::{F32X4, F64X2, I8, I32, I32X4, I64X2};
 
 use crate::graph::{Graph, Id, Ids, Op};
 use crate::target::has_vector_form;
-
-pub fn vector_of(ty: Type) -> Option<Type> {
-    matches!(ty, I8 | I16 | I32 | I64 | F32 | F64).then(|| ty.by(128 / ty.bits()))?
-}
 
 /// Whether `op`, which gives `ty`, has a vector form that takes the same operands.
 pub fn is_lanewise(op: Op, ty: Type) -> bool {

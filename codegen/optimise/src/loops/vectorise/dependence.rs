@@ -1,4 +1,4 @@
-//! Whether several iterations may touch memory in lockstep.
+//! Dependence analysis: whether several iterations may touch memory in lockstep.
 //!
 //! In lockstep, an access runs for all lanes before the next access runs for any. That changes the
 //! order of just those pairs in which the later access belongs to the earlier iteration.
@@ -7,6 +7,7 @@ use cranelift_codegen::ir::Opcode;
 use cranelift_codegen::ir::condcodes::IntCC;
 
 use super::Refusal;
+use super::plan::Plan;
 use crate::analysis::alias::Aliases;
 use crate::analysis::assumption::MAX_DISTANCE;
 use crate::analysis::polynomial::Polynomial;
@@ -62,21 +63,26 @@ impl Check {
 }
 
 /// The checks under which `lanes` iterations may run in lockstep, with each load from a fixed
-/// address done once before them all. `independent` is the loop's hint.
+/// address done once before them all.
 pub fn checks(
     graph: &Graph,
     aliases: &Aliases,
-    accesses: &[Access],
+    plan: &Plan,
     lanes: u32,
-    independent: u32,
 ) -> Result<Vec<Check>, Refusal> {
+    let accesses = &plan.accesses;
+    let independent = graph[plan.counted.data.header].hints.independent;
     let mut checks: Vec<Check> = Vec::new();
     for (position, a) in accesses.iter().enumerate() {
         for b in accesses[position + 1..]
             .iter()
             .filter(|b| a.is_store || b.is_store)
         {
-            if !aliases.may_share_object(&a.location, &b.location) {
+            // A load that goes before a store of another class could not have read it anyway.
+            let load_moves_up = !a.is_store || is_fixed_load(b);
+            if !aliases.may_share_object(&a.location, &b.location)
+                || (load_moves_up && a.location.has_other_class(&b.location))
+            {
                 continue;
             }
             if let Some((distance, stride)) = a.fixed_distance_to(b) {
@@ -89,8 +95,9 @@ pub fn checks(
                 continue;
             }
             let is_promised = independent >= if is_fixed_load(a) { u32::MAX } else { lanes };
-            let is_private = a.location.is_in_slot(graph) || b.location.is_in_slot(graph);
-            if is_promised && !is_private && !is_fixed_load(b) {
+            // The promise takes each iteration to have its own variables, but they share a slot.
+            let is_private = |access: &Access| aliases.may_lie_in(&access.location, &plan.slots);
+            if is_promised && !(is_private(a) && is_private(b)) && !is_fixed_load(b) {
                 continue;
             }
             let check = check(a, b, lanes)

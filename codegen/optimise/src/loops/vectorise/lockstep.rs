@@ -9,7 +9,7 @@ use cranelift_codegen::ir::Type;
 use cranelift_codegen::ir::types::{I64, INVALID};
 use rustc_hash::FxHashMap;
 
-use super::convert::{self, vector_of};
+use super::convert;
 use super::dependence::is_fixed_load;
 use super::plan::Plan;
 use crate::analysis::variance::Variance;
@@ -90,7 +90,10 @@ impl<'a> Lockstep<'a> {
 
     /// The vector type that holds values of `ty`, if there are enough lanes to fill it.
     fn vector_type(&self, ty: Type) -> Option<Type> {
-        vector_of(ty).filter(|vector| vector.lane_count() <= self.lanes)
+        self.graph
+            .target
+            .vector_of(ty)
+            .filter(|vector| vector.lane_count() <= self.lanes)
     }
 
     fn address(&mut self, access: &Access, lane: u32) -> Option<Id> {

@@ -1,4 +1,4 @@
-//! Runs several iterations of an innermost loop at once, in 128-bit vectors.
+//! The loop vectoriser: runs several iterations of an innermost loop at once.
 //!
 //! The body is [straightened](straighten) and described by a [plan]. Its [dependences](dependence)
 //! give the checks to make beforehand. It is then written out in [lockstep] for each number of
@@ -31,8 +31,6 @@ const MAX_SIZE: usize = 600;
 const MAX_WRITTEN_SIZE: usize = 2400;
 /// Vectors must cost at most this many hundredths of what scalars do.
 const WORTHWHILE: u32 = 80;
-/// What a branch is taken to cost, mispredictions included.
-const BRANCH_COST: u32 = 3;
 /// A cheaper body than this only waits for its chain of floating-point operations.
 const CHAIN_COST: u32 = 16;
 /// A vector body is repeated up to this cost, and up to this many times.
@@ -53,11 +51,35 @@ pub fn run(
     aliases: &Aliases,
     counted: &mut Counted,
 ) -> Result<String, Refusal> {
-    let size = variance::size(graph, &counted.data.blocks);
+    let (plan, choice) = choose(graph, cfg, aliases, counted)?;
+    carry_out(graph, &plan, &choice).ok_or("its lanes depend on each other")?;
+    let proviso = match (choice.checks.len(), plan.assumptions.count()) {
+        (0, 0) => "",
+        (0, _) => ", after a check of its indices",
+        _ => ", after a check for overlap",
+    };
+    Ok(format!(
+        "loop vectorised with {} lanes{proviso}",
+        choice.lanes
+    ))
+}
+
+/// Whether [`run`] would vectorise the loop.
+pub fn pays(graph: &mut Graph, cfg: &Cfg, aliases: &Aliases, counted: &mut Counted) -> bool {
+    choose(graph, cfg, aliases, counted).is_ok()
+}
+
+fn choose<'a>(
+    graph: &mut Graph,
+    cfg: &Cfg,
+    aliases: &Aliases,
+    counted: &'a mut Counted,
+) -> Result<(Plan<'a>, Choice), Refusal> {
+    let blocks = &counted.data.blocks;
+    let size = variance::size(graph, blocks);
     if graph[counted.data.header].hints.scalar {
         return Err("it is asked to stay scalar");
-    } else if size > MAX_SIZE || variance::members(graph, &counted.data.blocks).len() > 2 * MAX_SIZE
-    {
+    } else if size > MAX_SIZE || variance::members(graph, blocks).len() > 2 * MAX_SIZE {
         return Err("its body is too large");
     }
     let plan = Plan::new(graph, cfg, aliases, counted)?;
@@ -70,20 +92,11 @@ pub fn run(
         }
     }
     // More lanes leave more iterations over, so each counts a little against them.
-    let cheapest = choices
-        .iter()
-        .min_by_key(|choice| choice.cost * (32 + choice.lanes) * 16 / choice.lanes);
-    let choice = cheapest.ok_or(refusal)?;
-    carry_out(graph, &plan, choice).ok_or(refusal)?;
-    let proviso = match (choice.checks.len(), plan.assumptions.count()) {
-        (0, 0) => "",
-        (0, _) => ", after a check of its indices",
-        _ => ", after a check for overlap",
-    };
-    Ok(format!(
-        "loop vectorised with {} lanes{proviso}",
-        choice.lanes
-    ))
+    let cost_of_lane = |choice: &Choice| choice.cost * (32 + choice.lanes) * 16 / choice.lanes;
+    let preferred = graph[plan.counted.data.header].hints.preferred_lanes;
+    let rank = |choice: &Choice| (choice.lanes != preferred, cost_of_lane(choice));
+    let cheapest = choices.into_iter().min_by_key(rank);
+    Ok((plan, cheapest.ok_or(refusal)?))
 }
 
 fn weigh(graph: &mut Graph, aliases: &Aliases, plan: &Plan, lanes: u32) -> Result<Choice, Refusal> {
@@ -91,8 +104,7 @@ fn weigh(graph: &mut Graph, aliases: &Aliases, plan: &Plan, lanes: u32) -> Resul
     if !plan.counted.may_reach(graph, lanes) {
         return Err("it has too few iterations");
     }
-    let independent = graph[data.header].hints.independent;
-    let checks = dependence::checks(graph, aliases, &plan.accesses, lanes, independent)?;
+    let checks = dependence::checks(graph, aliases, plan, lanes)?;
     let is_chained = plan.recurrences().any(|param| graph[param].ty.is_float());
     let refusal = match plan.recurrences().next() {
         Some(_) if is_chained => "its floating-point operations must keep their order",
@@ -108,7 +120,7 @@ fn weigh(graph: &mut Graph, aliases: &Aliases, plan: &Plan, lanes: u32) -> Resul
         &plan.counted.params,
         &plan.line.body,
         &plan.carried(),
-    ) + (branches.count() as u32 - 1) * BRANCH_COST;
+    ) + (branches.count() as u32 - 1) * graph.target.branch_cost();
     if is_chained && scalar < CHAIN_COST {
         return Err(refusal);
     }
@@ -151,8 +163,12 @@ fn cost(graph: &Graph, params: &[Id], body: &[Id], carried: &[Id]) -> u32 {
 
 fn carry_out(graph: &mut Graph, plan: &Plan, choice: &Choice) -> Option<()> {
     let (counted, lanes) = (plan.counted, choice.lanes);
-    let mut copies = match graph[counted.data.header].hints.unroll {
+    let hints = graph[counted.data.header].hints;
+    let mut copies = match hints.unroll {
         Unroll::By(1) => 1,
+        _ if hints.preferred_lanes > 0 => {
+            1 << (hints.preferred_lanes / lanes).clamp(1, MAX_COPIES).ilog2()
+        }
         _ => {
             1 << (TARGET_COST / choice.cost.max(1))
                 .clamp(1, MAX_COPIES)

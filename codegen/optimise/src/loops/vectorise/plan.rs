@@ -2,26 +2,25 @@
 
 use cranelift_codegen::ir::Opcode;
 use cranelift_codegen::ir::types::I64;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::smallvec;
 
+use super::Refusal;
 use super::reduction::Reduction;
 use super::straighten::{Straight, straighten};
-use super::{Refusal, convert};
 use crate::analysis::alias::{Aliases, readable_size};
 use crate::analysis::assumption::Assumptions;
 use crate::analysis::cfg::Cfg;
 use crate::analysis::induction::Inductions;
+use crate::analysis::nest::LoopData;
 use crate::analysis::polynomial::Polynomial;
 use crate::analysis::variance::Variance;
-use crate::graph::{Graph, Id, Ids};
+use crate::graph::{Graph, Id, Ids, Op};
 use crate::loops::access::Access;
 use crate::loops::counted::Counted;
+use crate::target::PAGE;
 
 const MAX_ASSUMPTIONS: usize = 12;
-/// Memory is mapped in pages of at least this size, so what lies between two bytes that are no
-/// further apart can be read if they can.
-const PAGE: i64 = 4096;
 
 /// How a parameter of the header gets from one iteration to the next.
 #[derive(Clone, Copy)]
@@ -40,6 +39,8 @@ pub struct Plan<'a> {
     /// The integers that grow evenly, and by how much.
     pub steps: FxHashMap<Id, Id>,
     pub assumptions: Assumptions,
+    /// The stack slots whose addresses the loop uses, if it is promised to be independent.
+    pub slots: Vec<Id>,
 }
 
 impl<'a> Plan<'a> {
@@ -78,7 +79,12 @@ impl<'a> Plan<'a> {
                 .map_or(Role::Recurrence, Role::Reduction),
         };
         let roles = counted.params.iter().enumerate().map(role).collect();
+        let slots = match graph[counted.data.header].hints.independent {
+            0 => Vec::new(),
+            _ => slots_used(graph, cfg, counted.data),
+        };
         Ok(Self {
+            slots,
             counted,
             line,
             accesses,
@@ -121,13 +127,41 @@ impl<'a> Plan<'a> {
         let values = moving
             .map(|access| graph.accessed_value(access.id))
             .chain(self.carried());
-        let vectors = values.filter_map(|id| convert::vector_of(graph[id].ty));
+        let vectors = values.filter_map(|id| graph.target.vector_of(graph[id].ty));
         let mut counts: Vec<u32> = vectors.map(|ty| ty.lane_count()).collect();
         counts.retain(|&count| count as usize <= most);
         counts.sort_unstable_by(|a, b| b.cmp(a));
         counts.dedup();
         counts
     }
+}
+
+/// The slots that the loop's values are computed from, by any way but through memory.
+fn slots_used(graph: &Graph, cfg: &Cfg, data: &LoopData) -> Vec<Id> {
+    let mut incoming: FxHashMap<Id, Ids> = FxHashMap::default();
+    let earlier = &cfg.order[..=cfg.number(data.latch)];
+    for source in earlier.iter().flat_map(|&block| cfg.predecessors(block)) {
+        let edge = &graph[source.block].edges[source.index];
+        for (&param, &arg) in graph[edge.target].params.iter().zip(&edge.args) {
+            incoming.entry(param).or_default().push(arg);
+        }
+    }
+    let mut waiting: Vec<Id> = data
+        .blocks
+        .iter()
+        .flat_map(|&block| graph.roots(block))
+        .collect();
+    let (mut seen, mut slots) = (FxHashSet::default(), Vec::new());
+    while let Some(id) = waiting.pop() {
+        match graph[id].op {
+            _ if graph[id].ty.is_float() || !seen.insert(id) => {}
+            Op::Slot(_) => slots.push(id),
+            Op::Param => waiting.extend(incoming.get(&id).into_iter().flatten()),
+            Op::Load(_) => {}
+            _ => waiting.extend(&graph[id].args),
+        }
+    }
+    slots
 }
 
 fn steps(graph: &mut Graph, inductions: &mut Inductions, line: &Straight) -> FxHashMap<Id, Id> {
@@ -148,7 +182,8 @@ fn steps(graph: &mut Graph, inductions: &mut Inductions, line: &Straight) -> FxH
     steps
 }
 
-/// Whether `load` stays between two of the `certain` accesses, and close to them.
+/// Whether `load` stays between two of the `certain` accesses, and so close to them that it
+/// shares a page with one.
 fn lies_between<'a>(load: &Access, certain: impl Iterator<Item = &'a Access>) -> bool {
     let (mut below, mut above) = (false, false);
     for other in certain {

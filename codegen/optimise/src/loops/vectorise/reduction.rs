@@ -1,4 +1,4 @@
-//! Parameters that gather values by an operation whose order does not matter.
+//! Reductions: parameters that gather values by an operation whose order does not matter.
 
 use cranelift_codegen::ir::Opcode::*;
 use cranelift_codegen::ir::Type;
@@ -7,6 +7,7 @@ use cranelift_codegen::ir::condcodes::FloatCC;
 use super::straighten::Straight;
 use crate::analysis::variance::Variance;
 use crate::graph::{Flags, Graph, Id, Op};
+use crate::hints::Assume;
 
 #[derive(Clone, Copy)]
 pub struct Reduction {
@@ -35,7 +36,11 @@ impl Reduction {
         if observers.any(|&id| chain.varies(graph, id)) || !chain.varies(graph, next) {
             return None;
         }
-        let may_reorder = graph.fast_math || graph[param].flags.contains(Flags::REORDER);
+        let freedoms = Assume::REASSOCIATE | Assume::NO_SIGNED_ZEROS;
+        let may_reorder = graph.assumes(freedoms) || graph[param].flags.contains(Flags::REORDER);
+        // Extremes also differ in what they make of a NaN.
+        let may_reorder_extremes = may_reorder
+            && (graph.assumes(Assume::NO_NANS) || graph[param].flags.contains(Flags::REORDER));
         let mut found = None;
         for id in graph.unknown_parts(next, |id| !chain.is_known_to_vary(id)) {
             let node = &graph[id];
@@ -47,14 +52,16 @@ impl Reduction {
             let op = match (node.op, &links[..]) {
                 (Op::Pure(Select), [false, true, true]) => continue,
                 // C's `fmax` also asks whether it has a NaN so far, which it never will.
-                (Op::Fcmp(FloatCC::Unordered), [true, true]) if may_reorder => continue,
+                (Op::Fcmp(FloatCC::Unordered), [true, true]) if may_reorder_extremes => continue,
                 (Op::Pure(Select), [true, false, true])
-                    if may_reorder && is_nan_test(graph, id) =>
+                    if may_reorder_extremes && is_nan_test(graph, id) =>
                 {
                     continue;
                 }
-                (Op::Fcmp(_), [true, false] | [false, true]) if may_reorder => continue,
-                (Op::Pure(Select), [true, true, false] | [true, false, true]) if may_reorder => {
+                (Op::Fcmp(_), [true, false] | [false, true]) if may_reorder_extremes => continue,
+                (Op::Pure(Select), [true, true, false] | [true, false, true])
+                    if may_reorder_extremes =>
+                {
                     loose_extreme(graph, id)?
                 }
                 (_, [true, true]) => return None,
@@ -63,7 +70,8 @@ impl Reduction {
                 (Op::Pure(Iadd | Imul | Band | Bor | Bxor | Smin | Smax | Umin | Umax), _) => {
                     node.op
                 }
-                (Op::Pure(Fadd | Fmul) | Op::Least | Op::Greatest, _) if may_reorder => node.op,
+                (Op::Pure(Fadd | Fmul), _) if may_reorder => node.op,
+                (Op::Least | Op::Greatest, _) if may_reorder_extremes => node.op,
                 // This form passes over a NaN, so only the order of +0 and -0 could tell.
                 (Op::Least | Op::Greatest, [false, _]) if graph.is_never_negative(node.args[0]) => {
                     node.op

@@ -1,8 +1,8 @@
 //! The body of a vector stage: several groups of lanes, each with partial reductions of its own.
 
+use super::dependence;
 use super::lockstep::Lockstep;
 use super::plan::{Plan, Role};
-use super::{convert, dependence};
 use crate::graph::{Graph, Ids, Substitution};
 use crate::loops::counted::{Ending, Stage};
 
@@ -68,8 +68,10 @@ fn initial_state(
             Role::Induction => (entering, 0),
             Role::Recurrence => (entering, 1),
             Role::Reduction(reduction) => {
-                let ty =
-                    convert::vector_of(graph[param].ty).filter(|ty| ty.lane_count() <= lanes)?;
+                let ty = graph
+                    .target
+                    .vector_of(graph[param].ty)
+                    .filter(|ty| ty.lane_count() <= lanes)?;
                 (
                     reduction.initial(graph, ty, entering),
                     lanes * copies / ty.lane_count(),

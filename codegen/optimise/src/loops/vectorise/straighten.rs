@@ -1,5 +1,5 @@
-//! A loop's body as one straight line, with selects in the place of its branches. The loop itself
-//! is left as it is.
+//! Predication: a loop's body as one straight line, with selects in the place of its branches. The
+//! loop itself is left as it is.
 
 use cranelift_codegen::ir::Opcode;
 use cranelift_codegen::ir::types::{I8, I16};
@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use super::Refusal;
 use crate::analysis::alias::{Aliases, Location, is_always_readable};
 use crate::analysis::cfg::{Cfg, Source};
+use crate::analysis::variance::Variance;
 use crate::graph::{Block, Exit, Graph, Id, Ids, Op, Substitution};
 use crate::hints::Callee;
 use crate::loops::counted::Counted;
@@ -167,6 +168,8 @@ impl Straightener<'_> {
     /// Adds a load from the place of `original`, or a store of `value` to it.
     fn access(&mut self, graph: &mut Graph, original: Id, value: Option<Id>) -> Id {
         let memory = graph[original].op.memory().expect("it is an access");
+        let data = self.counted.data;
+        let memory = memory.across_iterations(graph[data.header].hints.activation);
         let address = self.copies.value(graph, graph[original].args[0]);
         graph.location = graph[original].location;
         let copy = match value {
@@ -176,7 +179,7 @@ impl Straightener<'_> {
         self.line.body.push(copy);
         self.line
             .locations
-            .insert(copy, self.aliases.location(graph, original));
+            .insert(copy, self.aliases.location_in(graph, data, original));
         copy
     }
 
@@ -206,15 +209,49 @@ impl Straightener<'_> {
                 }
                 self.access(graph, id, Some(value));
             }
+            Op::Guarded(opcode) => {
+                let value = self.guarded(graph, id, opcode, condition)?;
+                self.copies.insert(id, value);
+            }
+            op if op.is_access() => return Err("one of its accesses may fault at any iteration"),
             Op::DomainCheck(_) => return Err("it may look at what a square root left in errno"),
             Op::Call(_, Callee::Math | Callee::Pow | Callee::Const) => {
                 return Err("it calls a function that has no vector form");
             }
             Op::Call(..) => return Err("it calls a function"),
-            Op::Divide(_) => return Err("it divides by an integer that is not a constant"),
+            Op::Divide(_) | Op::CheckedDivide(_) => {
+                return Err("it divides by an integer that is not a constant");
+            }
             _ => return Err("it holds a volatile, atomic or trapping operation"),
         }
         Ok(())
+    }
+
+    /// A division or a root that raises no exception in the lanes where `condition` fails.
+    fn guarded(
+        &mut self,
+        graph: &mut Graph,
+        id: Id,
+        opcode: Opcode,
+        condition: Option<Id>,
+    ) -> Result<Id, Refusal> {
+        let node = graph[id].clone();
+        let mut args = self.copies.values(graph, &node.args);
+        graph.location = node.location;
+        if let Some(condition) = condition {
+            for (arg, harmless) in args.iter_mut().zip([0.0, 1.0]) {
+                let harmless = graph.float_constant(node.ty, harmless);
+                *arg = graph.select(condition, *arg, harmless);
+            }
+        } else {
+            // Nothing would keep an invariant one from floating above the loop's guard.
+            let mut varying =
+                Variance::of(self.counted.params.iter().chain(&self.line.body).copied());
+            if !args.iter().any(|&arg| varying.varies(graph, arg)) {
+                return Err("it has a division that belongs before it");
+            }
+        }
+        Ok(graph.node(Op::Pure(opcode), node.ty, &args))
     }
 
     /// Whether each iteration runs one of the nodes that are `wanted`.
