@@ -3,7 +3,7 @@
 //! `cranelifts/build.rs` sets `cranelift_since` for each release after 0.135, up to the one in use.
 
 use cranelift_codegen::CompiledCode;
-use cranelift_codegen::ir::MemFlagsData;
+use cranelift_codegen::ir::{MemFlagsData, SourceLoc};
 
 /// The alignment that a function's code needs.
 pub fn code_alignment(code: &CompiledCode) -> u64 {
@@ -11,6 +11,16 @@ pub fn code_alignment(code: &CompiledCode) -> u64 {
     return code.buffer.min_alignment.into();
     #[cfg(not(cranelift_since = "137"))]
     return code.buffer.alignment.into();
+}
+
+/// Where each run of machine code with one source location starts, in order, and that location.
+pub fn source_locations(code: &CompiledCode) -> impl Iterator<Item = (u32, SourceLoc)> {
+    code.buffer.get_srclocs_sorted().iter().map(|run| {
+        #[cfg(cranelift_since = "137")]
+        return (run.start, run.loc.as_abs());
+        #[cfg(not(cranelift_since = "137"))]
+        return (run.start, run.loc);
+    })
 }
 
 /// Promises that an access is naturally aligned.

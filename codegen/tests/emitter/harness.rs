@@ -1,23 +1,19 @@
 //! Builds a function in both lowerings, and runs it from a JIT, from an optimised object and from
 //! a plain one of `cranelift-object`.
 
-use std::process::Command;
 use std::sync::OnceLock;
 use std::sync::mpsc::{Sender, channel};
 use std::time::Duration;
 
 use cranelift_codegen::ir::types::I64;
 use cranelift_codegen::ir::{AbiParam, Function, InstBuilder, Value};
-use cranelift_codegen::settings::{self, Configurable};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use cranelift_module::{FuncId, Linkage, Module, default_libcall_names};
-use cranelift_object::{ObjectBuilder, ObjectModule};
 use forklift_codegen::jit::{Runtime, cranelift_jit::JITBuilder};
-use forklift_codegen::object::{ObjectFile, Settings};
-use forklift_codegen::optimise::Passes;
 use forklift_codegen::{Definition, Emitter, Error, FunctionState, Hints, Lowering, OpenMp};
-use target_lexicon::Triple;
-use tempfile::TempDir;
+
+#[cfg(feature = "object")]
+pub use crate::objects::{linked, object_for};
 
 pub type Result<T = ()> = std::result::Result<T, Error>;
 pub type Outcome<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
@@ -26,7 +22,7 @@ pub type Outcome<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 pub trait Program: Fn(&mut Emitter, Value) -> Result {}
 impl<F: Fn(&mut Emitter, Value) -> Result> Program for F {}
 
-type Main = extern "C" fn(*mut i64);
+pub type Main = extern "C" fn(*mut i64);
 
 pub const LOWERINGS: [Lowering; 2] = [Lowering::Tuned, Lowering::RuntimeCalls];
 /// libomp reduces in one way for each: alone, with atomics or a lock, and in a tree.
@@ -89,14 +85,14 @@ pub fn build(
     Ok(Definition::new(id, function, hints))
 }
 
-pub fn object_for(target: Triple) -> ObjectFile {
-    let mut settings = Settings::new(target);
-    settings.verify = true;
-    settings.optimise = Some(Passes::default());
-    ObjectFile::new("test", settings).expect("the target is supported")
+/// For a release of Cranelift without `cranelift-object`, another module to build in.
+#[cfg(not(feature = "object"))]
+pub fn object_for(_host: target_lexicon::Triple) -> impl Module {
+    let builder = JITBuilder::new(default_libcall_names()).expect("the host is supported");
+    forklift_codegen::jit::cranelift_jit::JITModule::new(builder)
 }
 
-fn define(module: &mut dyn Module, definition: Definition) -> Result<FuncId> {
+pub fn define(module: &mut dyn Module, definition: Definition) -> Result<FuncId> {
     let mut context = module.make_context();
     context.func = definition.function;
     module.define_function(definition.id, &mut context)?;
@@ -112,63 +108,6 @@ fn from_jit(lowering: Lowering, program: &impl Program, run: impl Fn(Main)) -> O
     module.finalize_definitions()?;
     // SAFETY: `build` gave it this signature.
     run(unsafe { std::mem::transmute::<*const u8, Main>(module.get_finalized_function(main)) });
-    Ok(())
-}
-
-/// A folder in which the file `linked` holds the program, as `flag` asks the linker for it.
-pub fn linked(lowering: Lowering, program: &impl Program, flag: &str) -> Outcome<TempDir> {
-    let (mut object, mut openmp) = (object_for(Triple::host()), OpenMp::new(lowering));
-    let main = build(&mut openmp, &mut object, program)?;
-    for definition in openmp.take_definitions().into_iter().chain([main]) {
-        object.define(definition);
-    }
-    openmp.finish(&mut object)?;
-    link(&object.finish(None)?.bytes, flag)
-}
-
-/// The program as Cranelift alone optimises and writes it.
-fn plain_object(lowering: Lowering, program: &impl Program) -> Outcome<Vec<u8>> {
-    let mut flags = settings::builder();
-    for (name, value) in [
-        ("is_pic", "true"),
-        ("tls_model", "elf_gd"),
-        ("opt_level", "speed"),
-    ] {
-        flags.set(name, value)?;
-    }
-    let isa = cranelift_native::builder()?.finish(settings::Flags::new(flags))?;
-    let mut module = ObjectModule::new(ObjectBuilder::new(isa, "test", default_libcall_names())?);
-    let mut openmp = OpenMp::new(lowering);
-    let main = build(&mut openmp, &mut module, program)?;
-    define(&mut module, main)?;
-    openmp.finish(&mut module)?;
-    Ok(module.finish().emit()?)
-}
-
-fn link(object: &[u8], flag: &str) -> Outcome<TempDir> {
-    let folder = tempfile::tempdir()?;
-    std::fs::write(folder.path().join("test.o"), object)?;
-    let mut link = Command::new("cc");
-    link.args([
-        flag,
-        "test.o",
-        "-o",
-        "linked",
-        "-l:libomp.so.5",
-        "-l:libatomic.so.1",
-    ]);
-    assert!(link.current_dir(&folder).status()?.success());
-    Ok(folder)
-}
-
-fn from_library(folder: TempDir, run: impl Fn(Main)) -> Outcome {
-    let output = folder.path().join("linked");
-    // SAFETY: it has no initialisers, and `build` gave `program` this signature. The runtime may
-    // keep pointers into it, so it stays loaded.
-    unsafe {
-        let library = Box::leak(Box::new(libloading::Library::new(output)?));
-        run(*library.get::<Main>(b"program")?);
-    }
     Ok(())
 }
 
@@ -193,8 +132,8 @@ pub fn run(program: impl Program, judge: impl Fn(&[i64], i64)) -> Outcome {
             }
         };
         from_jit(lowering, &program, run)?;
-        from_library(linked(lowering, &program, "-shared")?, run)?;
-        from_library(link(&plain_object(lowering, &program)?, "-shared")?, run)?;
+        #[cfg(feature = "object")]
+        crate::objects::run_both(lowering, &program, run)?;
     }
     Ok(())
 }

@@ -3,14 +3,18 @@
 
 mod code;
 mod harness;
+#[cfg(feature = "object")]
+mod objects;
 
 mod cancellation;
 mod latecomers;
 mod loops;
 mod misuse;
 mod nests;
+#[cfg(feature = "object")]
 mod process;
 mod reductions;
+#[cfg(feature = "object")]
 mod snapshots;
 mod tasks;
 mod teams;

@@ -1,7 +1,7 @@
 //! The library on the releases of Cranelift after the workspace's own.
 //!
 //! Each has its packages under `cranelifts/`: manifests that are derived from the workspace's and
-//! point at its sources. `make api` rewrites them. `make cranelifts` builds and tests them.
+//! point at its sources. `make api` rewrites them. So does `make cranelifts`, which then tries them.
 
 mod manifest;
 
@@ -47,7 +47,7 @@ const RELEASES: [Release; 3] = [
     Release {
         number: 138,
         lacks: &["cranelift-object", "cranelift-reader"],
-        trial: Trial::Test(&["--test=emitter", "--test=optimised_module"]),
+        trial: Trial::Test(&["--test=emitter", "--test=jit", "--test=optimised_module"]),
     },
 ];
 
@@ -56,12 +56,10 @@ const HEADER: &str = "# Derived from the workspace's manifests by `make api`.\n\
 #[test]
 fn the_manifests_are_current() -> Result<()> {
     for release in &RELEASES {
-        for package in manifest::packages(release, Purpose::Hosts)? {
-            let path = for_hosts(release).join(package.folder).join("Cargo.toml");
-            let text = format!("{HEADER}{}", package.manifest);
-            if env::var_os("UPDATE_API").is_some() {
-                write(&path, &text)?;
-            }
+        if env::var_os("UPDATE_API").is_some() {
+            update_manifests(release)?;
+        }
+        for (path, text) in manifests_for_hosts(release)? {
             let is_current = fs::read_to_string(&path).is_ok_and(|committed| committed == text);
             ensure!(is_current, "{} is stale: run `make api`", path.display());
         }
@@ -73,6 +71,7 @@ fn the_manifests_are_current() -> Result<()> {
 #[ignore = "builds each Cranelift"]
 fn the_library_works_on_each_release() -> Result<()> {
     for release in &RELEASES {
+        update_manifests(release)?;
         let host = make_host(release)?;
         let tree = run_cargo(cargo_in(&host, "tree").args(["--prefix=none", "--edges=normal"]))?;
         let lines = tree.lines();
@@ -97,6 +96,25 @@ const ANY_RUST: &str = "--ignore-rust-version";
 
 fn for_hosts(release: &Release) -> PathBuf {
     repository().join(format!("cranelifts/{}", release.number))
+}
+
+/// The path and the text of each.
+fn manifests_for_hosts(release: &Release) -> Result<Vec<(PathBuf, String)>> {
+    let file = |package: Package| {
+        let path = for_hosts(release).join(package.folder).join("Cargo.toml");
+        (path, format!("{HEADER}{}", package.manifest))
+    };
+    Ok(manifest::packages(release, Purpose::Hosts)?
+        .into_iter()
+        .map(file)
+        .collect())
+}
+
+fn update_manifests(release: &Release) -> Result<()> {
+    let manifests = manifests_for_hosts(release)?;
+    manifests
+        .iter()
+        .try_for_each(|(path, text)| write(path, text))
 }
 
 fn builds() -> PathBuf {

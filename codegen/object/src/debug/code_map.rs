@@ -5,6 +5,7 @@ use std::ops::Range;
 use cranelift_codegen::CompiledCode;
 use cranelift_codegen::entity::{EntityRef, SecondaryMap};
 use cranelift_codegen::ir::{Function, Inst, RelSourceLoc, SourceLoc, StackSlot};
+use forklift_optimise::release::source_locations;
 
 /// On both targets, the frame pointer and the return address lie just below the caller's stack.
 const FRAME_RECORD_SIZE: i64 = 16;
@@ -78,11 +79,11 @@ impl Numbering {
     }
 
     pub(crate) fn map(self, code: &CompiledCode) -> CodeMap {
-        let numbered = code.buffer.get_srclocs_sorted().iter();
-        let runs = numbered.filter(|run| !run.loc.is_default()).map(|run| {
-            let instruction = run.loc.bits().wrapping_sub(self.base.bits());
+        let numbered = source_locations(code).filter(|(_, number)| !number.is_default());
+        let runs = numbered.map(|(start, number)| {
+            let instruction = number.bits().wrapping_sub(self.base.bits());
             Run {
-                start: run.start,
+                start,
                 instruction,
                 location: self.locations[Inst::from_u32(instruction)].expand(self.base),
             }
