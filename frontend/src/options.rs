@@ -5,6 +5,7 @@
 use std::path::PathBuf;
 
 use forklift_codegen::object::Cpu;
+pub use forklift_codegen::object::TlsModel;
 use forklift_codegen::optimise::Passes;
 use target_lexicon::{Architecture, Triple};
 
@@ -57,6 +58,32 @@ pub enum Visibility {
     Protected,
     Hidden,
     Internal,
+}
+
+/// The names that [`tls_model`] knows, for messages.
+pub const TLS_MODELS: &str = "global-dynamic, local-dynamic, initial-exec or local-exec";
+
+pub fn tls_model(name: &str) -> Option<TlsModel> {
+    match name {
+        "global-dynamic" | "local-dynamic" => Some(TlsModel::Dynamic),
+        "initial-exec" => Some(TlsModel::InitialExec),
+        "local-exec" => Some(TlsModel::LocalExec),
+        _ => None,
+    }
+}
+
+/// Which functions check that nothing has overrun their frames.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum StackProtector {
+    #[default]
+    None,
+    /// Those that keep anything in memory: `-fstack-protector`, which covers fewer in gcc.
+    Plain,
+    All,
+    /// As `Plain`.
+    Strong,
+    /// Those with the attribute `stack_protect`.
+    Explicit,
 }
 
 /// The settings of the preprocessor alone.
@@ -151,6 +178,13 @@ pub struct Options {
     pub function_sections: bool,
     /// `-fdata-sections`.
     pub data_sections: bool,
+    /// `-ftls-model=`.
+    pub tls_model: TlsModel,
+    /// `-mcmodel=medium` or `large`: big arrays lie after all other data.
+    pub large_data: bool,
+    pub stack_protector: StackProtector,
+    /// `-fexceptions`: unwinding the stack runs clean-ups.
+    pub exceptions: bool,
 
     /// `-fwrapv`, `-ffast-math` and their like. A function may have other rules.
     pub rules: Rules,
@@ -213,6 +247,10 @@ impl Default for Options {
             common: false,
             function_sections: false,
             data_sections: false,
+            tls_model: TlsModel::Dynamic,
+            large_data: false,
+            stack_protector: StackProtector::None,
+            exceptions: false,
             rules: Rules::default(),
             builtins: true,
             freestanding: false,

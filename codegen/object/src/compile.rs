@@ -13,7 +13,8 @@ use cranelift_module::{FuncId, ModuleDeclarations, ModuleReloc};
 
 use super::block_order::follow_layout;
 use super::debug::{CodeMap, Numbering};
-use super::{Error, Settings, wide_joins};
+use super::landing_pads::{self, LandingPad};
+use super::{Error, Settings, stack_guard, wide_joins};
 use forklift_optimise::release::code_alignment;
 use forklift_optimise::{Definition, Optimiser, Remark};
 
@@ -24,6 +25,7 @@ pub(super) struct Code {
     pub align: u64,
     pub relocations: Vec<ModuleReloc>,
     pub unwind: Unwind,
+    pub landing_pads: Vec<LandingPad>,
     pub map: CodeMap,
 }
 
@@ -43,6 +45,7 @@ impl Code {
             align: 16,
             relocations: relocations.to_vec(),
             unwind: Unwind::Frameless,
+            landing_pads: Vec::new(),
             map: CodeMap::default(),
         }
     }
@@ -86,15 +89,21 @@ impl Failure {
 pub(super) struct Compiler {
     isa: OwnedTargetIsa,
     optimiser: Option<Optimiser>,
+    guards: stack_guard::Requests,
     debug: bool,
     listing: bool,
 }
 
 impl Compiler {
-    pub(super) fn new(settings: &Settings, optimiser: Option<Optimiser>) -> Result<Self, Error> {
+    pub(super) fn new(
+        settings: &Settings,
+        optimiser: Option<Optimiser>,
+        guards: &stack_guard::Requests,
+    ) -> Result<Self, Error> {
         Ok(Self {
             isa: settings.isa()?,
             optimiser,
+            guards: guards.clone(),
             debug: settings.debug,
             listing: settings.listing,
         })
@@ -138,10 +147,13 @@ impl Compiler {
         for callee in function.dfg.ext_funcs.values_mut() {
             callee.colocated = true;
         }
+        if self.optimiser.is_some() {
+            wide_joins::spill(&mut function);
+        }
+        self.guards.apply(id, &mut function);
         let listed = self.listing.then(|| Box::new(function.clone()));
-        match self.optimiser {
-            None => follow_layout(&mut function),
-            Some(_) => wide_joins::spill(&mut function),
+        if self.optimiser.is_none() {
+            follow_layout(&mut function);
         }
         let numbering = self.debug.then(|| Numbering::apply(&mut function));
 
@@ -166,6 +178,7 @@ impl Compiler {
                 .map(|relocation| ModuleReloc::from_mach_reloc(relocation, &function, id))
                 .collect(),
             unwind,
+            landing_pads: landing_pads::of(&compiled),
             map: numbering.map_or_else(CodeMap::default, |numbering| numbering.map(&compiled)),
         };
         Ok(Compiled {

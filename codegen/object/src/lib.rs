@@ -34,9 +34,11 @@ mod compile;
 pub mod debug;
 mod elf;
 mod error;
+mod landing_pads;
 mod listing;
 mod module;
 mod settings;
+mod stack_guard;
 mod symbols;
 mod unwind;
 mod wide_joins;
@@ -53,7 +55,8 @@ pub use error::Error;
 use forklift_optimise::{Definition, Inlining, SymbolHints};
 use forklift_optimise::{Optimiser, Passes, Remark};
 pub use settings::{Cpu, Settings};
-pub use symbols::{Attributes, Visibility};
+pub use stack_guard::StackGuard;
+pub use symbols::{Attributes, TlsModel, Visibility};
 use symbols::{Body, Startup, Symbols};
 use workers::Workers;
 
@@ -73,6 +76,9 @@ pub struct ObjectFile {
     workers: Workers,
     /// Functions that wait for the optimiser, which must see the whole module first.
     held: Vec<Definition>,
+    guards: stack_guard::Requests,
+    guard_stubs: Option<stack_guard::Stubs>,
+    personality: Option<FuncId>,
     first_error: Option<Error>,
 }
 
@@ -92,10 +98,11 @@ impl ObjectFile {
     /// Starts an object for the source file called `name`.
     pub fn new(name: &str, settings: Settings) -> Result<Self, Error> {
         let isa = settings.isa()?;
+        let guards = stack_guard::Requests::default();
         Ok(Self {
             // Its folder would make the object depend on where it was built.
             name: name.rsplit('/').next().unwrap_or(name).replace('\0', ""),
-            compiler: Arc::new(Compiler::new(&settings, None)?),
+            compiler: Arc::new(Compiler::new(&settings, None, &guards)?),
             workers: Workers::new(&settings),
             settings,
             isa,
@@ -103,6 +110,9 @@ impl ObjectFile {
             symbol_hints: SymbolHints::default(),
             metadata: Vec::new(),
             held: Vec::new(),
+            guards,
+            guard_stubs: None,
+            personality: None,
             first_error: None,
         })
     }
@@ -128,6 +138,21 @@ impl ObjectFile {
             Ok(()) => self.held.push(definition),
             Err(failure) => self.fail(failure.in_function(id, self.declarations())),
         }
+    }
+
+    /// Has a function that is yet to be defined call `__stack_chk_fail` instead of returning, if
+    /// something has overrun its stack slots. It applies to what is inlined into it too.
+    pub fn guard_stack(&mut self, id: FuncId, when: StackGuard) {
+        match (self.guard_stubs).map_or_else(|| stack_guard::define_stubs(self), Ok) {
+            Ok(stubs) => self.guards.add(id, when, *self.guard_stubs.insert(stubs)),
+            Err(error) => self.fail(error),
+        }
+    }
+
+    /// Lets the system's unwinder run the default handler of each `try_call`, as a clean-up that
+    /// ends by calling `_Unwind_Resume`. `routine` is such as `__gcc_personality_v0`.
+    pub fn set_personality(&mut self, routine: FuncId) {
+        self.personality = Some(routine);
     }
 
     /// Defines a function by its machine code, which must leave the stack pointer and the return
@@ -206,9 +231,13 @@ impl ObjectFile {
             }
         }
 
+        let tables = match self.personality {
+            Some(routine) => landing_pads::define(&mut self, routine)?,
+            None => None,
+        };
         let isa = self.isa.clone();
         let mut writer = elf::Writer::new(&self.name, &self.settings, isa, &self.symbols)?;
-        unwind::write(&mut writer, &*self.isa)?;
+        unwind::write(&mut writer, &*self.isa, tables.as_ref())?;
         if let Some(unit) = debug {
             debug::write(&mut writer, unit)?;
         }
@@ -250,7 +279,7 @@ impl ObjectFile {
         definitions.retain(|definition| {
             self.symbols.linkage(Func(definition.id)) != Some(Linkage::Import)
         });
-        let compiler = Compiler::new(&self.settings, Some(optimiser))?;
+        let compiler = Compiler::new(&self.settings, Some(optimiser), &self.guards)?;
         self.workers.submit_all(&Arc::new(compiler), definitions);
         Ok(())
     }

@@ -34,6 +34,23 @@ pub struct Attributes {
     pub align: Option<u64>,
     /// The symbol is written even if nothing refers to it.
     pub keep: bool,
+    /// How code finds the symbol, if it is thread-local.
+    pub tls_model: TlsModel,
+    /// On x86-64, the data lies beyond the 2 GiB that other objects' code can reach directly.
+    pub large: bool,
+}
+
+/// How code finds a thread-local symbol.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum TlsModel {
+    /// By asking the loader, which works everywhere.
+    #[default]
+    Dynamic,
+    /// By an offset that the loader fixes once. A library that `dlopen` loads has little room.
+    InitialExec,
+    /// By an offset that the linker fixes, which works only in an executable.
+    LocalExec,
 }
 
 /// Who can see a symbol from outside the executable or shared library that it is linked into.

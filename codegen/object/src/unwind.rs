@@ -6,28 +6,45 @@
 use cranelift_codegen::gimli::write::{EhFrame, FrameDescriptionEntry, FrameTable};
 use cranelift_codegen::gimli::{self, SectionId};
 use cranelift_codegen::isa::TargetIsa;
-use cranelift_module::FuncOrDataId::Func;
+use cranelift_module::FuncOrDataId::{Data, Func};
 
 use super::Error;
 use super::compile::Unwind;
 use super::elf::{DwarfSection, Writer, address_of};
+use super::landing_pads::Tables;
 
-pub(super) fn write(writer: &mut Writer<'_>, isa: &dyn TargetIsa) -> Result<(), Error> {
+pub(super) fn write(
+    writer: &mut Writer<'_>,
+    isa: &dyn TargetIsa,
+    tables: Option<&Tables>,
+) -> Result<(), Error> {
     let Some(mut common) = isa.create_systemv_cie() else {
         return Ok(());
     };
-    common.fde_address_encoding = gimli::DW_EH_PE_pcrel | gimli::DW_EH_PE_sdata4;
+    let relative = gimli::DW_EH_PE_pcrel | gimli::DW_EH_PE_sdata4;
+    common.fde_address_encoding = relative;
     let mut table = FrameTable::default();
-    let common = table.add_cie(common);
+    let plain = table.add_cie(common.clone());
+    let with_handlers = tables.map(|tables| {
+        let pointer = address_of(Data(tables.personality), 0);
+        common.personality = Some((
+            gimli::DwEhPe(relative.0 | gimli::DW_EH_PE_indirect.0),
+            pointer,
+        ));
+        common.lsda_encoding = Some(relative);
+        table.add_cie(common)
+    });
 
     for (id, code) in writer.functions() {
         let address = address_of(Func(id), 0);
-        let entry = match &code.unwind {
+        let mut entry = match &code.unwind {
             Unwind::Unknown => continue,
             Unwind::Frameless => FrameDescriptionEntry::new(address, code.bytes.len() as u32),
             Unwind::Frame(frame) => frame.to_fde(address),
         };
-        table.add_fde(common, entry);
+        let handlers = tables.and_then(|tables| tables.by_function.get(&id));
+        entry.lsda = handlers.map(|&data| address_of(Data(data), 0));
+        table.add_fde(handlers.and(with_handlers).unwrap_or(plain), entry);
     }
 
     let mut section = EhFrame(DwarfSection::default());

@@ -3,6 +3,8 @@
 //! The type checker rewrites every other builtin in terms of these and of ordinary operators. One
 //! that stands for a library function, such as `__builtin_memcpy`, becomes a call to it.
 
+use crate::constant::SizeKind;
+
 /// An operation with the operands shown, all of them values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Builtin {
@@ -16,6 +18,12 @@ pub enum Builtin {
     VaArg,
     /// `(destination, source)`.
     VaCopy,
+    /// The variadic arguments of the call that is being expanded, passed on to another function.
+    ArgumentPack,
+    /// How many those are.
+    ArgumentPackLength,
+    /// `(pointer)`, which is not evaluated: the bytes from there to the end of its object.
+    ObjectSize(SizeKind),
     /// `(value, expected)`, both `long`: `value`, which probably equals `expected`.
     Expect,
     Unreachable,
@@ -59,6 +67,7 @@ impl Builtin {
         matches!(
             self,
             Expect
+                | ObjectSize(_)
                 | CountLeadingZeros
                 | CountTrailingZeros
                 | CountOnes

@@ -2,7 +2,7 @@
 
 use super::{ExprId, FunctionId, Initializer, LabelId, StmtId, VarId};
 use crate::constant::math;
-use crate::options::Visibility;
+use crate::options::{TlsModel, Visibility};
 use crate::rules::{RuleChanges, Rules};
 use crate::source::Loc;
 use crate::symbol::Symbol;
@@ -97,6 +97,10 @@ pub struct SymbolAttributes {
     pub visibility: Option<Visibility>,
     /// From `common` or `nocommon`; `None` leaves it to `-fcommon`.
     pub is_common: Option<bool>,
+    /// From `tls_model`; `None` leaves it to `-ftls-model`.
+    pub tls_model: Option<TlsModel>,
+    /// From `stack_protect` or `no_stack_protector`.
+    pub is_stack_protected: Option<bool>,
     pub is_weak: bool,
     /// It must be emitted even if nothing refers to it. The target of an alias is.
     pub is_used: bool,
@@ -193,6 +197,8 @@ pub struct Body {
     pub calls_setjmp: bool,
     pub calls_alloca: bool,
     pub calls_va_start: bool,
+    /// It uses a builtin whose value depends on the arguments that a call is written with.
+    pub inspects_caller: bool,
     pub has_variable_length_arrays: bool,
     /// It contains an [`super::ExprKind::Unsupported`].
     pub has_unsupported: bool,
@@ -210,6 +216,7 @@ impl Body {
             calls_setjmp: false,
             calls_alloca: false,
             calls_va_start: false,
+            inspects_caller: false,
             has_variable_length_arrays: false,
             has_unsupported: false,
         }

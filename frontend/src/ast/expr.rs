@@ -123,7 +123,7 @@ pub enum ExprKind {
         items: Box<[StmtId]>,
         value: Option<ExprId>,
     },
-    /// Something that can be parsed but not compiled, such as inline assembly. Lowering reports
+    /// Something that can be parsed but not compiled, such as a misplaced builtin. Lowering reports
     /// this message as an error if it gets here, so unused functions in headers do no harm.
     Unsupported(&'static str),
     /// Stands for an expression in which an error was reported. It never reaches lowering.

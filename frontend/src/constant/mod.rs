@@ -8,6 +8,7 @@ mod address;
 mod image;
 mod int;
 pub mod math;
+mod object_size;
 mod real;
 pub mod spelling;
 
@@ -20,6 +21,7 @@ use crate::types::{FloatFormat, TypeId, TypeKind};
 
 pub use image::static_data;
 pub use int::IntType;
+pub use object_size::{SizeKind, object_size};
 pub use real::Real;
 
 #[derive(Clone, Copy, Debug)]
@@ -243,7 +245,7 @@ impl<'a> Evaluator<'a> {
 }
 
 /// Whether a comparison holds between operands that are so ordered, or unordered.
-fn holds(op: BinaryOp, order: Option<Ordering>) -> bool {
+pub fn holds(op: BinaryOp, order: Option<Ordering>) -> bool {
     order.map_or(op == BinaryOp::NotEqual, |order| match op {
         BinaryOp::Equal => order.is_eq(),
         BinaryOp::NotEqual => order.is_ne(),

@@ -13,6 +13,9 @@ pub enum Level {
     Error,
 }
 
+/// As in gcc, `-Wall` leaves this one out.
+const FORMAT_SECURITY: &str = "format-security";
+
 /// The `-W` options.
 #[derive(Clone, Debug, Default)]
 pub struct WarningOptions {
@@ -39,6 +42,7 @@ impl WarningOptions {
             name.strip_prefix("error=").or(name.strip_prefix("error-")),
         ) {
             ("all" | "everything", _) => self.all = is_on,
+            ("format=2", _) => _ = self.is_enabled.insert(FORMAT_SECURITY.to_owned(), is_on),
             ("error", _) => self.all_are_errors = is_on,
             ("system-headers", _) => self.in_system_headers = is_on,
             (_, Some(name)) => {
@@ -61,7 +65,7 @@ impl WarningOptions {
             Severity::Error => return Level::Error,
             Severity::Remark => return Level::Warning,
             Severity::Warning(name) => (name, true),
-            Severity::Lint(name) => (name, self.all),
+            Severity::Lint(name) => (name, self.all && name != FORMAT_SECURITY),
         };
         // A `#warning` in a system header is meant for its user.
         let is_hidden =

@@ -7,13 +7,17 @@ use forklift_codegen::{Access, Inlining};
 use smallvec::SmallVec;
 
 use super::representation::int_type;
-use super::{Address, FunctionLowerer, Operand, Place};
+use super::{Address, FunctionLowerer, Operand, Place, expansion};
 use crate::ast::{BinaryOp, Builtin, ExprId};
 use crate::target::Stub;
 use crate::types::{IntKind, TypeId};
 
 impl FunctionLowerer<'_, '_> {
     pub fn builtin(&mut self, builtin: Builtin, operands: &[ExprId], ty: TypeId) -> Operand {
+        if let (Builtin::ObjectSize(kind), &[pointer]) = (builtin, operands) {
+            let size = expansion::object_size(self, pointer, kind);
+            return Operand::Scalar(self.word(size));
+        }
         let values: SmallVec<[_; 3]> = operands.iter().map(|&it| self.scalar(it)).collect();
         let operand_type = operands.first().map_or(ty, |&it| self.unit[it].ty);
         Operand::Scalar(match (builtin, &values[..]) {
@@ -24,6 +28,9 @@ impl FunctionLowerer<'_, '_> {
                 let (target, shape) = (self.parent.target, self.parent.shape(ty));
                 let pointer = target.va_arg(&mut self.builder, list, &shape);
                 return self.operand_at(Address::of(pointer).punned_if(true), ty);
+            }
+            (Builtin::ArgumentPackLength, _) if let Some(length) = expansion::pack_length(self) => {
+                self.constant(I32, length as u128)
             }
             (Builtin::Expect, &[value, _]) => value,
             (Builtin::CountLeadingZeros, &[x]) => self.count(|f| f.builder.ins().clz(x)),
@@ -84,6 +91,9 @@ impl FunctionLowerer<'_, '_> {
             }
             (Builtin::SpinHint, _) => {
                 self.call_stub(Stub::Pause, &[]);
+            }
+            (Builtin::ArgumentPack | Builtin::ArgumentPackLength, _) => {
+                self.error("'__builtin_va_arg_pack' has no call to take its arguments from");
             }
             _ => self.error("this built-in function cannot be used here"),
         }

@@ -5,7 +5,7 @@ use cranelift_codegen::ir::{FuncRef, Inst, InstBuilder, Signature, Value, types:
 use cranelift_module::{FuncId, Module};
 use smallvec::{SmallVec, smallvec};
 
-use super::{FunctionLowerer, Operand};
+use super::{FunctionLowerer, Operand, expansion, unwinding};
 use crate::ast::{ExprId, FunctionFlags, FunctionId};
 use crate::target::abi::{Convention, Extra, Returning};
 use crate::target::{Stub, Target};
@@ -57,22 +57,28 @@ impl FunctionLowerer<'_, '_> {
         };
         let function = self.chosen_callee(call, function);
         self.check_device_type(function);
-        let arguments = self.arguments(call, arguments);
+        let (written, arguments) = (arguments, self.arguments(call, arguments));
         let replaced = self.replaced_call(function, &arguments);
         let known = self.check(replaced).flatten();
         known
             .or_else(|| self.expand_library_call(function, result, &arguments))
+            .or_else(|| expansion::expand(self, function, written, &arguments, result))
             .unwrap_or_else(|| self.call_as(function, result, &arguments))
     }
 
     fn arguments(&mut self, call: ExprId, arguments: &[ExprId]) -> SmallVec<[Argument; 6]> {
-        let evaluate = |&argument: &ExprId| Argument {
-            value: self.value(argument),
-            ty: self.unit[argument].ty,
-        };
-        let arguments = arguments.iter().map(evaluate).collect();
+        let mut evaluated = SmallVec::new();
+        for &argument in arguments {
+            match expansion::pack(self, argument) {
+                Some(pack) => evaluated.extend_from_slice(pack),
+                None => evaluated.push(Argument {
+                    value: self.value(argument),
+                    ty: self.unit[argument].ty,
+                }),
+            }
+        }
         self.set_loc(self.unit[call].loc);
-        arguments
+        evaluated
     }
 
     /// Without a prototype, any function may turn out to be variadic.
@@ -85,7 +91,8 @@ impl FunctionLowerer<'_, '_> {
     /// The call has its own idea of the result, if it came before the function's declaration.
     fn call_as(&mut self, id: FunctionId, result: TypeId, arguments: &[Argument]) -> Operand {
         let function = &self.unit[id];
-        let mut callee = self.parent.callee_id(id, self.source);
+        let caller = expansion::is_within(self, id).then_some(id);
+        let mut callee = self.parent.callee_id(id, caller);
         if self.needs_vector_count(function.ty) && !self.parent.is_own_code(callee, function.ty) {
             callee = self.parent.variadic_entry(callee, self.loc);
         }
@@ -111,6 +118,7 @@ impl FunctionLowerer<'_, '_> {
     }
 
     pub fn emit_call(&mut self, callee: Callee, result: TypeId, arguments: &[Argument]) -> Operand {
+        let may_unwind = !matches!(callee, Callee::Library(_));
         let (convention, stub) = self.call_convention(callee, result, arguments);
         let signature = convention.signature;
         let mut values: SmallVec<[_; 8]> =
@@ -144,7 +152,10 @@ impl FunctionLowerer<'_, '_> {
                 ins.call_indirect(signature, pointer, &values)
             }
         };
-        let results = SmallVec::<[_; 4]>::from_slice(self.builder.inst_results(inst));
+        let results = match may_unwind {
+            true => unwinding::results_of(self, inst),
+            false => SmallVec::from_slice(self.builder.inst_results(inst)),
+        };
         match destination {
             Some(address) => self.operand_at(address, result),
             None => self.receive_result(&convention.result, result, &results),

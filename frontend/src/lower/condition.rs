@@ -4,7 +4,7 @@ use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::types::{F128, I8, I128};
 use cranelift_codegen::ir::{Block, InstBuilder, Value};
 
-use super::{FunctionLowerer, Operand, Repr};
+use super::{FunctionLowerer, Operand, Repr, expansion};
 use crate::ast::{BinaryOp, Builtin, ExprId, ExprKind, UnaryOp};
 use crate::types::TypeId;
 
@@ -29,6 +29,9 @@ impl FunctionLowerer<'_, '_> {
         let condition = self.simplest_condition(condition);
         match unit[condition].kind {
             ExprKind::Int(bits) => self.jump(if bits.get() != 0 { then } else { otherwise }, &[]),
+            _ if let Some(holds) = expansion::known_truth(self, condition) => {
+                self.jump(if holds { then } else { otherwise }, &[]);
+            }
             ExprKind::Unary(UnaryOp::Not, operand) => {
                 self.branch_expecting(operand, otherwise, then, likely.map(|it| !it));
             }

@@ -10,6 +10,10 @@ use super::symbol::{Entity, defines_variable, linkage, variable_link_name};
 use super::{Address, FunctionLowerer, Pending, Place, UnitLowerer};
 use crate::ast::{self, Definition, Initializer, StaticData, Storage, StringId, VarId};
 use crate::source::Loc;
+use crate::target::Target;
+
+/// As in gcc.
+const LARGE_DATA_THRESHOLD: u64 = 1 << 16;
 
 impl UnitLowerer<'_> {
     /// The symbol of a variable. If the unit defines it, the definition is now pending.
@@ -39,6 +43,13 @@ impl UnitLowerer<'_> {
         let id = self.data_or_stand_in(declared, variable.loc);
         self.symbols.variables.insert(var, id);
         self.apply_attributes(Data(id), linkage, &variable.symbol);
+        let size = self.unit.types.size_of(variable.ty);
+        let attributes = self.object.attributes(Data(id));
+        attributes.tls_model = variable.symbol.tls_model.unwrap_or(self.options.tls_model);
+        attributes.large = self.options.large_data
+            && self.target == Target::X86_64
+            && !is_thread_local
+            && size > Some(LARGE_DATA_THRESHOLD);
         if is_forced_out {
             self.object.attributes(Data(id)).visibility = Visibility::Default;
         }
@@ -49,7 +60,6 @@ impl UnitLowerer<'_> {
         }
         // The target of an alias counts as used.
         if variable.symbol.alias.is_none() && !variable.symbol.is_used {
-            let size = self.unit.types.size_of(variable.ty);
             let readable = size.filter(|_| !variable.symbol.is_weak).unwrap_or(0);
             self.describe_data(id, readable, is_constant);
         }

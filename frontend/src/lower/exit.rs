@@ -16,6 +16,8 @@ use super::scope::Depth;
 pub(super) enum Goal {
     Block(Block),
     Return,
+    /// Back to the unwinder: see [`super::unwinding`].
+    Unwind,
 }
 
 /// The values that a `return` carries down the ladder.

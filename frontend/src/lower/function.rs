@@ -9,17 +9,20 @@ use cranelift_codegen::ir::{
 };
 use cranelift_frontend::FunctionBuilder;
 use cranelift_module::{DataId, FuncId, Module};
+use forklift_codegen::object::StackGuard;
 use forklift_codegen::{Access, Definition, Emitter, Hints, Inlining, Pointer, scratch};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::exit::{self, Carried, Goal, Relays};
+use super::expansion::{self, Expansion};
 use super::recycle::Spare;
 use super::scope::{Cleanup, Depth, Scopes};
 use super::statement::Jumps;
 use super::{Address, Operand, Place, UnitLowerer, assumptions, openmp};
 use crate::ast::{Body, FunctionFlags, FunctionId};
 use crate::debug::FunctionRecord;
+use crate::options::StackProtector;
 use crate::rules::Rules;
 use crate::source::Loc;
 use crate::target::abi::Returning;
@@ -45,6 +48,8 @@ pub(super) struct FunctionLowerer<'f, 'u> {
     pub scopes: Scopes,
     pub jumps: Jumps,
     pub relays: Relays,
+    /// Outermost first.
+    pub expansions: Vec<Expansion>,
     pub spare: Spare,
     pub debug: Option<FunctionRecord>,
     /// How many more locals may become SSA variables.
@@ -92,13 +97,32 @@ impl<'u> UnitLowerer<'u> {
         let mut lowerer = FunctionLowerer::new(self, builder, id, source, loc);
         let outcome = build(&mut lowerer);
         lowerer.check(outcome);
-        if let Some(hints) = lowerer.finish() {
+        if let Some(mut hints) = lowerer.finish() {
+            self.protect_stack(id, source, &mut hints);
             let is_optimised = self.is_optimising() && !hints.unoptimised && !hints.returns_twice;
             if hints.float_environment.traps && !is_optimised {
                 assumptions::keep_exceptions(&mut function);
             }
             self.builder_contexts.push(context);
             self.object.define(Definition::new(id, function, hints));
+        }
+    }
+
+    fn protect_stack(&mut self, id: FuncId, source: Option<FunctionId>, hints: &mut Hints) {
+        let stated = source.and_then(|it| self.unit[it].symbol.is_stack_protected);
+        let when = match (self.options.stack_protector, stated) {
+            (StackProtector::None, _) | (StackProtector::Explicit, None) => return,
+            _ if self.offload.on_device() => return,
+            (_, Some(false)) => None,
+            (StackProtector::All, _) | (_, Some(true)) => Some(StackGuard::Always),
+            _ => Some(StackGuard::IfItHasSlots),
+        };
+        // A guard belongs to a frame, and an inlined function has none.
+        if stated.is_some() && hints.inlining != Inlining::Always {
+            hints.inlining = Inlining::Never;
+        }
+        if let Some(when) = when {
+            self.object.guard_stack(id, when);
         }
     }
 
@@ -151,6 +175,7 @@ impl<'f, 'u> FunctionLowerer<'f, 'u> {
             scopes: Scopes::default(),
             jumps: Jumps::default(),
             relays: Relays::default(),
+            expansions: Vec::new(),
             spare: Spare::default(),
             debug: debug.map(|function| FunctionRecord::new(id, function, loc, shows_variables)),
             variable_budget: if all_in_slots { 0 } else { MAX_VARIABLES },
@@ -241,6 +266,9 @@ impl<'f, 'u> FunctionLowerer<'f, 'u> {
 
     /// Runs every clean-up and returns. Without a value, a function that has a result gives zero.
     pub fn return_from_function(&mut self, value: Option<Operand>) {
+        if expansion::leave(self, value) {
+            return;
+        }
         let Some(exit) = self.exit.clone() else {
             return self.error("a return statement cannot leave this region");
         };

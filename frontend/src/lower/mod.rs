@@ -19,6 +19,7 @@ mod condition;
 mod convert;
 mod data;
 mod exit;
+mod expansion;
 mod expr;
 mod function;
 mod library;
@@ -34,6 +35,7 @@ mod shift;
 mod statement;
 mod switch;
 mod symbol;
+mod unwinding;
 mod vector;
 mod wide_float;
 

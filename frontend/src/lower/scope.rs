@@ -45,6 +45,8 @@ pub(super) struct Scopes {
     /// What the variables that open scopes have rebound stood for before.
     shadowed: Vec<(VarId, Option<Place>)>,
     cleanups: Vec<Registered>,
+    /// The position of the clean-up that is being emitted.
+    running: Option<usize>,
     /// The innermost block statement.
     pub block: Option<StmtId>,
     /// How many labels had been placed when that block began.
@@ -55,6 +57,14 @@ impl Scopes {
     /// The positions of the clean-ups registered since `depth`, outermost first.
     pub fn cleanups_since(&self, depth: Depth) -> Range<usize> {
         depth.0..self.cleanups.len()
+    }
+
+    /// The positions of the clean-ups that an exception from here must run, outermost first.
+    /// Storage alone needs none, as a later allocation frees it.
+    pub fn cleanups_to_unwind(&self) -> Vec<usize> {
+        let pending = 0..self.running.unwrap_or(self.cleanups.len());
+        let is_call = |&index: &usize| matches!(self.cleanups[index].cleanup, Cleanup::Call(_));
+        pending.filter(is_call).collect()
     }
 
     pub fn rungs(&mut self, index: usize) -> &mut FxHashMap<Goal, Block> {
@@ -177,7 +187,11 @@ impl FunctionLowerer<'_, '_> {
 
     pub fn run_cleanup(&mut self, index: usize) {
         match self.scopes.cleanups[index].cleanup.clone() {
-            Cleanup::Call(call) => self.discard(call),
+            Cleanup::Call(call) => {
+                let outer = self.scopes.running.replace(index);
+                self.discard(call);
+                self.scopes.running = outer;
+            }
             Cleanup::Scratch(scope) => {
                 let outcome = scope.close(&mut self.builder, self.parent.object);
                 self.check(outcome);

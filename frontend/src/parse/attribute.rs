@@ -3,6 +3,7 @@
 use super::{PResult, Parser, optimize};
 use crate::ast::FunctionFlags;
 use crate::options::Visibility;
+use crate::options::{TLS_MODELS, tls_model};
 use crate::rules::{RuleChanges, Rules};
 use crate::sema::{Attribute, Attributes, Format, Marks};
 use crate::source::Loc;
@@ -114,6 +115,7 @@ impl Parser<'_> {
             Attribute::Function(FunctionFlags::MALLOC) if !is_bare => {}
             Attribute::Mark(marks) => attributes.marks |= marks,
             Attribute::Function(flags) => attributes.function |= flags,
+            Attribute::StackProtector(is_on) => attributes.symbol.is_stack_protected = Some(is_on),
             Attribute::Unoptimised => {
                 let unoptimised = RuleChanges::turn(Rules::UNOPTIMISED, true);
                 attributes.rules = attributes.rules.then(unoptimised);
@@ -174,6 +176,12 @@ impl Parser<'_> {
                 let (loc, name) = (self.current.loc, self.string_literal()?);
                 attributes.symbol.visibility = Some(self.visibility(&name, loc)?);
             }
+            Attribute::TlsModel => {
+                let (loc, name) = (self.current.loc, self.string_literal()?);
+                let model = tls_model(&String::from_utf8_lossy(&name));
+                let refusal = format!("the model must be {TLS_MODELS}");
+                attributes.symbol.tls_model = Some(model.ok_or_else(|| self.fail(loc, refusal))?);
+            }
             Attribute::Cleanup => {
                 let name = self.identifier()?;
                 attributes.cleanup = self.sema.cleanup_function(name.symbol, name.loc);
@@ -191,6 +199,7 @@ impl Parser<'_> {
             }
             Attribute::Mark(_)
             | Attribute::Function(_)
+            | Attribute::StackProtector(_)
             | Attribute::Unoptimised
             | Attribute::Hint
             | Attribute::Unheeded

@@ -2,7 +2,7 @@
 
 use std::fmt::{Display, Write};
 
-use crate::options::{Options, Pic, Standard};
+use crate::options::{Options, Pic, StackProtector, Standard};
 use crate::rules::Rules;
 use crate::target::LongDouble;
 
@@ -292,6 +292,14 @@ fn option_macros(header: &mut Header, options: &Options) {
     header.define_if(options.opt_level > 0, "__OPTIMIZE__");
     header.define_if(options.optimise_size, "__OPTIMIZE_SIZE__");
     header.define_if(options.opt_level == 0, "__NO_INLINE__");
+    header.define_if(options.exceptions, "__EXCEPTIONS");
+    match options.stack_protector {
+        StackProtector::None => {}
+        StackProtector::Plain => header.define("__SSP__", 1),
+        StackProtector::All => header.define("__SSP_ALL__", 2),
+        StackProtector::Strong => header.define("__SSP_STRONG__", 3),
+        StackProtector::Explicit => header.define("__SSP_EXPLICIT__", 4),
+    }
     header.define_if(options.pthread || options.openmp, "_REENTRANT");
     if options.pic == Pic::Executable {
         header.define("__PIE__", 2);

@@ -56,6 +56,8 @@ pub enum Attribute {
     Mode,
     Optimize,
     Section,
+    StackProtector(bool),
+    TlsModel,
     Unoptimised,
     VectorSize,
     Visibility,
@@ -101,6 +103,9 @@ impl Attribute {
             "optimize" => Self::Optimize,
             "optnone" => Self::Unoptimised,
             "section" => Self::Section,
+            "stack_protect" => Self::StackProtector(true),
+            "no_stack_protector" => Self::StackProtector(false),
+            "tls_model" => Self::TlsModel,
             "vector_size" => Self::VectorSize,
             "visibility" => Self::Visibility,
             "weakref" => Self::WeakReference,
@@ -118,10 +123,10 @@ const HINTS: &str = "\
     designated_init error externally_visible fallthrough fastcall fd_arg fd_arg_read fd_arg_write \
     flatten format_arg gcc_struct hot no_address_safety_analysis no_icf no_instrument_function \
     no_profile_instrument_function no_sanitize no_sanitize_address no_sanitize_coverage \
-    no_sanitize_thread no_sanitize_undefined no_split_stack no_stack_limit no_stack_protector \
+    no_sanitize_thread no_sanitize_undefined no_split_stack no_stack_limit \
     nocf_check noclone nonstring noplt null_terminated_string_arg regparm reproducible \
-    returns_nonnull sentinel simd stack_protect stdcall sysv_abi tainted_args target \
-    target_clones tls_model uninitialized unsequenced warn_if_not_aligned warn_unused warning";
+    returns_nonnull sentinel simd stdcall sysv_abi tainted_args target \
+    target_clones uninitialized unsequenced warn_if_not_aligned warn_unused warning";
 
 const UNHEEDED: &str = "\
     cf_check force_align_arg_pointer function_return indirect_branch no_reorder \

@@ -270,6 +270,8 @@ impl Sema<'_> {
             visibility: (new.visibility.or(old.visibility))
                 .or(by_pragma.filter(|_| linkage == Linkage::External)),
             is_common: (says_common.then_some(marks.contains(Marks::COMMON))).or(old.is_common),
+            tls_model: new.tls_model.or(old.tls_model),
+            is_stack_protected: new.is_stack_protected.or(old.is_stack_protected),
             is_weak: old.is_weak || marks.intersects(Marks::WEAK | Marks::WEAK_REFERENCE),
             is_used: old.is_used || marks.contains(Marks::USED),
         };

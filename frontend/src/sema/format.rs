@@ -1,9 +1,10 @@
 //! `-Wformat`: the arguments of `printf` and its kin, checked against a literal format.
 //!
 //! Only a mismatch that gives wrong output is reported, and checking stops at anything unusual.
+//! `-Wformat-security` is here too.
 
 use super::Sema;
-use crate::ast::{ExprId, ExprKind, FunctionId, Linkage};
+use crate::ast::{BinaryOp, Builtin, ExprId, ExprKind, FunctionId, Linkage, Unit};
 use crate::types::{FloatKind, TypeId};
 
 /// Which arguments of a function are the format and the first value, counted from 1.
@@ -65,6 +66,32 @@ fn conversions(mut format: &[u8]) -> Option<Vec<Wanted>> {
     Some(wanted)
 }
 
+/// Whether a format is neither a literal, nor a constant that holds one, nor a translation of one.
+fn may_come_from_outside(unit: &Unit, format: ExprId) -> bool {
+    let format = unit.without_conversions(format);
+    let is_outside = |&it: &ExprId| may_come_from_outside(unit, it);
+    match unit[format].kind {
+        ExprKind::Conditional {
+            then, otherwise, ..
+        } => [then, otherwise].iter().any(is_outside),
+        ExprKind::Comma(_, last) | ExprKind::Binary(BinaryOp::PointerAdd, last, _) => {
+            is_outside(&last)
+        }
+        ExprKind::Call { ref arguments, .. } => (arguments
+            .iter()
+            .filter(|&&it| unit.types.is_pointer(unit[it].ty)))
+        .all(|it| is_outside(it) || unit.int_value(*it).is_some()),
+        ExprKind::AddressOf(place) | ExprKind::Load(place) => match unit[place].kind {
+            ExprKind::String(_) => false,
+            _ => !(unit.root_variable(place)).is_some_and(|it| {
+                unit[it].initializer.is_some()
+                    && unit.types.innermost_element(unit[it].ty).is_const()
+            }),
+        },
+        _ => unit.int_value(format).is_none(),
+    }
+}
+
 impl Sema<'_> {
     pub(super) fn format_by_name(&self, function: FunctionId) -> Option<Format> {
         let function = &self.unit[function];
@@ -86,6 +113,10 @@ impl Sema<'_> {
     ) -> Option<()> {
         let Format { string, first } = *self.formats.get(&function)?;
         let format = self.unit.without_conversions(*arguments.get(string - 1)?);
+        if arguments.len() < first && may_come_from_outside(&self.unit, format) {
+            let message = "the format is not a literal, and has no values: use \"%s\" before it";
+            self.lint("format-security", self.loc(format), message);
+        }
         let ExprKind::AddressOf(place) = self.unit[format].kind else {
             return None;
         };
@@ -94,6 +125,15 @@ impl Sema<'_> {
         };
         let wanted = conversions(self.unit[literal].bytes.split(|&it| it == 0).next()?)?;
         let values = arguments.get(first - 1..)?;
+        let is_pack = |&it: &ExprId| {
+            matches!(
+                self.unit[it].kind,
+                ExprKind::Builtin(Builtin::ArgumentPack, _)
+            )
+        };
+        if values.iter().any(is_pack) {
+            return None;
+        }
         if values.len() < wanted.len() {
             let (wanted, given) = (wanted.len(), values.len());
             let message = format!("the format takes {wanted} values, but is given {given}");

@@ -1,5 +1,7 @@
 //! Declaring and defining the live symbols in an `ObjectModule`.
 
+use std::borrow::Cow;
+
 use cranelift_codegen::binemit::Reloc;
 use cranelift_codegen::ir::Signature;
 use cranelift_codegen::isa::OwnedTargetIsa;
@@ -15,6 +17,7 @@ use rustc_hash::FxHashMap;
 
 use super::Writer;
 use super::sections::{self, SectionNames};
+use super::thread_local::{self, ElfRelocation};
 use crate::compile::Code;
 use crate::symbols::{Body, Startup, Symbols, user_symbol};
 use crate::{Error, Settings};
@@ -48,7 +51,7 @@ pub(super) fn live_symbols<'a>(
         ids: FxHashMap::default(),
         section_names: SectionNames::default(),
         retains_data: false,
-        relaxable: Vec::new(),
+        withheld: Vec::new(),
     };
     for symbol in symbols.all().filter(|id| live.contains(id)) {
         definer.declare(symbol)?;
@@ -70,8 +73,8 @@ struct Definer<'a, 's> {
     ids: FxHashMap<FuncOrDataId, FuncOrDataId>,
     section_names: SectionNames,
     retains_data: bool,
-    /// Loads from the global offset table, which `module` is not told of, and their functions.
-    relaxable: Vec<(FuncOrDataId, &'a ModuleReloc)>,
+    /// The relocations that `module` is not told of, between their functions and their targets.
+    withheld: Vec<(FuncOrDataId, ElfRelocation, FuncOrDataId)>,
 }
 
 impl<'a> Definer<'a, '_> {
@@ -120,15 +123,25 @@ impl<'a> Definer<'a, '_> {
         code: &'a Code,
     ) -> Result<(), Error> {
         let mut relocations = Vec::with_capacity(code.relocations.len());
-        for relocation in &code.relocations {
-            if is_relaxable(relocation, &code.bytes) {
-                self.relaxable.push((symbol, relocation));
-            } else {
-                let name = self.renumber(&relocation.name);
-                relocations.push(ModuleReloc {
-                    name,
+        let mut bytes = Cow::from(&*code.bytes);
+        let mut rest = &code.relocations[..];
+        while let [relocation, ..] = rest {
+            let target = self.symbols.target(&relocation.name);
+            let model = target.map(|it| self.symbols[it].attributes.tls_model);
+            let rewritten = model.and_then(|it| thread_local::rewrite(&mut bytes, relocation, it));
+            rest = &rest[rewritten.as_ref().map_or(1, |it| it.replaced)..];
+            let own = rewritten.map(|it| it.relocations);
+            match own
+                .or_else(|| Some(vec![relaxable(relocation, &bytes)?]))
+                .zip(target)
+            {
+                Some((own, target)) => {
+                    (self.withheld).extend(own.into_iter().map(|it| (symbol, it, target)));
+                }
+                None => relocations.push(ModuleReloc {
+                    name: self.renumber(&relocation.name),
                     ..*relocation
-                });
+                }),
             }
         }
         if self.separate_functions {
@@ -137,7 +150,7 @@ impl<'a> Definer<'a, '_> {
             self.section_names.push(name)?;
         }
         let align = self.symbols.alignment(symbol, code.align)?;
-        Ok((self.module).define_function_bytes(id, align, &code.bytes, &relocations)?)
+        Ok((self.module).define_function_bytes(id, align, &bytes, &relocations)?)
     }
 
     fn define_data(
@@ -162,7 +175,7 @@ impl<'a> Definer<'a, '_> {
         }
         // This gives it a section of its own that survives `--gc-sections`. `set_custom_section`
         // would refuse thread-local data, and cannot leave zeros out of the file.
-        data.set_used(chosen.is_some());
+        data.set_used(chosen.is_some() || self.symbols[symbol].attributes.large);
         self.retains_data |= data.used;
         if data.used || self.settings.data_sections {
             let name = sections::name_for(self.symbols, symbol, true);
@@ -221,37 +234,40 @@ impl<'a> Definer<'a, '_> {
         if self.retains_data {
             writer.claim_gnu_extensions();
         }
-        for (function, relocation) in self.relaxable {
-            add_relaxable(&mut writer, function, relocation)?;
+        for (function, relocation, target) in self.withheld {
+            add_withheld(&mut writer, function, relocation, target)?;
         }
         Ok(writer)
     }
 }
 
-/// Whether a 64-bit x86 `mov` loads a declared symbol's address from the global offset table.
-fn is_relaxable(relocation: &ModuleReloc, code: &[u8]) -> bool {
+/// For a 64-bit x86 `mov` that loads an address from the global offset table, the relocation that
+/// lets the linker put the address in its place.
+fn relaxable(relocation: &ModuleReloc, code: &[u8]) -> Option<ElfRelocation> {
     let before = code.get(..relocation.offset as usize);
-    relocation.kind == Reloc::X86GOTPCRel4
-        && matches!(relocation.name, ModuleRelocTarget::User { .. })
-        && matches!(before, Some([.., 0x48 | 0x4c, 0x8b, _]))
-}
-
-/// Adds such a load's relocation, of the type that lets the linker put the address in its place.
-fn add_relaxable(
-    writer: &mut Writer<'_>,
-    function: FuncOrDataId,
-    relocation: &ModuleReloc,
-) -> Result<(), Error> {
-    let function = writer.object.symbol(writer.entries[&function]);
-    let section = function.section.id().expect("the function is defined");
-    let target = writer.symbols.target(&relocation.name);
-    let relocation = Relocation {
-        offset: function.value + u64::from(relocation.offset),
-        symbol: writer.entries[&target.expect("the symbol is declared")],
-        addend: relocation.addend,
+    let is_load = matches!(before, Some([.., 0x48 | 0x4c, 0x8b, _]));
+    (relocation.kind == Reloc::X86GOTPCRel4 && is_load).then_some(ElfRelocation {
+        offset: relocation.offset,
         flags: RelocationFlags::Elf {
             r_type: elf::R_X86_64_REX_GOTPCRELX,
         },
+        addend: relocation.addend,
+    })
+}
+
+fn add_withheld(
+    writer: &mut Writer<'_>,
+    function: FuncOrDataId,
+    relocation: ElfRelocation,
+    target: FuncOrDataId,
+) -> Result<(), Error> {
+    let function = writer.object.symbol(writer.entries[&function]);
+    let section = function.section.id().expect("the function is defined");
+    let relocation = Relocation {
+        offset: function.value + u64::from(relocation.offset),
+        symbol: writer.entries[&target],
+        addend: relocation.addend,
+        flags: relocation.flags,
     };
     let outcome = writer.object.add_relocation(section, relocation);
     outcome.map_err(Error::format)

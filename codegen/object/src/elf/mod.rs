@@ -8,13 +8,15 @@
 //! |---|---|
 //! | `attributes.rs` | Weak imports, common symbols, aliases and protected visibility |
 //! | `define.rs` | The relocation that lets the linker skip the global offset table |
-//! | `sections.rs` | Names for the sections of single symbols |
+//! | `thread_local.rs` | The faster models of thread-local storage |
+//! | `sections.rs` | Names for the sections of single symbols, and large data |
 //! | `dwarf.rs` | Debugging information, and unwind tables that are position independent |
 
 mod attributes;
 mod define;
 mod dwarf;
 mod sections;
+mod thread_local;
 
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_module::FuncOrDataId::{Data, Func};

@@ -27,12 +27,18 @@ pub(super) fn name_for(symbols: &Symbols, id: FuncOrDataId, own: bool) -> String
                     ..
                 }
             );
+            let is_constant = !declared.writable && symbol.body.relocations().is_empty();
             match (declared.tls, zeros) {
                 (true, true) => ".tbss",
                 (true, false) => ".tdata",
+                (false, true) if symbol.attributes.large => ".lbss",
+                (false, false) if symbol.attributes.large => match is_constant {
+                    true => ".lrodata",
+                    false => ".ldata",
+                },
                 (false, true) => ".bss",
                 _ if declared.writable => ".data",
-                _ if symbol.body.relocations().is_empty() => ".rodata",
+                _ if is_constant => ".rodata",
                 _ => ".data.rel.ro",
             }
         }
@@ -91,6 +97,15 @@ impl SectionNames {
 }
 
 fn set_type_by_name(header: &mut SectionHeader64<LE>, name: &str) {
+    const SHF_X86_64_LARGE: u64 = 0x1000_0000;
+    if [".lbss.", ".ldata.", ".lrodata."]
+        .iter()
+        .any(|it| name.starts_with(it))
+    {
+        // The field's type differs between releases of `object`.
+        let flags = pod::bytes_of_mut(&mut header.sh_flags);
+        (flags.iter_mut().zip(SHF_X86_64_LARGE.to_le_bytes())).for_each(|(byte, it)| *byte |= it);
+    }
     for (prefix, section_type) in [
         (".init_array", elf::SHT_INIT_ARRAY),
         (".fini_array", elf::SHT_FINI_ARRAY),

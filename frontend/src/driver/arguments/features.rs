@@ -5,7 +5,7 @@ use forklift_codegen::optimise::Pass;
 use super::{Parser, refused, unknown};
 use crate::diagnostic::Style;
 use crate::driver::Result;
-use crate::options::{Pic, Visibility};
+use crate::options::{Pic, StackProtector, TLS_MODELS, Visibility, tls_model};
 use crate::rules::RuleChanges;
 
 pub const NO_PROBES: &str = "forkcc does not instrument programs";
@@ -19,7 +19,7 @@ const HARMLESS: &str = "\
     conserve-stack cprop-registers crossjumping cse- cx-fortran-rules dce debug-types-section \
     defer-pop delayed-branch delete-null-pointer-checks devirtualize devirtualize- diagnostics- \
     dollars-in-identifiers dse dwarf2-cfi-asm early-inlining eliminate-unused- error-limit \
-    exceptions excess-precision expensive-optimizations fat-lto-objects finite-loops float-store \
+    excess-precision expensive-optimizations fat-lto-objects finite-loops float-store \
     force-addr forward-propagate function-cse gcse gcse- gnu-unique graphite graphite- \
     guess-branch-probability hoist-adjacent-loads ident if-conversion if-conversion2 \
     indirect-inlining inline- ipa- ira- isolate- ivopts jump-tables keep- large-source-files \
@@ -33,7 +33,7 @@ const HARMLESS: &str = "\
     simd-cost-model slp-vectorize split-ivs-in-unroller split-loops split-paths split-wide-types \
     ssa- stack-reuse stack-usage standalone-debug stdarg-opt store-merging strength-reduce \
     strict-enums strict-flex-arrays strict-volatile-bitfields thread-jumps threadsafe-statics \
-    time-report tls-model toplevel-reorder tracer track-macro-expansion tree- unit-at-a-time \
+    time-report toplevel-reorder tracer track-macro-expansion tree- unit-at-a-time \
     unroll-all-loops unsafe-loop-optimizations unswitch-loops unwind-tables use-linker-plugin \
     var-tracking var-tracking- variable-expansion-in-unroller vect-cost-model verbose-asm \
     version-loops-for-strides visibility-inlines-hidden vpt web whole-program working-directory \
@@ -47,8 +47,7 @@ const UNHEEDED: &str = "\
 
 /// Options that add checks for hardening. A correct program does the same without them.
 const HARDENING: &str = "\
-    cf-protection harden- stack-check stack-clash-protection stack-protector stack-protector- \
-    zero-call-used-regs";
+    cf-protection harden- stack-check zero-call-used-regs";
 
 const INSTRUMENTING: &str = "\
     coverage-mapping instrument-functions profile profile- sanitize sanitize- test-coverage trapv \
@@ -128,6 +127,16 @@ impl Parser<'_> {
             "PIC" | "pic" if is_on => options.pic = Pic::Library,
             "PIE" | "pie" if !is_on => {}
             "PIC" | "pic" | "PIE" | "pie" => options.pic = Pic::Executable,
+            "exceptions" => options.exceptions = is_on,
+            _ if is_listed(name, "stack-protector stack-protector-") && !is_on => {
+                options.stack_protector = StackProtector::None;
+            }
+            "stack-protector" => options.stack_protector = StackProtector::Plain,
+            "stack-protector-strong" => options.stack_protector = StackProtector::Strong,
+            "stack-protector-all" => options.stack_protector = StackProtector::All,
+            "stack-protector-explicit" => options.stack_protector = StackProtector::Explicit,
+            // Every large frame is probed, and storage of run-time size is not on the stack.
+            "stack-clash-protection" => {}
             "common" => options.common = is_on,
             "function-sections" => options.function_sections = is_on,
             "data-sections" => options.data_sections = is_on,
@@ -198,6 +207,9 @@ impl Parser<'_> {
                     "internal" => Visibility::Internal,
                     _ => return Err(invalid("default, protected, hidden or internal")),
                 };
+            }
+            "tls-model" => {
+                options.tls_model = tls_model(value).ok_or_else(|| invalid(TLS_MODELS))?
             }
             "diagnostics-color" => {
                 invocation.colour = match value {

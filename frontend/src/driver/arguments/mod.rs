@@ -201,10 +201,14 @@ impl Parser<'_> {
             "-print-sysroot" | "--print-sysroot" => invocation.query = Some(Query::Sysroot),
             "-mfused-madd" => self.unread.push("-ffp-contract=fast".into()),
             "-mno-fused-madd" => self.unread.push("-ffp-contract=off".into()),
+            _ if (option.strip_prefix("-mbranch-protection=")).is_some_and(|it| it != "none") => {
+                invocation.remarks.push(format!("'{option}' has no effect"));
+            }
             "-mstackrealign" => invocation.remarks.push(format!("'{option}' has no effect")),
             "-export-dynamic" => invocation.link_options.push("-rdynamic".into()),
             // Data is reached through the GOT, unless the linker shortens the way.
             "-mcmodel=medium" | "-mcmodel=large" => {
+                options.large_data = true;
                 invocation.link_options.push("-Wl,--no-relax".into());
             }
             "-pipe"

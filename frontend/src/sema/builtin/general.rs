@@ -1,8 +1,8 @@
 //! The builtins that ask about expressions, guide the compiler, or reach into the stack frame.
 
 use super::{Call, Sema};
-use crate::ast::{Address, Builtin, ExprId, ExprKind};
-use crate::constant::{self, Value};
+use crate::ast::{Address, Builtin, ExprId, ExprKind, FunctionFlags};
+use crate::constant::{self, SizeKind, Value};
 use crate::target::Target;
 use crate::types::{Qualifiers, TypeId, TypeKind};
 
@@ -26,7 +26,7 @@ pub(super) enum Operation {
     Shuffle,
     ShuffleByConstants,
     Statement(Builtin),
-    VaArgPack,
+    VaArgPack(Builtin),
     VaCopy,
     VaEnd,
     VaStart,
@@ -57,7 +57,8 @@ impl Operation {
             "shufflevector" => Self::ShuffleByConstants,
             "trap" => Self::Statement(Builtin::Trap),
             "unreachable" => Self::Statement(Builtin::Unreachable),
-            "va_arg_pack" | "va_arg_pack_len" => Self::VaArgPack,
+            "va_arg_pack" => Self::VaArgPack(Builtin::ArgumentPack),
+            "va_arg_pack_len" => Self::VaArgPack(Builtin::ArgumentPackLength),
             "va_copy" => Self::VaCopy,
             "va_end" => Self::VaEnd,
             "va_start" | "c23_va_start" => Self::VaStart,
@@ -134,22 +135,26 @@ impl Sema<'_> {
                 self.exactly::<0>(call)?;
                 self.int(self.sources.position(loc).line.into(), TypeId::INT, loc)
             }
-            Operation::ObjectSize => {
-                // "Unknown" is always a valid answer: the most for a maximum, and 0 for a minimum.
-                self.exactly::<2>(call)?;
-                let is_maximum = self.constant_operand(call, 1, 0..=3)? < 2;
-                self.int(-i128::from(is_maximum), TypeId::ULONG, loc)
-            }
+            Operation::ObjectSize => self.object_size(call)?,
             Operation::Shuffle => self.shuffle(call)?,
             Operation::ShuffleByConstants => self.shuffle_by_constants(call)?,
             Operation::Statement(builtin) => {
                 self.exactly::<0>(call)?;
                 self.primitive(builtin, &[], TypeId::VOID, loc)
             }
-            Operation::VaArgPack => {
-                // glibc uses it in inline versions of functions that also exist out of line.
-                self.note_in_body(|body| body.has_unsupported = true);
-                let kind = ExprKind::Unsupported("'__builtin_va_arg_pack' is not supported");
+            Operation::VaArgPack(builtin) => {
+                self.exactly::<0>(call)?;
+                // Where a call is not expanded, it goes to the function that the wrapper stands for.
+                self.note_in_body(|body| {
+                    (body.inspects_caller, body.has_unsupported) = (true, true)
+                });
+                let flags = self.current_function().map(|it| self.unit[it].flags);
+                let kind = match flags.is_some_and(|it| it.contains(FunctionFlags::ALWAYS_INLINE)) {
+                    true => ExprKind::Builtin(builtin, Box::default()),
+                    false => {
+                        ExprKind::Unsupported("this builtin needs an 'always_inline' function")
+                    }
+                };
                 self.expr(kind, TypeId::INT, loc)
             }
             Operation::VaCopy => {
@@ -164,6 +169,28 @@ impl Sema<'_> {
             }
             Operation::VaStart => self.va_start(call)?,
         })
+    }
+
+    /// Only at the end of the unit is it known which variables never change.
+    fn object_size(&mut self, call: Call) -> Option<ExprId> {
+        self.exactly::<2>(call)?;
+        let bits = self.constant_operand(call, 1, 0..=3)?;
+        let kind = SizeKind {
+            is_of_member: bits & 1 != 0,
+            is_minimum: bits & 2 != 0,
+        };
+        let pointer = self.same_pointer(call, 2..=2)?;
+        let size = match constant::object_size(&self.unit, self.names, pointer, kind, &|_| None) {
+            _ if self.unit.has_side_effects(pointer) => kind.unknown(),
+            Some(size) => size,
+            None if self.current_function().is_none() => kind.unknown(),
+            None => {
+                self.note_in_body(|body| body.inspects_caller = true);
+                let builtin = Builtin::ObjectSize(kind);
+                return Some(self.primitive(builtin, &[pointer], TypeId::ULONG, call.loc));
+            }
+        };
+        Some(self.int(size.into(), TypeId::ULONG, call.loc))
     }
 
     fn va_start(&mut self, call: Call) -> Option<ExprId> {
@@ -207,6 +234,13 @@ impl Sema<'_> {
         }
         let value = self.value(operand);
         match constant::evaluate(&self.unit, value) {
+            _ if matches!(
+                self.unit[value].kind,
+                ExprKind::Builtin(Builtin::ObjectSize(_), _)
+            ) =>
+            {
+                true
+            }
             Some(Value::Address(base, offset)) => matches!(base, Address::String(_)) && offset == 0,
             value => value.is_some(),
         }

@@ -1,7 +1,7 @@
 //! The functions of the C library that are known without a declaration.
 
 use super::{Call, Sema, float, general};
-use crate::ast::{Address, ExprId, FunctionId};
+use crate::ast::{Address, BinaryOp, ExprId, ExprKind, FunctionId};
 use crate::constant::{self, Value};
 use crate::sema::Entity;
 
@@ -157,16 +157,6 @@ impl Sema<'_> {
         arguments: &[ExprId],
         loc: Loc,
     ) -> Option<ExprId> {
-        // A check against an unknown size can never fail.
-        if let Some(unchecked) = name
-            .strip_prefix("__")
-            .and_then(|it| it.strip_suffix("_chk"))
-            && !unchecked.ends_with("printf")
-            && let Some((&size, rest)) = arguments.split_last()
-            && self.unit.int_value(size) == Some(u64::MAX.into())
-        {
-            return self.library_call(unchecked, rest, loc);
-        }
         if let ("strlen", &[text]) = (name, arguments)
             && let Some(length) = self.literal_length(text, loc)
         {
@@ -174,7 +164,34 @@ impl Sema<'_> {
         }
         let function = self.library_function(name, loc)?;
         let callee = self.function_designator(function, loc);
-        Some(self.call(callee, arguments.into(), loc))
+        let call = self.call(callee, arguments.into(), loc);
+        Some(self.unless_safe(name, call).unwrap_or(call))
+    }
+
+    /// Makes a call such as `__memcpy_chk(to, from, length, room)` go to the plain function, which
+    /// the optimiser knows, when the check cannot fail.
+    fn unless_safe(&mut self, name: &str, checked: ExprId) -> Option<ExprId> {
+        let plain = name.strip_prefix("__")?.strip_suffix("_chk")?;
+        let ExprKind::Call { arguments, .. } = self.unit[checked].kind.clone() else {
+            return None;
+        };
+        let (&room, rest) = arguments.split_last()?;
+        if plain.ends_with("printf") || arguments.iter().any(|&it| self.unit.has_side_effects(it)) {
+            return None;
+        }
+        let loc = self.loc(checked);
+        let unknown = self.int(-1, TypeId::ULONG, loc);
+        let mut condition = self.binary(BinaryOp::Equal, room, unknown, loc);
+        if let (&[_, _, length], false) = (rest, plain == "strncat") {
+            let fits = self.binary(BinaryOp::LessEqual, length, room, loc);
+            condition = self.expr(ExprKind::Or(condition, fits), TypeId::INT, loc);
+        }
+        let kind = ExprKind::Conditional {
+            condition,
+            then: self.library_call(plain, rest, loc)?,
+            otherwise: checked,
+        };
+        Some(self.expr(kind, self.ty(checked), loc))
     }
 
     pub(in crate::sema) fn library_function(
