@@ -44,8 +44,9 @@ const MAX_INDIRECT_CALLEES: usize = 32;
 /// [`define_all`](Self::define_all) takes several in any order, with their [`Hints`].
 ///
 /// The module may have any `opt_level`. With one other than `none`, optimised functions reach it
-/// through `define_function_bytes`, as Cranelift must not rewrite them. Choose `none` if the module
-/// itself makes unwind tables, as an `ObjectModule` does with `unwind_info`.
+/// through `define_function_bytes`, as Cranelift must not rewrite them, and those that catch
+/// exceptions are left to Cranelift. Choose `none` if the module itself makes unwind tables, as an
+/// `ObjectModule` does with `unwind_info`.
 pub struct Optimised<M> {
     inner: M,
     /// The inner module's instruction set with `opt_level=none`, if that differs.
@@ -115,6 +116,9 @@ impl<M: Module> Optimised<M> {
     ) -> ModuleResult<()> {
         for definition in &mut definitions {
             definition.hints.removable = false;
+            if self.needs_inner_compiler(&definition.function) {
+                definition.hints.inlining = Inlining::Never;
+            }
             // The optimiser trusts its input.
             if self.isa().flags().enable_verifier()
                 && let Err(errors) = verify_function(&definition.function, self.isa())
@@ -139,10 +143,9 @@ impl<M: Module> Optimised<M> {
         for mut definition in definitions {
             let id = definition.id;
             let kept = is_worth_keeping(&definition).then(|| definition.clone());
-            // Its handlers' tables would not pass through `define_function_bytes`.
-            let catches = !definition.function.dfg.exception_tables.is_empty();
-            let isa = self.verbatim_isa.as_deref().filter(|_| !catches);
-            if !catches {
+            let is_left = self.needs_inner_compiler(&definition.function);
+            let isa = self.verbatim_isa.as_deref().filter(|_| !is_left);
+            if !is_left {
                 let isa = isa.unwrap_or(self.inner.isa());
                 (self.remarks).extend(optimiser.optimise_function(&mut definition, isa));
             }
@@ -154,6 +157,11 @@ impl<M: Module> Optimised<M> {
             self.bodies.extend(kept.map(|body| (id, body)));
         }
         Ok(())
+    }
+
+    /// Whether a function has exception tables, which `define_function_bytes` would lose.
+    fn needs_inner_compiler(&self, function: &Function) -> bool {
+        self.verbatim_isa.is_some() && !function.dfg.exception_tables.is_empty()
     }
 
     /// The kept bodies that `callers` lead to, other than those already `seen`.

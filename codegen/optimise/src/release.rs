@@ -39,3 +39,10 @@ pub fn is_volatile(flags: MemFlagsData) -> bool {
     #[cfg(not(cranelift_since = "138"))]
     return false;
 }
+
+/// Sets that flag, if this release has it.
+#[cfg_attr(not(cranelift_since = "138"), allow(unused_variables))]
+pub fn set_volatile(flags: &mut MemFlagsData, is_volatile: bool) {
+    #[cfg(cranelift_since = "138")]
+    flags.set_volatile(is_volatile);
+}

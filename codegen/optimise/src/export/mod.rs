@@ -20,7 +20,7 @@ use smallvec::SmallVec;
 use crate::analysis::cfg::Cfg;
 use crate::analysis::nest::Nest;
 use crate::graph::bits::zero_extend;
-use crate::graph::{Block, CallTarget, Exit, Graph, Id, Memory, Op};
+use crate::graph::{Block, CallTarget, Exit, Graph, Id, Labels, Memory, Op};
 use crate::hints::Access;
 use crate::release;
 use place::{Placement, Placer};
@@ -59,6 +59,7 @@ pub fn export(mut graph: Graph, cfg: &Cfg, nest: &Nest, scheduled: bool) -> Func
     for block in blocks {
         exporter.fill(block);
     }
+    Labels::export(&graph, &exporter.values, &mut exporter.cursor.func.dfg);
     function
 }
 
@@ -390,6 +391,7 @@ impl Exporter<'_> {
         if memory.aligned {
             release::set_aligned(&mut flags);
         }
+        release::set_volatile(&mut flags, memory.access == Access::VOLATILE);
         let (base, offset) = graph.addressing(node.args[0]);
         let base = self.value(base);
         if let Some(stored) = graph.machine_operands(id).nth(1) {

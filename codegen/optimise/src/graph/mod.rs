@@ -15,6 +15,7 @@ mod divide;
 mod fold_compare;
 mod fold_float;
 mod fold_integer;
+mod labels;
 mod op;
 mod rewrite;
 mod scope;
@@ -34,6 +35,7 @@ use smallvec::{SmallVec, smallvec};
 use crate::hints::{Assume, DataHints, Pointer, Unroll};
 use crate::target::Target;
 pub use copy::Substitution;
+pub use labels::Labels;
 pub use op::{CallTarget, Memory, Op, SideEffect};
 pub use scope::{Activation, Scope};
 
@@ -202,6 +204,7 @@ pub struct Graph {
     pub handlers: Vec<Vec<Handler>>,
     /// The type of the reference at each address that a stack map names.
     pub references: FxHashMap<Id, Type>,
+    pub labels: Labels,
     /// Given to the nodes that are made next.
     pub location: SourceLoc,
     pub target: Target,
@@ -232,6 +235,7 @@ impl Graph {
             templates: Vec::new(),
             handlers: Vec::new(),
             references: FxHashMap::default(),
+            labels: Labels::default(),
             location: SourceLoc::default(),
             target,
             assume,

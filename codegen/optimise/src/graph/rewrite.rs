@@ -17,6 +17,7 @@ impl Graph {
     pub fn replace(&mut self, old: Id, new: Id) {
         debug_assert_eq!(self[old].ty, self[new].ty);
         self[old].replacement = new.into();
+        self.labels.share(old, new);
     }
 
     /// What has replaced `id` itself, without regard to its operands.
@@ -67,6 +68,7 @@ impl Graph {
                 let rebuilt = self.rebuild(id, &args);
                 if rebuilt != id {
                     self[id].replacement = rebuilt.into();
+                    self.labels.share(id, rebuilt);
                 }
                 self[rebuilt].resolved_in = self.round;
             }
@@ -146,6 +148,9 @@ impl Graph {
                     .map(|arg| *copies.get(arg).unwrap_or(arg))
                     .collect();
                 copies.insert(id, self.rebuild(id, &args));
+            }
+            for (&old, &new) in &copies {
+                self.labels.share(old, new);
             }
             for &id in &self.blocks[block].body {
                 self.nodes[id]

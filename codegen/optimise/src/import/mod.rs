@@ -17,7 +17,7 @@ use cranelift_codegen::ir::{
 };
 use rustc_hash::FxHashMap;
 
-use crate::graph::{Activation, Block, Graph, Id, Ids, LoopFacts, Op, Scope};
+use crate::graph::{Activation, Block, Graph, Id, Ids, Labels, LoopFacts, Op, Scope};
 use crate::hints::{Assume, Definition, FloatEnvironment};
 use crate::target::Target;
 use crate::{Optimiser, Pass};
@@ -49,6 +49,7 @@ pub fn import(optimiser: &Optimiser, definition: &Definition, target: Target) ->
             shared.graph.pointers.insert(node, pointer);
         }
     }
+    shared.graph.labels = Labels::import(&function.dfg, &values);
     shared.graph
 }
 

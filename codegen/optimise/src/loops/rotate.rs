@@ -40,6 +40,8 @@ pub fn run(graph: &mut Graph) {
         rotate(graph, data, staying, &mut carried);
     }
     ssa::read_from_variables(graph, &carried);
+    // The test now sees the values of the next iteration.
+    carried.keys().for_each(|&id| graph.labels.forget(id));
     tidy::run(graph);
 }
 
