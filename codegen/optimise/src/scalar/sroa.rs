@@ -4,7 +4,7 @@
 //! into *pieces*, which no access straddles, and each piece becomes a variable.
 
 use cranelift_codegen::entity::{EntitySet, SecondaryMap};
-use cranelift_codegen::ir::types::I64;
+use cranelift_codegen::ir::types::{I8X16, I64};
 use cranelift_codegen::ir::{Opcode, StackSlot, Type};
 use rustc_hash::FxHashMap;
 
@@ -126,6 +126,15 @@ fn piece_type(piece: &[Use]) -> Option<Type> {
         |ty: Type| ty.lane_count() == 1 && ty.bits() <= 64 && (ty.is_int() || ty.bits() >= 32);
     if types().all(|ty| ty == piece[0].ty && i64::from(ty.bytes()) == size) {
         Some(piece[0].ty)
+    } else if size == 16 {
+        let is_whole = |ty: Type| ty.is_vector() && ty.bytes() == 16;
+        let fits = |access: &Use| {
+            let is_aligned = (access.start - piece[0].start) % i64::from(access.ty.bytes()) == 0;
+            is_whole(access.ty) || (is_ordinary(access.ty) && is_aligned)
+        };
+        // Vectors of bytes are copies, as a rule, and a copied record is no vector.
+        let vector = types().find(|&ty| is_whole(ty) && ty != I8X16);
+        vector.filter(|_| piece.iter().all(fits))
     } else if size > 8 || !types().all(is_ordinary) {
         None
     } else if types().all(|ty| i64::from(ty.bytes()) == size) {
@@ -141,6 +150,9 @@ fn rewrite(graph: &mut Graph, block: Block, id: Id, variable: Variable, offset: 
     graph.location = graph[id].location;
     let (whole_type, ty) = (graph.variables[variable], graph.accessed_type(id));
     let is_whole = ty.bits() == whole_type.bits();
+    if whole_type.is_vector() && !is_whole {
+        return rewrite_lane(graph, block, id, variable, offset);
+    }
 
     let Some(&stored) = graph[id].args.get(1) else {
         let mut bits = ssa::get(graph, block, variable);
@@ -163,6 +175,25 @@ fn rewrite(graph: &mut Graph, block: Block, id: Id, variable: Variable, offset: 
         graph.binary(Opcode::Bor, others, placed)
     };
     ssa::set(graph, block, variable, new);
+}
+
+/// The same for an access to one lane of a vector.
+fn rewrite_lane(graph: &mut Graph, block: Block, id: Id, variable: Variable, offset: i64) {
+    let (whole_type, ty) = (graph.variables[variable], graph.accessed_type(id));
+    let lanes_type = ty
+        .by(16 / ty.bytes())
+        .expect("a scalar has a 16-byte vector");
+    let lane = (offset / i64::from(ty.bytes())) as u8;
+    let old = ssa::get(graph, block, variable);
+    let lanes = graph.bitcast(lanes_type, old);
+    if let Some(&stored) = graph[id].args.get(1) {
+        let new = graph.node(Op::InsertLane(lane), lanes_type, &[lanes, stored]);
+        let new = graph.bitcast(whole_type, new);
+        ssa::set(graph, block, variable, new);
+    } else {
+        let value = graph.node(Op::ExtractLane(lane), ty, &[lanes]);
+        graph.replace(id, value);
+    }
 }
 
 /// Marks the parameters that an accumulator is handed on to, once its slot has been promoted.
