@@ -5,6 +5,7 @@ mod constant;
 mod debug;
 mod diagnostic;
 mod driver;
+mod intrinsics;
 mod lex;
 mod lower;
 mod openacc;

@@ -10,7 +10,7 @@ use forklift_codegen::optimise::Passes;
 use target_lexicon::{Architecture, Triple};
 
 use crate::rules::Rules;
-use crate::target::Target;
+use crate::target::{Extensions, Target};
 
 /// An edition of ISO C.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -153,6 +153,8 @@ pub struct Options {
     pub cpu: Cpu,
     /// `-mavx2` and its like, by Cranelift's names.
     pub cpu_features: Vec<String>,
+    /// All that the two permit on x86-64.
+    pub extensions: Extensions,
 
     /// 0 to 3.
     pub opt_level: u8,
@@ -235,6 +237,7 @@ impl Default for Options {
             triple: Target::HOST.triple(),
             cpu: Cpu::Baseline,
             cpu_features: Vec::new(),
+            extensions: Extensions::default(),
             opt_level: 0,
             optimise_size: false,
             passes: Passes::default(),

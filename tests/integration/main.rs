@@ -10,6 +10,7 @@ mod debugging;
 mod driver;
 mod headers;
 mod interop;
+mod intrinsics;
 mod layering;
 mod limits;
 mod loop_nests;

@@ -87,6 +87,7 @@ impl Failure {
 }
 
 pub(super) struct Compiler {
+    settings: Settings,
     isa: OwnedTargetIsa,
     optimiser: Option<Optimiser>,
     guards: stack_guard::Requests,
@@ -101,6 +102,7 @@ impl Compiler {
         guards: &stack_guard::Requests,
     ) -> Result<Self, Error> {
         Ok(Self {
+            settings: settings.clone(),
             isa: settings.isa()?,
             optimiser,
             guards: guards.clone(),
@@ -134,8 +136,20 @@ impl Compiler {
         })
     }
 
+    /// The instruction set of a function that may use further extensions.
+    fn isa_with(&self, features: &[String]) -> Result<OwnedTargetIsa, Failure> {
+        if features.is_empty() {
+            return Ok(self.isa.clone());
+        }
+        let mut settings = self.settings.clone();
+        settings.features.extend_from_slice(features);
+        settings
+            .isa()
+            .map_err(|error| Failure::Other(error.to_string()))
+    }
+
     fn run(&self, mut definition: Definition, context: &mut Context) -> Result<Compiled, Failure> {
-        let isa = &*self.isa;
+        let isa = &*self.isa_with(&definition.hints.features)?;
         let remarks = match &self.optimiser {
             Some(optimiser) => optimiser.optimise_function(&mut definition, isa),
             None => Vec::new(),

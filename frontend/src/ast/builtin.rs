@@ -5,6 +5,8 @@
 
 use crate::constant::SizeKind;
 
+use crate::intrinsics::Intrinsic;
+
 /// An operation with the operands shown, all of them values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Builtin {
@@ -50,6 +52,8 @@ pub enum Builtin {
     Complex,
     /// The current rounding mode, as `FLT_ROUNDS` numbers it.
     RoundingMode,
+    /// The operands of its signature. An immediate is an `Int` if it is constant.
+    Intrinsic(Intrinsic),
     /// The frame pointer of the current function.
     FrameAddress,
     /// The address to which the current function returns.

@@ -6,6 +6,7 @@ use crate::options::{TlsModel, Visibility};
 use crate::rules::{RuleChanges, Rules};
 use crate::source::Loc;
 use crate::symbol::Symbol;
+use crate::target::Extensions;
 use crate::types::TypeId;
 
 #[derive(Clone, Debug)]
@@ -122,6 +123,8 @@ pub struct Function {
     pub math: Option<math::Function>,
     /// From the `optimize` attributes and pragmas of its declarations.
     pub rules: RuleChanges,
+    /// From their `target` attributes and pragmas.
+    pub extensions: Extensions,
     pub symbol: SymbolAttributes,
     pub body: Option<Body>,
 }
@@ -140,6 +143,7 @@ impl Function {
             destructor: None,
             math: None,
             rules: RuleChanges::default(),
+            extensions: Extensions::default(),
             symbol: SymbolAttributes::default(),
             body: None,
         }

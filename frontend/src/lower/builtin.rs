@@ -18,6 +18,9 @@ impl FunctionLowerer<'_, '_> {
             let size = expansion::object_size(self, pointer, kind);
             return Operand::Scalar(self.word(size));
         }
+        if let Builtin::Intrinsic(intrinsic) = builtin {
+            return super::intrinsic::call(self, intrinsic, operands, ty);
+        }
         let values: SmallVec<[_; 3]> = operands.iter().map(|&it| self.scalar(it)).collect();
         let operand_type = operands.first().map_or(ty, |&it| self.unit[it].ty);
         Operand::Scalar(match (builtin, &values[..]) {

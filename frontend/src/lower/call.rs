@@ -96,6 +96,7 @@ impl FunctionLowerer<'_, '_> {
         if self.needs_vector_count(function.ty) && !self.parent.is_own_code(callee, function.ty) {
             callee = self.parent.variadic_entry(callee, self.loc);
         }
+        super::intrinsic::check_abi(self, id, result, arguments);
         if function.flags.contains(FunctionFlags::COLD) {
             self.mark_cold();
         }
@@ -207,7 +208,7 @@ impl FunctionLowerer<'_, '_> {
         self.builder.ins().call(callee, arguments)
     }
 
-    fn function_ref(&mut self, id: FuncId) -> FuncRef {
+    pub fn function_ref(&mut self, id: FuncId) -> FuncRef {
         let (object, function) = (&mut *self.parent.object, &mut *self.builder.func);
         let declare = || object.declare_func_in_func(id, function);
         *self.function_refs.entry(id).or_insert_with(declare)

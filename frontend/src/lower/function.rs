@@ -26,7 +26,7 @@ use crate::options::StackProtector;
 use crate::rules::Rules;
 use crate::source::Loc;
 use crate::target::abi::Returning;
-use crate::target::{SavedRegisters, Stub};
+use crate::target::{Extensions, SavedRegisters, Stub};
 use crate::types::{TypeId, Types};
 
 const UNREACHABLE: TrapCode = TrapCode::unwrap_user(1);
@@ -39,6 +39,7 @@ pub(super) struct FunctionLowerer<'f, 'u> {
     pub builder: FunctionBuilder<'f>,
     pub hints: Hints,
     pub rules: Rules,
+    pub extensions: Extensions,
     pub emitter: forklift_codegen::FunctionState,
     pub openmp: openmp::FunctionState,
     /// The C function whose code this is, or is a part of.
@@ -156,6 +157,10 @@ impl<'f, 'u> FunctionLowerer<'f, 'u> {
         let body = source.and_then(|function| unit[function].body.as_ref());
         let rules = body.map_or(options.rules, |body| body.rules);
         let mut hints = assumptions::hints(rules);
+        let extensions = source.map_or(options.extensions, |it| {
+            options.extensions | unit[it].extensions
+        });
+        hints.features = extensions.cranelift_features(options.extensions);
         hints.returns_twice = body.is_some_and(|body| body.calls_setjmp);
         // `longjmp` restores no SSA value, and a debugger looks for variables in the frame.
         let shows_variables = options.debug && !parent.is_optimising();
@@ -168,6 +173,7 @@ impl<'f, 'u> FunctionLowerer<'f, 'u> {
             builder,
             hints,
             rules,
+            extensions,
             emitter: Default::default(),
             openmp: Default::default(),
             source,

@@ -22,6 +22,7 @@ mod exit;
 mod expansion;
 mod expr;
 mod function;
+mod intrinsic;
 mod library;
 mod local;
 pub mod offload;

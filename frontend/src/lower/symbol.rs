@@ -231,6 +231,29 @@ impl<'u> UnitLowerer<'u> {
         id
     }
 
+    /// A stub that runs some x86 instructions and returns. Its name spells them.
+    pub(super) fn instruction_stub(
+        &mut self,
+        code: &[u8],
+        signature: &Signature,
+        is_pure: bool,
+        loc: Loc,
+    ) -> FuncId {
+        const RET: u8 = 0xC3;
+        let name = code.iter().fold("forkcc.x86.".to_owned(), |name, byte| {
+            format!("{name}{byte:02x}")
+        });
+        if let Some(Func(known)) = self.object.get_name(&name) {
+            return known;
+        }
+        let id = self.declare_function(&name, Linkage::Local, signature, loc);
+        self.object.define_stub(id, &[code, &[RET]].concat(), &[]);
+        if is_pure {
+            self.object.symbol_hints().callee(id, Callee::Const);
+        }
+        id
+    }
+
     /// Whether a call is sure to reach code of ours, which needs no count of vector registers.
     pub(super) fn is_own_code(&self, callee: FuncId, ty: TypeId) -> bool {
         let is_variadic = (self.unit.types.signature(ty)).is_some_and(|it| it.is_variadic);

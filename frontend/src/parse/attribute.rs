@@ -1,6 +1,6 @@
 //! `__attribute__((...))` and `[[...]]`.
 
-use super::{PResult, Parser, optimize};
+use super::{PResult, Parser, optimize, target};
 use crate::ast::FunctionFlags;
 use crate::options::Visibility;
 use crate::options::{TLS_MODELS, tls_model};
@@ -193,6 +193,9 @@ impl Parser<'_> {
                 self.expect(TokenKind::Comma)?;
                 let first = self.small_constant()?;
                 attributes.format = Format::new(&self.sema.names.name(style), string, first);
+            }
+            Attribute::Target => {
+                attributes.extensions = target::arguments(self, attributes.extensions)?
             }
             Attribute::Optimize => {
                 attributes.rules = attributes.rules.then(optimize::options(self)?)

@@ -17,6 +17,7 @@ mod recovery;
 mod specifier;
 mod statement;
 mod tagged;
+mod target;
 mod words;
 
 use std::ops::Range;

@@ -1,6 +1,6 @@
 //! The pragmas that reach the parser. Those of OpenMP and OpenACC are handed on.
 
-use super::{PResult, Parser, optimize};
+use super::{PResult, Parser, optimize, target};
 use crate::ast::StmtId;
 use crate::symbol::Symbol;
 use crate::token::{Token, TokenKind};
@@ -50,6 +50,10 @@ impl Parser<'_> {
             b"redefine_extname" => {
                 let names = (self.identifier()?.symbol, self.identifier()?.symbol);
                 self.sema.pragmas.renamed.push(names);
+            }
+            b"forkcc" => {
+                self.identifier()?;
+                self.sema.pragmas.has_intrinsics = true;
             }
             b"STDC" => optimize::standard_pragma(self)?,
             _ => self.gcc_pragma()?,
@@ -104,15 +108,25 @@ impl Parser<'_> {
         let name = self.identifier()?;
         let pragmas = &mut self.sema.pragmas;
         match self.sema.names.bytes(name.symbol) {
-            b"push_options" => pragmas.pushed_options.push(pragmas.optimize),
+            b"push_options" => pragmas
+                .pushed_options
+                .push((pragmas.optimize, pragmas.target)),
             b"pop_options" => match pragmas.pushed_options.pop() {
-                Some(pushed) => pragmas.optimize = pushed,
+                Some(pushed) => (pragmas.optimize, pragmas.target) = pushed,
                 None => {
                     let message = "'#pragma GCC pop_options' has no 'push_options' to match";
                     self.sema.warn("pragmas", name.loc, message);
                 }
             },
-            b"reset_options" => pragmas.optimize = Default::default(),
+            b"reset_options" => (pragmas.optimize, pragmas.target) = Default::default(),
+            b"target" => {
+                let so_far = pragmas.target;
+                let arguments = |parser: &mut Self| target::arguments(parser, so_far);
+                self.sema.pragmas.target = match self.at(TokenKind::LParen) {
+                    true => self.parenthesized(arguments)?,
+                    false => arguments(self)?,
+                };
+            }
             b"optimize" => {
                 if self.sema.current_function().is_some() {
                     let message = "'#pragma GCC optimize' applies only to later functions";

@@ -111,7 +111,9 @@ impl Preprocessor<'_> {
                 let (scope, name) = self.parenthesised(Self::attribute_name)?;
                 number(match (scope.as_deref(), builtin) {
                     (None, Builtin::HasCAttribute) => sema::has_c_attribute(&name).unwrap_or(0),
-                    (None | Some("gnu"), _) => sema::has_attribute(&name).into(),
+                    (None | Some("gnu"), _) => {
+                        sema::has_attribute(&name, self.options.target()).into()
+                    }
                     (Some("omp"), _) => {
                         let is_known = name == "directive" || name == "sequence";
                         (is_known && (self.options.openmp || self.options.openmp_simd)).into()
@@ -121,7 +123,7 @@ impl Preprocessor<'_> {
             }
             Builtin::HasFunction => {
                 let name = self.parenthesised(Self::name_operand)?;
-                number(sema::has_builtin(&name).into())
+                number(sema::has_builtin(&name, self.options.target()).into())
             }
             Builtin::HasFeature => {
                 let name = self.parenthesised(Self::name_operand)?;

@@ -3,6 +3,9 @@
 /// The directory that they appear to be in.
 pub const DIRECTORY: &str = "<forkcc>";
 
+/// Where those that only x86-64 has appear to be.
+pub const X86_DIRECTORY: &str = "<forkcc>/x86";
+
 macro_rules! headers {
     ($($name:literal,)*) => {
         &[$(($name, include_bytes!(concat!("../../include/", $name))),)*]
@@ -27,6 +30,19 @@ const HEADERS: &[(&str, &[u8])] = headers![
     "stdnoreturn.h",
     "tgmath.h",
     "unwind.h",
+    "x86/cpuid.h",
+    "x86/emmintrin.h",
+    "x86/immintrin.h",
+    "x86/mmintrin.h",
+    "x86/nmmintrin.h",
+    "x86/pmmintrin.h",
+    "x86/popcntintrin.h",
+    "x86/smmintrin.h",
+    "x86/tmmintrin.h",
+    "x86/wmmintrin.h",
+    "x86/x86gprintrin.h",
+    "x86/x86intrin.h",
+    "x86/xmmintrin.h",
 ];
 
 /// The text of the header `name`, if it is one of these.

@@ -15,6 +15,7 @@ use crate::lex::replace_trigraphs;
 use crate::options::Options;
 use crate::source::Text;
 use crate::symbol::Symbol;
+use crate::target::Target;
 
 /// A header that the unit needs.
 #[derive(Clone, Debug)]
@@ -77,6 +78,9 @@ pub fn search_directories(options: &Options) -> Vec<Directory> {
         let root = settings.sysroot.as_deref().unwrap_or(Path::new("/"));
         let standard = options.target().include_directories();
         system.push(embedded::DIRECTORY.into());
+        if options.target() == Target::X86_64 {
+            system.push(embedded::X86_DIRECTORY.into());
+        }
         system.extend(
             standard
                 .iter()
@@ -95,7 +99,7 @@ pub fn search_directories(options: &Options) -> Vec<Directory> {
                 seen.push(key);
                 is_new
             }
-            Err(_) => path == Path::new(embedded::DIRECTORY),
+            Err(_) => path.starts_with(embedded::DIRECTORY),
         };
         let directory = |path: &PathBuf| Directory {
             path: path.clone(),

@@ -283,7 +283,7 @@ fn missing_header(name: &HeaderName) -> Diagnostic {
     let error = Diagnostic::error(name.loc, format!("cannot find the header '{shown}'"));
     match &*shown {
         name if name.ends_with("intrin.h") || name == "arm_neon.h" || name == "cpuid.h" => {
-            error.with_help("forkcc has no intrinsics; it vectorises plain loops and 'omp simd'")
+            error.with_help("only x86-64 has intrinsics, up to AVX2; try plain loops or 'omp simd'")
         }
         "stdio.h" | "stdlib.h" | "string.h" | "math.h" => {
             error.with_help("the C library's headers are in the package libc6-dev")

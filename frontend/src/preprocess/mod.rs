@@ -20,6 +20,7 @@ pub mod precompiled;
 mod predefined;
 pub mod print;
 mod substitute;
+mod target;
 
 use std::path::{Path, PathBuf};
 
@@ -121,6 +122,7 @@ pub fn preprocess(
         is_collecting: false,
         usage: limits::Usage::default(),
         pushed_macros: FxHashMap::default(),
+        target_pragmas: Default::default(),
         counter: 0,
         output: Output::default(),
     };
@@ -162,6 +164,7 @@ struct Preprocessor<'a> {
 
     /// The stacks of `#pragma push_macro`.
     pushed_macros: FxHashMap<Symbol, Vec<Option<MacroId>>>,
+    target_pragmas: target::TargetPragmas,
     /// The next value of `__COUNTER__`.
     counter: u32,
     output: Output,

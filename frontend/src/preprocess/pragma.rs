@@ -1,6 +1,6 @@
 //! `#pragma` and `_Pragma`: obeying those meant for the preprocessor, and passing on the others.
 
-use super::{Preprocessor, Purpose, Result, limits, unquote};
+use super::{Preprocessor, Purpose, Result, limits, target, unquote};
 use crate::diagnostic::{Diagnostic, Level};
 use crate::source::{Loc, Text};
 use crate::symbol::Symbol;
@@ -90,9 +90,14 @@ impl Preprocessor<'_> {
             ["weak" | "redefine_extname", ..] | ["GCC", "visibility", ..] => Fate::Parsed,
             [
                 "GCC",
-                "optimize" | "push_options" | "pop_options" | "reset_options",
+                action @ ("target" | "push_options" | "pop_options" | "reset_options"),
                 ..,
-            ]
+            ] => {
+                target::update_macros(self, action, &tokens[2..]);
+                Fate::Parsed
+            }
+            ["GCC", "optimize", ..]
+            | ["forkcc", "intrinsics"]
             | [
                 "STDC",
                 "FENV_ACCESS" | "FP_CONTRACT" | "CX_LIMITED_RANGE",
@@ -153,7 +158,7 @@ impl Preprocessor<'_> {
             // These only tune or warn.
             []
             | ["region" | "endregion" | "unroll" | "nounroll", ..]
-            | ["GCC", "ivdep" | "unroll" | "novector" | "target", ..]
+            | ["GCC", "ivdep" | "unroll" | "novector", ..]
             | ["GCC", "poison" | "dependency", ..] => Fate::Printed,
             [first, ..] => {
                 if self.purpose == Purpose::Compile {

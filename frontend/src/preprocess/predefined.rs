@@ -222,6 +222,9 @@ fn identity_macros(header: &mut Header, options: &Options) {
     for (name, value) in options.target().identifying_macros() {
         header.define(name, value);
     }
+    for name in options.extensions.macros() {
+        header.define(name, 1);
+    }
     header.define_if(options.dialect.gnu, "linux");
     header.define_if(options.dialect.gnu, "unix");
 }

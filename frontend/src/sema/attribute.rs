@@ -7,6 +7,7 @@ use crate::ast::{ExprId, FunctionFlags, FunctionId, SymbolAttributes};
 use crate::rules::RuleChanges;
 use crate::source::Loc;
 use crate::symbol::Symbol;
+use crate::target::{Extensions, Target};
 use crate::types::{FloatFormat, FloatKind, IntKind, TypeId};
 
 bitflags::bitflags! {
@@ -39,6 +40,7 @@ pub struct Attributes {
     pub destructor: Option<u16>,
     pub format: Option<Format>,
     pub rules: RuleChanges,
+    pub extensions: Extensions,
     pub symbol: SymbolAttributes,
 }
 
@@ -58,6 +60,7 @@ pub enum Attribute {
     Section,
     StackProtector(bool),
     TlsModel,
+    Target,
     Unoptimised,
     VectorSize,
     Visibility,
@@ -106,6 +109,7 @@ impl Attribute {
             "stack_protect" => Self::StackProtector(true),
             "no_stack_protector" => Self::StackProtector(false),
             "tls_model" => Self::TlsModel,
+            "target" => Self::Target,
             "vector_size" => Self::VectorSize,
             "visibility" => Self::Visibility,
             "weakref" => Self::WeakReference,
@@ -125,7 +129,7 @@ const HINTS: &str = "\
     no_profile_instrument_function no_sanitize no_sanitize_address no_sanitize_coverage \
     no_sanitize_thread no_sanitize_undefined no_split_stack no_stack_limit \
     nocf_check noclone nonstring noplt null_terminated_string_arg regparm reproducible \
-    returns_nonnull sentinel simd stdcall sysv_abi tainted_args target \
+    returns_nonnull sentinel simd stdcall sysv_abi tainted_args \
     target_clones uninitialized unsequenced warn_if_not_aligned warn_unused warning";
 
 const UNHEEDED: &str = "\
@@ -140,12 +144,13 @@ pub(super) fn without_underscores(name: &str) -> &str {
     bare.unwrap_or(name)
 }
 
-/// The answer to `__has_attribute`. Programs that ask about `target` go on to use intrinsics.
-pub fn has_attribute(name: &str) -> bool {
+/// The answer to `__has_attribute`. Programs that ask about `target` go on to use intrinsics,
+/// which only x86-64 has.
+pub fn has_attribute(name: &str, target: Target) -> bool {
     !matches!(
         Attribute::named(name),
         None | Some(Attribute::Unheeded | Attribute::Refused)
-    ) && !without_underscores(name).starts_with("target")
+    ) && (target == Target::X86_64 || !without_underscores(name).starts_with("target"))
 }
 
 /// The answer to `__has_c_attribute`: the date of a standard attribute.

@@ -10,6 +10,7 @@ use crate::options::Visibility;
 use crate::rules::RuleChanges;
 use crate::source::Loc;
 use crate::symbol::Symbol;
+use crate::target::Extensions;
 use crate::types::{Length, TypeKind};
 
 /// What the pragmas so far have asked for.
@@ -23,8 +24,12 @@ pub struct Pragmas {
     pub standard: RuleChanges,
     /// `#pragma GCC optimize`.
     pub optimize: RuleChanges,
+    /// `#pragma GCC target`.
+    pub target: Extensions,
     /// What each `#pragma GCC push_options` has saved.
-    pub pushed_options: Vec<RuleChanges>,
+    pub pushed_options: Vec<(RuleChanges, Extensions)>,
+    /// `#pragma forkcc intrinsics`, with which the headers of intrinsics make their names known.
+    pub has_intrinsics: bool,
     /// `#pragma weak name` and `#pragma weak name = target`.
     pub weak: Vec<(Symbol, Option<Symbol>, Loc)>,
     /// `#pragma redefine_extname old new`.

@@ -54,6 +54,7 @@ impl Sema<'_> {
         function.symbol = symbol;
         function.flags |= attributes.function;
         function.rules = (function.rules.then(self.pragmas.optimize)).then(attributes.rules);
+        function.extensions = function.extensions | self.pragmas.target | attributes.extensions;
         function.align = function.align.max(attributes.align);
         function.constructor = function.constructor.or(attributes.constructor);
         function.destructor = function.destructor.or(attributes.destructor);

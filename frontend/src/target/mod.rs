@@ -7,12 +7,14 @@
 mod aarch64;
 pub mod abi;
 pub mod asm;
+mod extensions;
 mod stub;
 mod variadic;
 mod x86_64;
 
 use target_lexicon::{Architecture, Environment, OperatingSystem, Triple};
 
+pub use extensions::Extensions;
 pub use stub::{Stub, VARIADIC_THUNK, VARIADIC_THUNK_DISPLACEMENT};
 pub use variadic::SavedRegisters;
 
@@ -189,6 +191,11 @@ impl Target {
                 ("__x86_64", "1"),
                 ("__amd64__", "1"),
                 ("__amd64", "1"),
+                ("__MMX__", "1"),
+                ("__SSE__", "1"),
+                ("__SSE2__", "1"),
+                ("__SSE_MATH__", "1"),
+                ("__SSE2_MATH__", "1"),
             ],
             Self::Aarch64 => &[
                 ("__aarch64__", "1"),

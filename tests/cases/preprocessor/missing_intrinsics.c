@@ -1,2 +1,2 @@
 // The error for a header of intrinsics says what to use instead.
-#include <immintrin.h> // ERROR: immintrin.h "omp simd"
+#include <arm_neon.h> // ERROR: arm_neon.h "omp simd"

@@ -31,7 +31,21 @@ fn options_show_in_the_predefined_macros() -> Result<()> {
         ("-fPIC", "__PIC__ __PIE__", "2 __PIE__"),
         ("-funsigned-char", "__CHAR_UNSIGNED__", "1"),
         ("-ffreestanding", "__STDC_HOSTED__", "0"),
-        ("-march=native", "__SSE2__ __AVX2__", "__SSE2__ __AVX2__"),
+        (
+            "--target=x86_64-linux-gnu",
+            "__SSE2__ __SSE3__",
+            "1 __SSE3__",
+        ),
+        (
+            "--target=x86_64-linux-gnu -mavx512f",
+            "__AVX2__ __AVX512F__",
+            "1 __AVX512F__",
+        ),
+        (
+            "--target=x86_64-linux-gnu -mno-avx -march=haswell",
+            "__BMI2__ __FMA__",
+            "1 __FMA__",
+        ),
         ("--target=aarch64-linux-gnu", "__aarch64__", "1"),
         ("--target=aarch64-linux-gnu", "__ARM_NEON", "__ARM_NEON"),
     ] {

@@ -11,6 +11,7 @@ mod library;
 mod overflow;
 mod typed;
 mod vector;
+mod x86;
 
 use std::ops::RangeInclusive;
 
@@ -18,13 +19,16 @@ use super::Sema;
 use crate::ast::{Builtin, ExprId, ExprKind};
 use crate::source::Loc;
 use crate::symbol::Symbol;
+use crate::target::Target;
 use crate::types::{TypeId, Types};
 
 pub use typed::TypedBuiltin;
 
 /// The answer of `__has_builtin`.
-pub fn has_builtin(name: &str) -> bool {
-    Family::named(name).is_some() || TypedBuiltin::named(name.as_bytes()).is_some()
+pub fn has_builtin(name: &str, target: Target) -> bool {
+    Family::named(name).is_some()
+        || x86::Operation::named(name, target, false).is_some()
+        || TypedBuiltin::named(name.as_bytes()).is_some()
 }
 
 #[derive(Clone, Copy)]
@@ -61,7 +65,13 @@ impl Sema<'_> {
     /// Whether a call of this undeclared name is for [`Self::builtin_call`].
     pub fn is_builtin(&self, name: Symbol) -> bool {
         let name = self.names.name(name);
-        name.starts_with("__builtin_") || Family::named(&name).is_some()
+        name.starts_with("__builtin_")
+            || Family::named(&name).is_some()
+            || self.x86_operation(&name).is_some()
+    }
+
+    fn x86_operation(&self, name: &str) -> Option<x86::Operation> {
+        x86::Operation::named(name, self.unit.types.target(), self.pragmas.has_intrinsics)
     }
 
     pub fn builtin_call(&mut self, name: Symbol, arguments: Vec<ExprId>, loc: Loc) -> ExprId {
@@ -78,6 +88,9 @@ impl Sema<'_> {
             Some(Family::Float(operation)) => self.float_builtin(operation, call),
             Some(Family::Atomic(operation)) => self.atomic_builtin(operation, call),
             Some(Family::Library(function)) => self.library_call(function, &arguments, loc),
+            None if let Some(operation) = self.x86_operation(&name) => {
+                x86::check(self, operation, call)
+            }
             None => return self.reject(loc, format!("the builtin '{name}' is not supported")),
         };
         result.unwrap_or_else(|| self.error_expr(loc))
