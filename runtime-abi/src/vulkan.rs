@@ -152,6 +152,51 @@ impl Unit {
     }
 }
 
+/// A unit before it is compiled, which an object also holds, for kernels that call into other
+/// units. The runtime never sees one.
+pub mod portable {
+    use super::{Data, Field, String, Vec};
+
+    record! {
+        /// The functions and data of one source file.
+        Portable {
+            /// How many of the symbols are functions, which come first. CLIF calls function `n`
+            /// `u0:n`, and the data that is `n` places after them `u1:n`.
+            function_count: u32,
+            /// All that it defines or uses.
+            symbols: Vec<Symbol>,
+            /// The places in the source, by the numbers of CLIF's locations.
+            places: Vec<String>,
+        }
+    }
+
+    record! {
+        /// A function or an object.
+        Symbol {
+            /// Its name and linkage, and an object's contents. Addresses are of symbols.
+            data: Data,
+            /// Whether other units cannot name it.
+            is_local: bool,
+            /// A function as CLIF text, which has no blocks if it is imported.
+            clif: String,
+        }
+    }
+
+    impl Portable {
+        /// Its bytes in an object.
+        pub fn encode(&self) -> Vec<u8> {
+            let mut out = Vec::new();
+            self.write(&mut out);
+            out
+        }
+
+        /// Reads those bytes, unless they are damaged.
+        pub fn decode(mut bytes: &[u8]) -> Option<Self> {
+            Self::read(&mut bytes)
+        }
+    }
+}
+
 /// What every launch passes: a uniform buffer at set 0 and binding 0, and three specialisation
 /// constants.
 pub mod launch {

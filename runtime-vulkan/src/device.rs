@@ -72,6 +72,11 @@ impl Device {
         Ok(())
     }
 
+    /// Whether the program has mapped or allocated anything.
+    pub fn holds_data(&self) -> bool {
+        self.memory.pieces().count() > self.images.len() + self.builtins.len()
+    }
+
     /// The address of data that no image defines.
     pub fn builtin(&mut self, name: &str) -> Result<u64> {
         if let Some(&address) = self.builtins.get(name) {

@@ -38,7 +38,7 @@ pub enum Error {
 
     #[error("the program's device code is damaged, or is not for this release of the runtime")]
     BadImage,
-    #[error("the program has no device code for this region")]
+    #[error("this region was not compiled for Vulkan, and cannot run on the host instead")]
     NoKernel,
     #[error("device code uses '{0}', which only the host has: put it in 'omp declare target'")]
     Undefined(String),

@@ -15,7 +15,7 @@ use crate::image::Item;
 use crate::mapping::{self, host_bytes};
 use crate::print;
 use crate::rows::Row;
-use crate::settings::SETTINGS;
+use crate::settings::{Policy, SETTINGS};
 
 const USUAL_GROUP_SIZE: u32 = 128;
 
@@ -23,10 +23,14 @@ const USUAL_GROUP_SIZE: u32 = 128;
 const MOST_SCRATCH: u64 = 256 << 20;
 
 /// Maps the rows, runs the kernel that the host knows by the address `id`, and unmaps them.
-pub fn run(device: &mut Device, id: u64, rows: &[Row], request: &KernelArguments) -> Result {
+/// Returns false if there is no such kernel and the host's version can take its place.
+pub fn run(device: &mut Device, id: u64, rows: &[Row], request: &KernelArguments) -> Result<bool> {
     let mut images = device.images.iter().enumerate();
     let found = images.find_map(|(index, it)| Some((index, *it.image.kernels.get(&id)?)));
-    let (image, item) = found.ok_or(Error::NoKernel)?;
+    let Some((image, item)) = found else {
+        let is_harmless = SETTINGS.policy != Policy::Mandatory && !device.holds_data();
+        return is_harmless.then_some(false).ok_or(Error::NoKernel);
+    };
     for row in rows.iter().filter(|it| it.is_mapped()) {
         mapping::enter(&mut device.table, &mut device.memory, row)?;
     }
@@ -42,7 +46,7 @@ pub fn run(device: &mut Device, id: u64, rows: &[Row], request: &KernelArguments
     for address in launch.temporaries {
         device.memory.free(address)?;
     }
-    mapping::leave(&mut device.table, &mut device.memory, rows)
+    mapping::leave(&mut device.table, &mut device.memory, rows).map(|()| true)
 }
 
 struct Launch<'a> {

@@ -31,6 +31,7 @@
 
 mod block_order;
 mod compile;
+mod contents;
 pub mod debug;
 mod elf;
 mod error;
@@ -51,6 +52,7 @@ use cranelift_module::FuncOrDataId::{Data, Func};
 use cranelift_module::{DataId, FuncId, FuncOrDataId, Linkage, Module, ModuleReloc};
 
 use compile::{Code, Compiled, Compiler};
+pub use contents::{Contents, DataContents};
 pub use error::Error;
 use forklift_optimise::{Definition, Inlining, SymbolHints};
 use forklift_optimise::{Optimiser, Passes, Remark};

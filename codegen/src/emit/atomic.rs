@@ -200,7 +200,9 @@ impl Emitter<'_, '_> {
     pub(super) fn store_release(&mut self, bits: Value, address: Value) {
         self.ins().sequence_point();
         match self.module.isa().triple().architecture {
-            Architecture::X86_64 => self.ins().store(ALIGNED, bits, address, 0),
+            Architecture::X86_64 if !self.is_on_gpu() => {
+                self.ins().store(ALIGNED, bits, address, 0)
+            }
             _ => self.ins().atomic_store(ALIGNED, bits, address),
         };
         self.ins().sequence_point();
@@ -252,7 +254,7 @@ impl Emitter<'_, '_> {
         Ok(self.value_of(old, ty))
     }
 
-    pub(super) fn update(&mut self, atomic: Atomic, op: Operator, operand: Value) -> Result<Value> {
+    pub(crate) fn update(&mut self, atomic: Atomic, op: Operator, operand: Value) -> Result<Value> {
         let Atomic { ty, address, .. } = atomic;
         // A minimum or maximum seldom changes, and then the loop below has nothing to write.
         let instruction = match op {

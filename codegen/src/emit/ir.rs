@@ -64,13 +64,13 @@ impl<'f> Emitter<'_, 'f> {
     }
 
     /// Divides a count by a positive number, and rounds up.
-    pub(super) fn divide_up(&mut self, count: Value, divisor: Value) -> Value {
+    pub(crate) fn divide_up(&mut self, count: Value, divisor: Value) -> Value {
         let sum = self.ins().iadd(count, divisor);
         let sum = self.ins().iadd_imm_s(sum, -1);
         self.ins().udiv(sum, divisor)
     }
 
-    pub(super) fn align_up(&mut self, address: Value, align: usize) -> Value {
+    pub(crate) fn align_up(&mut self, address: Value, align: usize) -> Value {
         let past = self.ins().iadd_imm_s(address, align as i64 - 1);
         self.ins().band_imm_s(past, (align as i64).wrapping_neg())
     }
@@ -270,7 +270,7 @@ impl<'f> Emitter<'_, 'f> {
     }
 
     /// Emits `body` for the elements of `N` arrays in step, or for `N` single objects.
-    pub(super) fn for_elements<const N: usize>(
+    pub(crate) fn for_elements<const N: usize>(
         &mut self,
         bases: [Value; N],
         stride: usize,

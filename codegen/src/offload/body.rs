@@ -11,6 +11,7 @@ use cranelift_module::{Linkage, Module};
 use forklift_abi::entry;
 use forklift_abi::offload::host;
 
+use super::Hook;
 use super::image::declare_device_number;
 use super::mapper::MapperState;
 use crate::emit::POINTER;
@@ -61,6 +62,9 @@ impl Emitter<'_, '_> {
             return Err(self.misplaced("the body of a target region"));
         };
         let limit = self.integer(limit, I32, "thread limit")?;
+        if self.is_on_gpu() {
+            return Hook::Limit.call(self, &[limit]);
+        }
         // The team of one also keeps the limit from outlasting the region.
         let is_already = self.builder.use_var(is_isolated);
         self.if_else(is_already, |_| Ok(()), |this| this.isolate(is_isolated))?;
@@ -75,6 +79,10 @@ impl Emitter<'_, '_> {
     ) -> Result<(Vec<Value>, BodyState)> {
         let captures = match (shape, parameters) {
             (Shape::Mapper(stride), _) => return self.enter_mapper(stride, parameters),
+            (Shape::Kernel, [_, captures @ .., _]) if self.is_on_gpu() => {
+                Hook::Begin.call(self, &[])?;
+                captures
+            }
             (Shape::Kernel, [_, captures @ .., number]) => {
                 let variable = declare_device_number(self.module, Linkage::Import)?;
                 let (address, number) = (
@@ -88,13 +96,16 @@ impl Emitter<'_, '_> {
         };
         let no = self.ins().iconst(I8, 0);
         let is_isolated = self.variable(I8, no);
-        let is_in_team = self.ask(&host::GET_LEVEL, &[])?;
-        self.if_then(is_in_team, |this| this.isolate(is_isolated))?;
+        if self.has_libomp() {
+            let is_in_team = self.ask(&host::GET_LEVEL, &[])?;
+            self.if_then(is_in_team, |this| this.isolate(is_isolated))?;
+        }
         Ok((captures.to_vec(), BodyState::Region(is_isolated)))
     }
 
     pub(crate) fn leave_offload(&mut self, state: BodyState) -> Result<()> {
         match state {
+            BodyState::Region(_) if !self.has_libomp() => Ok(()),
             BodyState::Region(is_isolated) => {
                 let is_isolated = self.builder.use_var(is_isolated);
                 self.if_then(is_isolated, |this| {

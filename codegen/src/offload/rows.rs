@@ -70,7 +70,7 @@ impl Table {
     }
 }
 
-pub(super) fn define_string(module: &mut dyn Module, text: &str) -> Result<DataId> {
+pub(crate) fn define_string(module: &mut dyn Module, text: &str) -> Result<DataId> {
     let string = module.declare_anonymous_data(false, false)?;
     let mut description = DataDescription::new();
     description.define(text.bytes().chain([0]).collect());

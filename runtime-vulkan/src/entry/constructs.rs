@@ -11,7 +11,7 @@ use crate::image::Image;
 use crate::rows::{Columns, Row, fields};
 use crate::{launch, mapping, runtime};
 
-/// Does a construct's work on a device, or stops the program. Returns whether there is a device.
+/// Does a construct's work on a device, or stops the program.
 ///
 /// # Safety
 /// The ident and the columns must be as libomptarget takes them.
@@ -21,16 +21,16 @@ unsafe fn construct(
     count: u32,
     columns: Columns,
     work: impl FnOnce(&mut Device, &[Row]) -> Result,
-) -> bool {
+) {
     // Here -1 is the default device. The emitter always asks libomp for its number instead.
     let device = if device == -1 { 0 } else { device };
     if !runtime::offloads_to(device) {
-        return false;
+        return;
     }
     // SAFETY: the caller vouches for the columns.
     let rows = unsafe { Row::read_all(columns, count as usize) };
     let Err(error) = runtime::with_device(device, |device| work(device, &rows)) else {
-        return true;
+        return;
     };
     // SAFETY: and for the ident.
     match &unsafe { fields(ident.map_or(0, |it| it.source) as _) }[..] {
@@ -60,9 +60,13 @@ exports! {
         request: &KernelArguments,
     ) -> i32 {
         let columns = request.columns.map(|it| it as *mut u64);
-        let run = |device: &mut Device, rows: &[Row]| launch::run(device, id, rows, request);
+        let mut has_run = false;
+        let run = |device: &mut Device, rows: &[Row]| {
+            launch::run(device, id, rows, request).map(|result| has_run = result)
+        };
         // SAFETY: the caller vouches for all of them.
-        if unsafe { construct(ident, device, request.count, columns, run) } { 0 } else { -1 }
+        unsafe { construct(ident, device, request.count, columns, run) };
+        if has_run { 0 } else { -1 }
     }
 
     fn __tgt_target_data_begin_mapper(

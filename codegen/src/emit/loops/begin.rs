@@ -103,7 +103,9 @@ impl Emitter<'_, '_> {
         self.expect_reductions(&distribute.reductions, false)?;
         let space = self.space(&distribute.nest)?;
         let reductions = self.begin_reductions(distribute.reductions, false)?;
-        let size = self.chunk_size(distribute.chunk, &space)?;
+        let stated = self.chunk_size(distribute.chunk, &space)?;
+        let usual = (self.primitives()).team_chunk(self, space.length, distribute.is_by_chunk)?;
+        let size = stated.or(usual.filter(|_| !distribute.is_in_blocks));
         let chunks = self.static_chunks(&space, size)?;
         let walk = match distribute.is_by_chunk {
             true => self.first_of(&space, &chunks.current),

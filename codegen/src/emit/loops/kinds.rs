@@ -134,6 +134,7 @@ pub struct Distribute {
     pub(super) nest: Nest,
     pub(super) chunk: Option<Value>,
     pub(super) is_by_chunk: bool,
+    pub(super) is_in_blocks: bool,
     pub(super) reductions: Vec<Reduction>,
 }
 
@@ -144,6 +145,7 @@ impl Distribute {
             nest: nest.into(),
             chunk: None,
             is_by_chunk: false,
+            is_in_blocks: false,
             reductions: Vec::new(),
         }
     }
@@ -154,6 +156,9 @@ impl Distribute {
         /// Runs the body once for each [chunk](crate::Loop::chunk), with the indices of its first
         /// iteration. In `distribute parallel for` that body forks a team to share the chunk.
         by_chunk() => is_by_chunk = true;
+        /// `dist_schedule(static)`: without a chunk size, each team gets at most one chunk. Only on
+        /// a GPU is that not so anyway.
+        in_blocks() => is_in_blocks = true;
     }
 
     /// Adds a reduction over this team's iterations alone, as in `distribute simd`.

@@ -62,6 +62,9 @@ impl Emitter<'_, '_> {
         if clauses.ordering == Ordering::Doacross && clauses.schedule.is_none() {
             size = size.or_else(|| Some(self.word(1)));
         }
+        if clauses.scan.is_none() {
+            size = size.or(self.primitives().thread_chunk(self, clauses.schedule)?);
+        }
         let asked = clauses.schedule.unwrap_or(Schedule::Static);
         let kind = self.primitives().schedule(self, asked);
         // A loop must not count on the order that one lowering happens to give it.

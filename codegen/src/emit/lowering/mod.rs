@@ -5,6 +5,7 @@
 //! directly, and in any other lowering that call is an [`Error::Unsupported`](crate::Error).
 
 mod c_library;
+mod gpu;
 mod libomp;
 mod serial;
 mod variadic;
@@ -37,6 +38,9 @@ pub enum Lowering {
     /// Every team and league has one member, tasks run at once, and cancellation is enabled. The
     /// code calls at most the C library, and suits any 64-bit target.
     Serial,
+    /// For the kernels of a GPU, which `offload::vulkan` completes. Tasks run at once, and loops
+    /// that are not `schedule(static)` are dealt out an iteration at a time.
+    Gpu,
 }
 
 impl Lowering {
@@ -44,6 +48,7 @@ impl Lowering {
         match self {
             Self::Tuned | Self::RuntimeCalls => &libomp::Libomp,
             Self::Serial => &serial::Alone,
+            Self::Gpu => &gpu::Gpu,
         }
     }
 }
@@ -141,6 +146,16 @@ pub(super) trait Primitives {
         }
     }
 
+    /// The chunk size for a loop of the team's that states none, or `None` for the usual one.
+    fn thread_chunk(&self, _: &mut Emitter, _asked: Option<Schedule>) -> Result<Option<Value>> {
+        Ok(None)
+    }
+
+    /// The same for a loop of the league's, in which a team `forks` for each chunk, or does not.
+    fn team_chunk(&self, _: &mut Emitter, _length: Value, _forks: bool) -> Result<Option<Value>> {
+        Ok(None)
+    }
+
     /// Gives every member, without waiting for any, the address of the same
     /// [board](super::board): that is where the next chunk of a loop comes from. `ends_together`
     /// says that a barrier comes before the next board. With `None`, the construct asks libomp.
@@ -209,6 +224,10 @@ impl Emitter<'_, '_> {
     /// Whether the code runs on libomp.
     pub(crate) fn has_libomp(&self) -> bool {
         matches!(self.omp.lowering, Lowering::Tuned | Lowering::RuntimeCalls)
+    }
+
+    pub(crate) fn is_on_gpu(&self) -> bool {
+        self.omp.lowering == Lowering::Gpu
     }
 
     pub(super) fn is_alone(&self) -> bool {

@@ -46,7 +46,7 @@ impl Emitter<'_, '_> {
     }
 
     /// The value that `operator` leaves every other one alone with.
-    pub(super) fn identity(&mut self, operator: Operator, ty: Type) -> Value {
+    pub(crate) fn identity(&mut self, operator: Operator, ty: Type) -> Value {
         use Operator::*;
         if ty.is_float() {
             let value = match operator {
@@ -79,13 +79,7 @@ impl Emitter<'_, '_> {
         }
     }
 
-    pub(in crate::emit) fn apply(
-        &mut self,
-        op: Operator,
-        ty: Type,
-        old: Value,
-        new: Value,
-    ) -> Value {
+    pub(crate) fn apply(&mut self, op: Operator, ty: Type, old: Value, new: Value) -> Value {
         use Operator::*;
         match op {
             Add if ty.is_float() => self.ins().fadd(old, new),

@@ -64,7 +64,7 @@ impl Reduction {
 /// The reductions of an open construct.
 #[derive(Clone, Debug, Default)]
 pub(in crate::emit) struct Reductions {
-    pub(super) items: Vec<Reduction>,
+    pub items: Vec<Reduction>,
     tasks: Option<TaskReductions>,
 }
 
