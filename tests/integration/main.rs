@@ -20,3 +20,4 @@ mod ompt;
 mod packages;
 mod public_api;
 mod real_programs;
+mod unloading;

@@ -21,7 +21,13 @@
 //! A scope is a stack slot. Small requests are served from the slot itself, without a call, and
 //! the rest by `malloc`. Storage that is never closed, because a `longjmp` went past it, is freed
 //! when a later scope that needs the heap lies where it lay on the stack, or when its thread ends.
-//! Nothing is assumed about the order of stacks, so coroutines and signal stacks are safe.
+//! Nothing is assumed about the order of stacks, so signal stacks are safe, and so are coroutines
+//! that have a stack each, even if they change threads. One that is never resumed leaks its storage.
+//!
+//! Two kinds of program take for granted that such storage is on the stack, and can't use more than
+//! 256 bytes in a scope: those whose coroutines share a stack by copying it, where one's scope
+//! looks like another's that was abandoned; and those with a conservative collector that does not
+//! scan what `malloc` gives.
 //!
 //! The routines that do this are emitted into the module, and need only the C library. They use
 //! no thread-local data, so they work in a JIT as well.

@@ -7,12 +7,17 @@
 //! Two live slots cannot overlap, so a block whose owner overlaps a live scope has been abandoned.
 //! That needs no look at dead stack memory, and bounds the abandoned scopes by the stack's depth.
 //! If the process has run out of keys, abandoned blocks are merely not found.
+//!
+//! A coroutine may change threads, and only a list's own thread may unlink from it. So a block on
+//! another stack than the thread's can outlive its list, or its scope. Each of the two *lets go* of
+//! it with an atomic swap, and the second to do so frees it.
 
 use cranelift_codegen::Context;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{
-    AbiParam, Block, FuncRef, Function, InstBuilder, MemFlagsData, Signature, TrapCode, Type, Value,
+    AbiParam, AtomicRmwOp, Block, FuncRef, Function, InstBuilder, MemFlagsData, Signature,
+    TrapCode, Type, Value,
 };
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use cranelift_module::{DataDescription, FuncId, FuncOrDataId, Linkage, Module, ModuleResult};
@@ -27,13 +32,18 @@ const NEXT: i32 = 0;
 const OWNER: i32 = 8;
 /// The next block of the scope.
 const OLDER: i32 = 16;
-const HEADER_SIZE: i64 = 24;
+/// Whether the scope or the thread has let go of the block.
+const LET_GO: i32 = 24;
+const HEADER_SIZE: i64 = 32;
 
 /// The process's `pthread_once_t` and `pthread_key_t`.
-const STATE: &str = "__forklift_scratch_state_v1";
+const STATE: &str = "__forklift_scratch_state_v2";
 const KEY: i32 = 4;
 /// A key that the C library refuses.
 const NO_KEY: i32 = -1;
+
+/// No `pthread_attr_t` is larger.
+const ATTRIBUTES_SIZE: i64 = 128;
 
 const OUT_OF_MEMORY: TrapCode = TrapCode::STACK_OVERFLOW;
 
@@ -45,8 +55,10 @@ pub(crate) enum Routine {
     Release,
     /// `()` creates the key.
     Start,
-    /// `(head)` frees an ending thread's list.
+    /// `(head)` frees what an ending thread has left on its own stack, and lets go of the rest.
     EndThread,
+    /// `(state)` deletes the key, whose destructor is about to be unloaded.
+    Stop,
 }
 
 impl Routine {
@@ -66,10 +78,11 @@ impl Routine {
 
     pub(crate) fn name(self) -> &'static str {
         match self {
-            Self::Allocate => "__forklift_scratch_allocate_v1",
-            Self::Release => "__forklift_scratch_release_v1",
-            Self::Start => "__forklift_scratch_start_v1",
-            Self::EndThread => "__forklift_scratch_end_thread_v1",
+            Self::Allocate => "__forklift_scratch_allocate_v2",
+            Self::Release => "__forklift_scratch_release_v2",
+            Self::Start => "__forklift_scratch_start_v2",
+            Self::Stop => "__forklift_scratch_stop_v2",
+            Self::EndThread => "__forklift_scratch_end_thread_v2",
         }
     }
 
@@ -83,7 +96,7 @@ impl Routine {
             Self::Allocate => signature(module, &[I64; 3], Some(I64)),
             Self::Release => signature(module, &[I64; 2], None),
             Self::Start => signature(module, &[], None),
-            Self::EndThread => signature(module, &[I64], None),
+            Self::EndThread | Self::Stop => signature(module, &[I64], None),
         };
         let linkage = singleton::linkage(module);
         let id = module.declare_function(self.name(), linkage, &context.func.signature)?;
@@ -110,6 +123,7 @@ impl Routine {
             Self::Allocate => body.allocate(arguments[0], arguments[1], arguments[2])?,
             Self::Release => body.release(arguments[0], arguments[1])?,
             Self::Start => body.start()?,
+            Self::Stop => body.stop(arguments[0])?,
             Self::EndThread => body.end_thread(arguments[0])?,
         }
         body.builder.seal_all_blocks();
@@ -154,14 +168,24 @@ impl<M: Module + ?Sized> Body<'_, M> {
         let [abandoned, insert] = [(); 2].map(|()| self.builder.create_block());
         let block = self.load(link, NEXT);
         self.leave_unless(block, insert, &[]);
+        let (released, held) = (self.let_go_address(block), self.builder.create_block());
+        let is_released = (self.builder.ins()).atomic_load(I64, MemFlagsData::trusted(), released);
+        (self.builder.ins()).brif(is_released, abandoned, &[], held, &[]);
+
+        self.builder.switch_to_block(held);
         let owner = self.load(block, OWNER);
         let distance = self.builder.ins().isub(owner, scope);
         let overlaps = self.compare(IntCC::SignedGreaterThan, distance, -SLOT_SIZE);
         self.leave_unless(overlaps, search, &[block]);
         let overlaps = self.compare(IntCC::SignedLessThan, distance, SLOT_SIZE);
         self.leave_unless(overlaps, insert, &[]);
-        let ours = self.builder.ins().icmp(IntCC::Equal, block, older);
-        self.builder.ins().brif(ours, insert, &[], abandoned, &[]);
+        // The scope's newer blocks may be on other threads' lists.
+        let (chain, ours) = self.begin_loop(older);
+        self.leave_unless(ours, abandoned, &[]);
+        let is_other = self.builder.ins().icmp(IntCC::NotEqual, block, ours);
+        self.leave_unless(is_other, insert, &[]);
+        let next = self.load(ours, OLDER);
+        self.builder.ins().jump(chain, &[next.into()]);
 
         self.builder.switch_to_block(abandoned);
         self.unlink_and_free(link, block)?;
@@ -180,7 +204,10 @@ impl<M: Module + ?Sized> Body<'_, M> {
         self.store(older, fresh, OLDER);
         self.store(fresh, link, NEXT);
         self.store(fresh, scope, NEWEST);
-        self.close_list(&list)?;
+        let failure = self.close_list(&list)?;
+        // A list that can't be kept has let go from the start.
+        let is_unlisted = self.builder.ins().uextend(I64, failure);
+        self.store(is_unlisted, fresh, LET_GO);
 
         let past = self.builder.ins().iadd(fresh, overhead);
         let mask = self.builder.ins().ineg(align);
@@ -210,10 +237,9 @@ impl<M: Module + ?Sized> Body<'_, M> {
         self.unlink_and_free(link, block)?;
         self.builder.ins().jump(each, &[older.into()]);
 
-        // A coroutine that has changed threads leaves its block to the list that holds it.
         self.builder.switch_to_block(missing);
-        let unlisted = self.compare(IntCC::Equal, list.key, NO_KEY.into());
-        self.leave_unless(unlisted, each, &[older]);
+        let is_unlisted = self.let_go(block);
+        self.leave_unless(is_unlisted, each, &[older]);
         self.call("free", &[block], None)?;
         self.builder.ins().jump(each, &[older.into()]);
 
@@ -230,21 +256,75 @@ impl<M: Module + ?Sized> Body<'_, M> {
         let end_thread = self.address_of(Routine::EndThread)?;
         // On failure the key stays `NO_KEY`.
         self.call("pthread_key_create", &[key, end_thread], Some(I32))?;
+        // Only such code can be part of a shared library.
+        if self.module.isa().flags().is_pic() {
+            let stop = self.address_of(Routine::Stop)?;
+            // The start files define it. This weak one serves where there are none.
+            let library = self.weak_data("__dso_handle", [0; 8])?;
+            self.call("__cxa_atexit", &[stop, state, library], Some(I32))?;
+        }
+        self.builder.ins().return_(&[]);
+        Ok(())
+    }
+
+    fn stop(&mut self, state: Value) -> ModuleResult<()> {
+        let flags = MemFlagsData::trusted();
+        let key = self.builder.ins().load(I32, flags, state, KEY);
+        let none = self.builder.ins().iconst(I32, i64::from(NO_KEY as u32));
+        self.builder.ins().store(flags, none, state, KEY);
+        self.call("pthread_key_delete", &[key], Some(I32))?;
         self.builder.ins().return_(&[]);
         Ok(())
     }
 
     fn end_thread(&mut self, head: Value) -> ModuleResult<()> {
+        let [bottom, size] = self.own_stack()?;
         let (each, block) = self.begin_loop(head);
-        let done = self.builder.create_block();
+        let [elsewhere, unused, done] = [(); 3].map(|()| self.builder.create_block());
         self.leave_unless(block, done, &[]);
-        let next = self.load(block, NEXT);
+        let [next, owner] = [NEXT, OWNER].map(|field| self.load(block, field));
+        let height = self.builder.ins().isub(owner, bottom);
+        let is_dead = (self.builder.ins()).icmp(IntCC::UnsignedLessThan, height, size);
+        (self.builder.ins()).brif(is_dead, unused, &[], elsewhere, &[]);
+
+        self.builder.switch_to_block(elsewhere);
+        let is_released = self.let_go(block);
+        (self.builder.ins()).brif(is_released, unused, &[], each, &[next.into()]);
+
+        self.builder.switch_to_block(unused);
         self.call("free", &[block], None)?;
         self.builder.ins().jump(each, &[next.into()]);
 
         self.builder.switch_to_block(done);
         self.builder.ins().return_(&[]);
         Ok(())
+    }
+
+    /// The lowest address and the size of the thread's stack, or zeros if they are unknown.
+    fn own_stack(&mut self) -> ModuleResult<[Value; 2]> {
+        let [bottom, size, attributes] = [8, 8, ATTRIBUTES_SIZE].map(|size| {
+            let slot = new_slot(&mut self.builder, size);
+            self.builder.ins().stack_addr(I64, slot, 0)
+        });
+        let zero = self.builder.ins().iconst(I64, 0);
+        self.store(zero, bottom, 0);
+        self.store(zero, size, 0);
+        let thread = self.call("pthread_self", &[], Some(I64))?[0];
+        let failure = self.call("pthread_getattr_np", &[thread, attributes], Some(I32))?[0];
+        let (is_known, done) = (
+            self.compare(IntCC::Equal, failure, 0),
+            self.builder.create_block(),
+        );
+        self.leave_unless(is_known, done, &[]);
+        self.call(
+            "pthread_attr_getstack",
+            &[attributes, bottom, size],
+            Some(I32),
+        )?;
+        self.call("pthread_attr_destroy", &[attributes], Some(I32))?;
+        self.builder.ins().jump(done, &[]);
+        self.builder.switch_to_block(done);
+        Ok([bottom, size].map(|cell| self.load(cell, 0)))
     }
 
     fn open_list(&mut self) -> ModuleResult<List> {
@@ -260,10 +340,24 @@ impl<M: Module + ?Sized> Body<'_, M> {
         Ok(List { key, head_link })
     }
 
-    fn close_list(&mut self, list: &List) -> ModuleResult<()> {
+    /// Returns an error number.
+    fn close_list(&mut self, list: &List) -> ModuleResult<Value> {
         let head = self.load(list.head_link, NEXT);
-        self.call("pthread_setspecific", &[list.key, head], Some(I32))?;
-        Ok(())
+        Ok(self.call("pthread_setspecific", &[list.key, head], Some(I32))?[0])
+    }
+
+    fn let_go_address(&mut self, block: Value) -> Value {
+        self.builder.ins().iadd_imm_s(block, i64::from(LET_GO))
+    }
+
+    /// Returns whether the block's other holder has let go already.
+    fn let_go(&mut self, block: Value) -> Value {
+        let (address, yes) = (
+            self.let_go_address(block),
+            self.builder.ins().iconst(I64, 1),
+        );
+        let flags = MemFlagsData::trusted();
+        (self.builder.ins()).atomic_rmw(I64, flags, AtomicRmwOp::Xchg, address, yes)
     }
 
     fn unlink_and_free(&mut self, link: Value, block: Value) -> ModuleResult<()> {
@@ -274,18 +368,25 @@ impl<M: Module + ?Sized> Body<'_, M> {
     }
 
     fn state(&mut self) -> ModuleResult<Value> {
-        let is_new = self.module.get_name(STATE).is_none();
-        let id = self
-            .module
-            .declare_data(STATE, Linkage::Preemptible, true, false)?;
-        if is_new {
-            let mut data = DataDescription::new();
-            data.define([[0; 4], NO_KEY.to_le_bytes()].concat().into());
-            data.set_align(4);
-            self.module.define_data(id, &data)?;
-        }
-        let state = self.module.declare_data_in_func(id, self.builder.func);
-        Ok(self.builder.ins().symbol_value(I64, state))
+        let initial = i64::from(NO_KEY) << (8 * KEY);
+        self.weak_data(STATE, initial.to_le_bytes())
+    }
+
+    /// The address of a word that the linker keeps one of.
+    fn weak_data(&mut self, name: &str, contents: [u8; 8]) -> ModuleResult<Value> {
+        let id = match self.module.get_name(name) {
+            Some(FuncOrDataId::Data(id)) => id,
+            _ => {
+                let id = (self.module).declare_data(name, Linkage::Preemptible, true, false)?;
+                let mut data = DataDescription::new();
+                data.define(contents.into());
+                data.set_align(8);
+                self.module.define_data(id, &data)?;
+                id
+            }
+        };
+        let symbol = self.module.declare_data_in_func(id, self.builder.func);
+        Ok(self.builder.ins().symbol_value(I64, symbol))
     }
 
     fn address_of(&mut self, routine: Routine) -> ModuleResult<Value> {

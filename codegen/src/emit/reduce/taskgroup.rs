@@ -3,11 +3,17 @@
 //!
 //! The callbacks get no length. They run inside the calls that start and end the group, on the
 //! calling thread, so a run-time length is lent to them in a per-thread variable.
+//!
+//! The runtime finds an item by its address. Under the `task` modifier that is each thread's private
+//! copy, but a task in another function can only name the original. So such an item has a second
+//! record, for the original's address, whose copies are folded into a private one too.
 
 use std::mem::offset_of;
 
 use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{InstBuilder, Value};
+use cranelift_codegen::settings::TlsModel;
+use cranelift_module::DataId;
 use forklift_abi::entry;
 use forklift_abi::record::TaskReduction;
 
@@ -20,10 +26,19 @@ use crate::{Construct, Emitter, ThreadPrivate};
 /// What it takes to end a taskgroup.
 #[derive(Clone, Debug, Default)]
 pub(in crate::emit) struct TaskReductions {
-    /// Each run-time length, and the variable that the callbacks find it in.
-    lengths: Vec<(ThreadPrivate, Value)>,
+    /// The words that callbacks need, and the variable that they find each in.
+    loans: Vec<(Lent, Value)>,
     /// For the group of a `task` modifier, whether it is on a worksharing construct.
     modifier: Option<i32>,
+}
+
+/// A word of which each thread has a copy.
+#[derive(Clone, Copy, Debug)]
+enum Lent {
+    ThreadLocal(DataId),
+    /// libomp keeps the address of its cache until the process ends, and then writes there. So this
+    /// is only for code that is no shared library, and for a JIT's.
+    Cached(ThreadPrivate),
 }
 
 /// Where a callback finds the number of elements.
@@ -31,14 +46,14 @@ pub(in crate::emit) struct TaskReductions {
 enum Length {
     Single,
     Constant(i64),
-    Lent(ThreadPrivate),
+    Lent(Lent),
 }
 
 impl Emitter<'_, '_> {
     /// In the body of a task, the address of the copy to update in place of `item`.
     ///
     /// `item` is the address that an enclosing [taskgroup](crate::Taskgroup::reduce) or
-    /// [taskloop](crate::Taskloop::reduce) reduces, the private copy of a reduction
+    /// [taskloop](crate::Taskloop::reduce) reduces, the private copy or the original of a reduction
     /// [with tasks](Reduction::with_tasks), or what this call gave to the task's parent.
     pub fn in_reduction(&mut self, reducer: Reducer, item: Value) -> Result<Value> {
         self.admit(Construct::InReduction)?;
@@ -63,9 +78,9 @@ impl Emitter<'_, '_> {
                 .iter()
                 .map(|&(reducer, item)| Reduction::new(reducer, item, item));
             let items: Vec<_> = items.collect();
-            let records = self.task_reduction_records(&items, &mut group)?;
+            let (count, records) = self.task_reduction_records(&items, &mut group)?;
             self.lending(&group, |this| {
-                this.invoke(&entry::TASKRED_INIT, &[&items.len(), &records])
+                this.invoke(&entry::TASKRED_INIT, &[&count, &records])
             })?;
         }
         Ok(group)
@@ -79,13 +94,13 @@ impl Emitter<'_, '_> {
     ) -> Result<TaskReductions> {
         self.hold_gtid()?;
         let mut group = TaskReductions {
-            lengths: Vec::new(),
+            loans: Vec::new(),
             modifier: Some(is_worksharing.into()),
         };
-        let records = self.task_reduction_records(items, &mut group)?;
+        let (count, records) = self.task_reduction_records(items, &mut group)?;
         self.lending(&group, |this| {
             let init = &entry::TASKRED_MODIFIER_INIT;
-            this.invoke(init, &[&group.modifier, &items.len(), &records])
+            this.invoke(init, &[&group.modifier, &count, &records])
         })?;
         Ok(group)
     }
@@ -97,7 +112,7 @@ impl Emitter<'_, '_> {
         })
     }
 
-    /// Sets the lengths around `call`. While it waits, the thread may run a task that ends the
+    /// Sets the lent words around `call`. While it waits, the thread may run a task that ends the
     /// same kind of group, so the old values are put back.
     fn lending(
         &mut self,
@@ -105,10 +120,10 @@ impl Emitter<'_, '_> {
         call: impl FnOnce(&mut Self) -> Result<()>,
     ) -> Result<()> {
         let mut saved = Vec::new();
-        for &(variable, length) in &group.lengths {
-            let address = self.own_copy(variable)?;
+        for &(variable, word) in &group.loans {
+            let address = self.lent_address(variable)?;
             saved.push((self.load(I64, address, 0), address));
-            self.store(length, address, 0);
+            self.store(word, address, 0);
         }
         call(self)?;
         for (old, address) in saved {
@@ -125,32 +140,54 @@ impl Emitter<'_, '_> {
         self.align_up(copy, reducer.align())
     }
 
+    fn lend(&mut self, word: Value, group: &mut TaskReductions) -> Result<Lent> {
+        let flags = self.module.isa().flags();
+        let is_thread_local = flags.is_pic() && flags.tls_model() != TlsModel::None;
+        let data = self.module.declare_anonymous_data(true, is_thread_local)?;
+        let data = self.define_zeroed(data, WORD)?;
+        let variable = match is_thread_local {
+            true => Lent::ThreadLocal(data),
+            false => Lent::Cached(ThreadPrivate::new(data, WORD as u64)),
+        };
+        group.loans.push((variable, word));
+        Ok(variable)
+    }
+
+    fn lent_address(&mut self, variable: Lent) -> Result<Value> {
+        match variable {
+            Lent::ThreadLocal(data) => {
+                let symbol = self.module.declare_data_in_func(data, self.builder.func);
+                Ok(self.ins().tls_value(POINTER, symbol))
+            }
+            Lent::Cached(variable) => self.own_copy(variable),
+        }
+    }
+
+    fn lent_word(&mut self, variable: Lent) -> Result<Value> {
+        let address = self.lent_address(variable)?;
+        Ok(self.load(I64, address, 0))
+    }
+
+    /// Returns the number of the records, and their address.
     fn task_reduction_records(
         &mut self,
         items: &[Reduction],
         group: &mut TaskReductions,
-    ) -> Result<Value> {
-        let records = self.slot(items.len() * size_of::<TaskReduction>(), WORD);
-        for (start, item) in (0..).step_by(size_of::<TaskReduction>()).zip(items) {
+    ) -> Result<(usize, Value)> {
+        let count = items.len() * (1 + usize::from(group.modifier.is_some()));
+        let records = self.slot(count * size_of::<TaskReduction>(), WORD);
+        let mut start = 0;
+        for item in items {
             let reducer = item.reducer;
             let length = match reducer.count.map(|count| (count, self.constant(count))) {
                 None => Length::Single,
                 Some((_, Some(known))) => Length::Constant(known),
-                Some((count, None)) => {
-                    let data = self.module.declare_anonymous_data(true, false)?;
-                    let variable = ThreadPrivate::new(self.define_zeroed(data, WORD)?, WORD as u64);
-                    group.lengths.push((variable, count));
-                    Length::Lent(variable)
-                }
+                Some((count, None)) => Length::Lent(self.lend(count, group)?),
             };
             let initialise = self.helper("initialise", [POINTER; 2], |f, [copy, original]| {
                 let (reducer, copy) = f.callback_operands(reducer, length, copy)?;
                 f.initialise(&reducer, copy.into(), original.into())
                     .map(drop)
-            })?;
-            let combine = self.helper("combine", [POINTER; 2], |f, [shared, copy]| {
-                let (reducer, copy) = f.callback_operands(reducer, length, copy)?;
-                f.combine(&reducer, shared.into(), copy.into())
             })?;
             let destroy = reducer.destructor.map(|_| {
                 self.helper("destroy", [POINTER], |f, [copy]| {
@@ -158,30 +195,43 @@ impl Emitter<'_, '_> {
                     f.destroy(&reducer, copy.into())
                 })
             });
+            let destroy = destroy.transpose()?;
             let size = self.size_in_bytes(reducer.stride(), reducer.count);
             let padding = reducer.align().saturating_sub(TaskReduction::COPY_ALIGN);
             let size = self.ins().iadd_imm_s(size, padding as i64);
-            let fields: [(usize, &dyn Argument); 6] = [
-                (
-                    offset_of!(TaskReduction, shared),
-                    &self.address_of(item.private)?,
-                ),
-                (
-                    offset_of!(TaskReduction, original),
-                    &self.address_of(item.original)?,
-                ),
-                (offset_of!(TaskReduction, size), &self.at_least(size, 1)),
-                (offset_of!(TaskReduction, initialise), &initialise),
-                (offset_of!(TaskReduction, destroy), &destroy.transpose()?),
-                (offset_of!(TaskReduction, combine), &combine),
-            ];
-            for (offset, field) in fields {
-                let value = field.value(self, POINTER);
-                self.store(value, records, start + offset);
+            let size = self.at_least(size, 1);
+
+            let (private, original) = (
+                self.address_of(item.private)?,
+                self.address_of(item.original)?,
+            );
+            let mut keys = vec![(private, None)];
+            if group.modifier.is_some() {
+                keys.push((original, Some(self.lend(private, group)?)));
             }
-            self.store_constant(I32, 0, records, start + offset_of!(TaskReduction, lazy));
+            for (key, target) in keys {
+                let combine = self.helper("combine", [POINTER; 2], |f, [key, copy]| {
+                    let target = target.map_or(Ok(key), |target| f.lent_word(target))?;
+                    let (reducer, copy) = f.callback_operands(reducer, length, copy)?;
+                    f.combine(&reducer, target.into(), copy.into())
+                })?;
+                let fields: [(usize, &dyn Argument); 6] = [
+                    (offset_of!(TaskReduction, shared), &key),
+                    (offset_of!(TaskReduction, original), &original),
+                    (offset_of!(TaskReduction, size), &size),
+                    (offset_of!(TaskReduction, initialise), &initialise),
+                    (offset_of!(TaskReduction, destroy), &destroy),
+                    (offset_of!(TaskReduction, combine), &combine),
+                ];
+                for (offset, field) in fields {
+                    let value = field.value(self, POINTER);
+                    self.store(value, records, start + offset);
+                }
+                self.store_constant(I32, 0, records, start + offset_of!(TaskReduction, lazy));
+                start += size_of::<TaskReduction>();
+            }
         }
-        Ok(records)
+        Ok((count, records))
     }
 
     /// The reducer in terms of a callback, and where the runtime's `copy` really starts.
@@ -194,10 +244,7 @@ impl Emitter<'_, '_> {
         let count = match length {
             Length::Single => None,
             Length::Constant(count) => Some(self.word(count)),
-            Length::Lent(variable) => {
-                let address = self.own_copy(variable)?;
-                Some(self.load(I64, address, 0))
-            }
+            Length::Lent(variable) => Some(self.lent_word(variable)?),
         };
         Ok((reducer.with_count(count), self.aligned_copy(&reducer, copy)))
     }
