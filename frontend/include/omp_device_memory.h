@@ -20,6 +20,10 @@ static __inline__ int __omp_is_host(int __device) {
   return __omp_device(__device) == omp_get_initial_device();
 }
 
+static __inline__ int __omp_is_device(int __device) {
+  return __omp_is_host(__device) || (__device >= 0 && __device < omp_get_num_devices());
+}
+
 __OMP_ROUTINE(void *, omp_target_alloc, (size_t __size, int __device)) {
   if (__library_omp_target_alloc) return __library_omp_target_alloc(__size, __omp_device(__device));
   return __size && __omp_is_host(__device) ? __builtin_malloc(__size) : NULL;
@@ -109,35 +113,52 @@ __OMP_COMPOSITE(int, omp_target_memcpy_rect, (__OMP_RECT_PARAMETERS)) {
   return __status;
 }
 
-/* An asynchronous routine may run at once, when what it depends on is done. */
-static __inline__ void __omp_await(int __count, omp_depend_t *__objects) {
-  while (__count-- > 0) {
-#pragma omp taskwait depend(depobj : __objects[__count])
-  }
-}
+/* An asynchronous routine is a task. Without -fopenmp it runs at once, and nothing is pending. */
 
 __OMP_COMPOSITE(int, omp_target_memcpy_async,
                 (void *__to, const void *__from, size_t __size, size_t __to_offset,
                  size_t __from_offset, int __to_device, int __from_device, int __count,
                  omp_depend_t *__objects)) {
-  __omp_await(__count, __objects);
-  return omp_target_memcpy(__to, __from, __size, __to_offset, __from_offset, __to_device,
-                           __from_device);
+  if (!__omp_is_device(__to_device) || !__omp_is_device(__from_device)) return -1;
+  if (__size && !(__to && __from)) return -1;
+#pragma omp task depend(iterator(__at = 0 : __count), depobj : __objects[__at])
+  omp_target_memcpy(__to, __from, __size, __to_offset, __from_offset, __to_device, __from_device);
+  return 0;
 }
 
 __OMP_COMPOSITE(int, omp_target_memcpy_rect_async,
                 (__OMP_RECT_PARAMETERS, int __count, omp_depend_t *__objects)) {
-  __omp_await(__count, __objects);
-  return omp_target_memcpy_rect(__to, __from, __element, __rank, __volume, __to_offsets,
-                                __from_offsets, __to_lengths, __from_lengths, __to_device,
-                                __from_device);
+  size_t *__shape;
+  int __axis;
+  if (!__to && !__from) return __INT_MAX__;
+  if (!__omp_is_device(__to_device) || !__omp_is_device(__from_device)) return -1;
+  if (!__to || !__from || __rank < 1) return -1;
+  /* The caller's arrays may be gone by the time that the task runs. */
+  if (!(__shape = __builtin_calloc(__rank, 5 * sizeof *__shape))) return -1;
+  for (__axis = 0; __axis < __rank; __axis++) {
+    __shape[__axis] = __volume[__axis];
+    __shape[__axis + __rank] = __to_offsets[__axis];
+    __shape[__axis + 2 * __rank] = __from_offsets[__axis];
+    __shape[__axis + 3 * __rank] = __to_lengths[__axis];
+    __shape[__axis + 4 * __rank] = __from_lengths[__axis];
+  }
+#pragma omp task depend(iterator(__at = 0 : __count), depobj : __objects[__at])
+  {
+    omp_target_memcpy_rect(__to, __from, __element, __rank, __shape, __shape + __rank,
+                           __shape + 2 * __rank, __shape + 3 * __rank, __shape + 4 * __rank,
+                           __to_device, __from_device);
+    __builtin_free(__shape);
+  }
+  return 0;
 }
 
 __OMP_COMPOSITE(void *, omp_target_memset_async,
                 (void *__to, int __byte, size_t __size, int __device, int __count,
                  omp_depend_t *__objects)) {
-  __omp_await(__count, __objects);
-  return omp_target_memset(__to, __byte, __size, __device);
+  if (!__omp_is_device(__device)) return NULL;
+#pragma omp task depend(iterator(__at = 0 : __count), depobj : __objects[__at])
+  omp_target_memset(__to, __byte, __size, __device);
+  return __to;
 }
 
 #undef __OMP_ROUTINE

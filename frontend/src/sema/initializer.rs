@@ -388,6 +388,19 @@ impl Sema<'_> {
                 Err(_) => {}
             }
         }
+        if !is_static && self.may_overwrite(var, &initializer) {
+            self.unit[var].is_assigned = true;
+        }
         self.unit[var].initializer = Some(initializer);
+    }
+
+    /// Whether a task may share a variable before this initialiser runs, which then is as good as an
+    /// assignment: a jump leads back to the declaration, or the initialiser makes the task.
+    fn may_overwrite(&mut self, var: VarId, initializer: &Initializer) -> bool {
+        let has_directive = matches!(*initializer, Initializer::Value(value)
+            if self.unit[var].is_referenced && self.unit.find_directive(value).is_some());
+        let mut calls_setjmp = false;
+        self.note_in_body(|body| calls_setjmp = body.calls_setjmp);
+        has_directive || self.jumps.has_label || calls_setjmp
     }
 }

@@ -44,6 +44,8 @@ pub(super) struct Jumps {
     /// Each `goto`: its label, and where it stands.
     gotos: Vec<(usize, Option<BarrierId>, Loc)>,
     computed_targets: Vec<LabelId>,
+    /// A label has been defined, so a later jump may lead back past what follows.
+    pub has_label: bool,
 }
 
 impl Jumps {
@@ -152,6 +154,7 @@ impl Sema<'_> {
             self.conflict(loc, message, self.unit[id].loc);
         }
         (self.unit[id].loc, self.unit[id].guard) = (loc, self.guard());
+        self.jumps.has_label = true;
         let label = &mut self.jumps.labels[index];
         label.is_defined = true;
         label.is_used |= is_used;
