@@ -161,6 +161,8 @@ entries! {
     TASKGROUP = __kmpc_taskgroup(ident: Pointer, gtid: I32), since 14;
     /// Waits for the group's tasks and their descendants, then combines its reductions.
     END_TASKGROUP = __kmpc_end_taskgroup(ident: Pointer, gtid: I32), since 14;
+    /// Seconds since some fixed time.
+    GET_WTIME = omp_get_wtime() -> F64, since 14;
     /// Whether the current task is final.
     IN_FINAL = omp_in_final() -> I32, since 14;
     /// Splits `task` into byte-for-byte copies, each with its own bounds, and frees it. `lower` and

@@ -103,4 +103,6 @@ pub enum Type {
     U64,
     /// A pointer to data or to a function, or a handle of that size.
     Pointer,
+    /// `double`.
+    F64,
 }

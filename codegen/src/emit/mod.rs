@@ -46,7 +46,9 @@ pub use reduce::{Operator, Place, Reducer, Reduction};
 pub use region::{FunctionState, Region};
 pub use runtime::Severity;
 pub use structured::{Scope, Single};
-pub use tasks::{Dependence, DependenceKind, Task, Taskgroup, Taskloop, Taskwait};
+pub use tasks::{
+    Dependence, DependenceKind, LazyGroup, LazyTask, Task, Taskgroup, Taskloop, Taskwait,
+};
 
 pub(crate) use ir::{Counted, POINTER, WORD};
 pub(crate) use region::Token;

@@ -2,7 +2,7 @@
 
 use std::mem::offset_of;
 
-use cranelift_codegen::ir::types::{I8, I32, I64};
+use cranelift_codegen::ir::types::{F64, I8, I32, I64};
 use cranelift_codegen::ir::{AbiParam, FuncRef, Inst, InstBuilder, Signature, Type, Value};
 use cranelift_module::{DataDescription, DataId, FuncId, FuncOrDataId, Linkage};
 use forklift_abi::flags::IdentFlags;
@@ -63,6 +63,7 @@ fn clif_type(ty: abi::Type) -> Type {
         abi::Type::Bool => I8,
         abi::Type::I32 | abi::Type::U32 => I32,
         abi::Type::Pointer => POINTER,
+        abi::Type::F64 => F64,
         _ => I64,
     }
 }

@@ -89,7 +89,7 @@ pub struct Census {
 impl Cursor {
     /// A cursor before the first iteration. `inner` has the types of the other loops' variables.
     pub fn new(omp: &mut Emitter, outermost: Steps, inner: &[Type]) -> Result<Self> {
-        omp.admit(Construct::Serial)?;
+        omp.admit(Construct::Nest)?;
         if inner.is_empty() || !inner.iter().all(|ty| ty.is_int()) {
             return Err(omp.bad_operand("inner loops", "one or more, over integers"));
         }
@@ -120,14 +120,14 @@ impl Cursor {
 
     /// Starts to count the iterations. [`Search::census`] has the result.
     pub fn count(self, omp: &mut Emitter) -> Result<Search> {
-        omp.admit(Construct::Serial)?;
+        omp.admit(Construct::Nest)?;
         let examine = omp.loop_header();
         self.next_row(omp, examine, None)
     }
 
     /// Starts to look for the iteration with this index. [`Search::values`] has the result.
     pub fn seek(&self, omp: &mut Emitter, index: Value) -> Result<Search> {
-        omp.admit(Construct::Serial)?;
+        omp.admit(Construct::Nest)?;
         omp.expect(index, I64, "index")?;
         let (examine, found) = (omp.loop_header(), omp.builder.create_block());
         let [passed, length] = self.row(omp);
@@ -220,7 +220,7 @@ impl Search {
     /// Takes the steps of the next loop. Those of one that is rectangular can be worked out once,
     /// beforehand.
     pub fn enter(&mut self, omp: &mut Emitter, steps: Steps) -> Result<()> {
-        omp.admit(Construct::Serial)?;
+        omp.admit(Construct::Nest)?;
         let wheel = self.cursor.wheels.get(self.entered.len());
         let wheel = wheel.ok_or(omp.misplaced("a loop that is yet to be entered"))?;
         omp.expect(steps.start, wheel.ty, "start")?;
@@ -247,7 +247,7 @@ impl Search {
 
     /// Ends a count that has entered every loop.
     pub fn census(self, omp: &mut Emitter) -> Result<Census> {
-        omp.admit(Construct::Serial)?;
+        omp.admit(Construct::Nest)?;
         if self.goal.is_some() || self.entered.len() < self.cursor.wheels.len() {
             return Err(omp.misplaced("a count that has entered every loop"));
         }

@@ -69,7 +69,7 @@ impl Header {
 
     /// Counts the iterations.
     pub fn steps(self, omp: &mut Emitter) -> Result<Steps> {
-        omp.admit(Construct::Serial)?;
+        omp.admit(Construct::Nest)?;
         let ty = omp.integer_type(self.start, "start")?;
         let compared = omp.integer_type(self.bound, "bound")?;
         let step = match omp.clause(self.step, I64, "step")? {

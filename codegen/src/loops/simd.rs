@@ -40,7 +40,7 @@ impl Simd {
     /// Applies it to the innermost loop of `each`. Without [hints](Emitter::with_hints), or without
     /// the optimiser, the iterations run one by one.
     pub fn apply(self, omp: &mut Emitter, each: &Loop) -> Result<()> {
-        omp.admit(Construct::Serial)?;
+        omp.admit(Construct::Simd)?;
         let safelen = self.safelen.unwrap_or(u32::MAX);
         omp.forbid(safelen == 0 || self.simdlen == Some(0), "a length of zero")?;
         let is_too_long = self.simdlen.is_some_and(|simdlen| simdlen > safelen);

@@ -36,7 +36,7 @@ impl Steps {
 
     /// The variable's value in the iteration with this index.
     pub fn at(&self, omp: &mut Emitter, index: Value) -> Result<Value> {
-        omp.admit(Construct::Serial)?;
+        omp.admit(Construct::Nest)?;
         omp.expect(index, I64, "index")?;
         let [offset, sum, value] = self.advance(omp, index)?;
         // A narrow variable holds the value exactly, so the optimiser can use the wide one.
@@ -50,7 +50,7 @@ impl Steps {
 
     /// The value that the loop leaves in its variable, for `lastprivate`.
     pub fn end(&self, omp: &mut Emitter) -> Result<Value> {
-        omp.admit(Construct::Serial)?;
+        omp.admit(Construct::Nest)?;
         self.advance(omp, self.count).map(|[.., value]| value)
     }
 

@@ -51,7 +51,7 @@ impl Loops {
 
     /// In the body of a construct that was given a [`nest`](Self::nest), runs the other loops.
     pub fn walk_inside(&self, omp: &mut Emitter, each: &Loop) -> Result<Walk<'_>> {
-        omp.admit(Construct::Serial)?;
+        omp.admit(Construct::Nest)?;
         let (mut frame, mut nest) = (self.top_frame(), perfect_nest(&self.top));
         for &index in each.indices() {
             let (level, items) = nest.next().ok_or(too_shallow())?;
@@ -85,7 +85,7 @@ impl Loops {
 impl Walk<'_> {
     /// Ends the body before, if there is one, and moves the builder to where the next belongs.
     pub fn next_body(&mut self, omp: &mut Emitter) -> Result<Option<Visit>> {
-        omp.admit(Construct::Serial)?;
+        omp.admit(Construct::Nest)?;
         while let Some(mut outer) = self.open.pop() {
             let Some(item) = outer.items.split_off_first() else {
                 outer.close(omp)?;

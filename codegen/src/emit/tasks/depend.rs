@@ -91,7 +91,7 @@ impl Dependence {
 }
 
 /// The number of dependences as an `i32` and their address, unless there are none.
-type List = Option<(Value, Value)>;
+pub(super) type List = Option<(Value, Value)>;
 
 impl Emitter<'_, '_> {
     /// Makes an empty list with room for `capacity` dependences, and returns its `omp_depend_t`.

@@ -1,12 +1,15 @@
 //! Explicit tasks: making them, ordering them and waiting for them.
 
 mod depend;
+mod lazy;
 mod storage;
+mod supply;
 mod task;
 mod taskloop;
 mod wait;
 
 pub use depend::{Dependence, DependenceKind};
+pub use lazy::{LazyGroup, LazyTask};
 pub(super) use storage::TaskShape;
 pub use task::Task;
 pub use taskloop::Taskloop;

@@ -6,15 +6,20 @@
 //! else { [wait_deps]; begin_if0(task); body(gtid, task); complete_if0(task) }
 //! ```
 //!
+//! The runtime keeps no dependences for a task that its maker runs. So if such a task is detached,
+//! an empty one stands in for it afterwards, with its event and its dependences.
+//!
 //! An untied task is never split, so it too runs to its end on the thread that starts it.
 
 use std::mem::offset_of;
 
+use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::I32;
 use cranelift_codegen::ir::{InstBuilder, Value};
 use forklift_abi::flags::TaskFlags;
 use forklift_abi::{entry, record};
 
+use super::depend::List;
 use super::{Dependence, TaskShape};
 use crate::emit::clauses;
 use crate::emit::ir::POINTER;
@@ -107,14 +112,9 @@ impl Emitter<'_, '_> {
         let shape = self.task_shape(captures, &clauses.objects, None)?;
         self.expect_dependences(&clauses.dependences)?;
         let gtid = self.hold_gtid()?;
-        let (outlined, task) = self.allocate_task(clauses, &shape, captures)?;
+        let (outlined, task, event_owner) = self.allocate_task(clauses, &shape, captures)?;
         self.with_dependences(&clauses.dependences, |this, dependences| {
-            let defer = |this: &mut Self| match dependences {
-                Some((count, list)) => {
-                    this.invoke(&entry::TASK_WITH_DEPS, &[&task, &count, &list, &0, &0])
-                }
-                None => this.invoke(&entry::TASK, &[&task]),
-            };
+            let defer = |this: &mut Self| this.defer(task, dependences);
             this.if_else(clauses.condition, defer, |this| {
                 this.await_dependences(dependences)?;
                 this.invoke(&entry::TASK_BEGIN_IF0, &[&task])?;
@@ -122,16 +122,35 @@ impl Emitter<'_, '_> {
                 this.invoke(&entry::TASK_COMPLETE_IF0, &[&task])
             })
         })?;
+        if event_owner != task {
+            let is_stand_in = self.ins().icmp(IntCC::NotEqual, event_owner, task);
+            self.if_then(is_stand_in, |this| {
+                // The runtime has edited the first array.
+                this.with_dependences(&clauses.dependences, |this, dependences| {
+                    this.defer(event_owner, dependences)
+                })
+            })?;
+        }
         Ok(outlined)
     }
 
-    /// Declares the body, and returns it with a task that is ready to submit.
+    fn defer(&mut self, task: Value, dependences: List) -> Result<()> {
+        match dependences {
+            Some((count, list)) => {
+                self.invoke(&entry::TASK_WITH_DEPS, &[&task, &count, &list, &0, &0])
+            }
+            None => self.invoke(&entry::TASK, &[&task]),
+        }
+    }
+
+    /// Declares the body, and returns it with a task that is ready to submit, and with the task
+    /// that has the event: that one, or its stand-in.
     pub(super) fn allocate_task(
         &mut self,
         clauses: &Task,
         shape: &TaskShape,
         captures: &[Value],
-    ) -> Result<(Outlined, Value)> {
+    ) -> Result<(Outlined, Value, Value)> {
         self.expect_condition(clauses.condition)?;
         self.expect_condition(clauses.is_final)?;
         let priority = self.clause(clauses.priority, I32, "priority")?;
@@ -153,6 +172,13 @@ impl Emitter<'_, '_> {
             let if_final = (self.ins()).iconst(I32, i64::from((known | TaskFlags::FINAL).bits()));
             flags = self.ins().select(is_final, if_final, flags);
         }
+        let needs_stand_in = clauses.event.is_some() && !clauses.dependences.is_empty();
+        let is_deferred = clauses.condition.filter(|_| needs_stand_in);
+        if let Some(is_deferred) = is_deferred {
+            let detachable = i64::from(TaskFlags::DETACHABLE.bits());
+            let attached = self.ins().bxor_imm_u(flags, detachable);
+            flags = self.ins().select(is_deferred, flags, attached);
+        }
         let size = self.task_size(shape);
         let task = self.ask(&entry::TASK_ALLOC, &[&flags, &size, &0, &outlined.id()])?;
 
@@ -163,11 +189,27 @@ impl Emitter<'_, '_> {
         if let Some(priority) = priority {
             self.store(priority, task, offset_of!(record::Task, priority));
         }
+        let event_owner = is_deferred.map_or(Ok(task), |it| self.stand_in_unless(it, task))?;
         if let Some(address) = clauses.event {
-            let event = self.ask(&entry::TASK_ALLOW_COMPLETION_EVENT, &[&task])?;
+            let event = self.ask(&entry::TASK_ALLOW_COMPLETION_EVENT, &[&event_owner])?;
             self.store(event, address, 0);
         }
         self.fill_task(shape, task, captures)?;
-        Ok((outlined, task))
+        Ok((outlined, task, event_owner))
+    }
+
+    /// `task` if it is deferred, and otherwise a new one that is empty and detachable.
+    fn stand_in_unless(&mut self, is_deferred: Value, task: Value) -> Result<Value> {
+        let chosen = self.variable(POINTER, task);
+        let is_undeferred = self.ins().icmp_imm_s(IntCC::Equal, is_deferred, 0);
+        self.if_then(is_undeferred, |this| {
+            let empty = this.helper("stand_in", [I32, POINTER], |_, _| Ok(()))?;
+            let flags = (TaskFlags::TIED | TaskFlags::DETACHABLE).bits() as i32;
+            let size = size_of::<record::Task>();
+            let stand_in = this.ask(&entry::TASK_ALLOC, &[&flags, &size, &0, &empty])?;
+            this.builder.def_var(chosen, stand_in);
+            Ok(())
+        })?;
+        Ok(self.builder.use_var(chosen))
     }
 }

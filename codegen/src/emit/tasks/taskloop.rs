@@ -96,7 +96,7 @@ impl Emitter<'_, '_> {
         self.hold_gtid()?;
         let group = (!taskloop.is_nogroup).then(|| self.open_taskgroup(&taskloop.reductions));
         let group = group.transpose()?;
-        let (outlined, pattern) = self.allocate_task(task, &shape, captures)?;
+        let (outlined, pattern, _) = self.allocate_task(task, &shape, captures)?;
         let first = space.start.unwrap_or_else(|| self.word(0));
         let end = self.ins().iadd(first, space.length);
         let last = self.ins().iadd_imm_s(end, -1);

@@ -48,8 +48,8 @@ pub(super) struct FunctionState {
     captures: Vec<Value>,
     /// This function is the body of a `parallel`.
     is_team_body: bool,
-    /// The code runs inside a final task, and its own tasks are plain blocks.
-    is_serial: bool,
+    /// What becomes of the tasks that the code makes.
+    tasks: serial::Tasks,
     /// The clean-ups that outlast the innermost worksharing construct.
     worksharing_depth: Depth,
     iteration: Option<doacross::Iteration>,
@@ -116,7 +116,7 @@ impl FunctionLowerer<'_, '_> {
                 dependences,
                 nowait,
             } => self.taskwait(dependences, *nowait),
-            Construct::Taskyield if self.openmp.is_serial => Ok(()),
+            Construct::Taskyield if matches!(self.openmp.tasks, serial::Tasks::Blocks) => Ok(()),
             Construct::Taskyield => self.omp().taskyield(),
             Construct::Depobj(object, action) => self.depobj(*object, action),
             &Construct::Cancel { kind, condition } => self.cancel(kind, condition),
@@ -214,9 +214,7 @@ impl FunctionLowerer<'_, '_> {
         callee: FunctionId,
         arguments: &[Argument],
     ) -> Result<Option<Operand>> {
-        if self.openmp.is_serial
-            && let Some(result) = self.call_serial_clone(callee, arguments)
-        {
+        if let Some(result) = self.call_clone(callee, arguments) {
             return Ok(Some(result));
         }
         Ok(self.team_query(callee)?.map(Operand::Scalar))

@@ -1,10 +1,11 @@
 //! `task`, `taskloop`, and waiting for tasks.
 
-use cranelift_codegen::ir::Value;
-use forklift_codegen::{self as omp, Body, Serial};
+use cranelift_codegen::ir::{InstBuilder, Value};
+use forklift_codegen::{self as omp, Body, LazyTask, Serial};
 
 use super::iterate::Plan;
 use super::outline::Loans;
+use super::serial::{Tasking, Tasks};
 use super::sharing::{Item, Originals, Reach};
 use super::{Clauses, Result};
 use crate::ast::directive::{
@@ -25,28 +26,61 @@ struct Inheritance {
 impl<'u> FunctionLowerer<'_, 'u> {
     pub(super) fn task(&mut self, task: &Task, body: StmtId, sharing: &Sharing) -> Result {
         let condition = self.condition_clause(task.condition);
-        if self.openmp.is_serial {
-            return self.task_as_block(task, body, sharing);
-        }
-        match condition {
-            Some(condition) if self.is_unobservable(task, body, sharing) => self.either(
-                condition,
-                |this| this.real_task(task, None, body, sharing),
-                |this| this.task_as_block(task, body, sharing),
-            ),
-            _ => self.real_task(task, condition, body, sharing),
-        }
+        let is_deferred = match (self.openmp.tasks, condition) {
+            (Tasks::Blocks, _) => return self.task_as_block(task, body, sharing),
+            (Tasks::Lazy(maker), _) => {
+                let is_wanted = maker.should_defer(&mut self.omp())?;
+                let no = self.zero(self.type_of(is_wanted));
+                condition.map_or(is_wanted, |it| self.builder.ins().select(it, is_wanted, no))
+            }
+            (_, Some(condition)) if self.is_unobservable(task, body, sharing) => condition,
+            _ => return self.real_task(task, condition, body, sharing),
+        };
+        self.either(
+            is_deferred,
+            |this| this.real_task(task, None, body, sharing),
+            |this| this.task_as_block(task, body, sharing),
+        )
     }
 
     fn task_as_block(&mut self, task: &Task, body: StmtId, sharing: &Sharing) -> Result {
-        for clause in task.final_if.into_iter().chain(task.priority) {
-            self.discard(clause);
+        let is_final = self.condition_clause(task.final_if);
+        if let Some(priority) = task.priority {
+            self.discard(priority);
         }
         self.scoped(|this| {
             this.privatise_here(sharing)?;
-            this.with_own_labels(|this| this.statement(body));
-            Ok(())
+            let maker = match this.openmp.tasks {
+                Tasks::Lazy(maker) if this.parent.tasking(body) != Tasking::None => maker,
+                tasks => return this.task_body(body, tasks),
+            };
+            this.unless_final(is_final, body, |this| {
+                let child = maker.begin_child(&mut this.omp())?;
+                this.task_body(body, Tasks::Lazy(child))?;
+                child.end(&mut this.omp())
+            })
         })
+    }
+
+    /// One of the versions of a task's body.
+    fn task_body(&mut self, body: StmtId, tasks: Tasks) -> Result {
+        let outer = std::mem::replace(&mut self.openmp.tasks, tasks);
+        self.with_own_labels(|this| this.statement(body));
+        self.openmp.tasks = outer;
+        Ok(())
+    }
+
+    /// Runs the serial version of `body` in a final task, and otherwise the code of `lower`.
+    fn unless_final(
+        &mut self,
+        is_final: Option<Value>,
+        body: StmtId,
+        lower: impl FnOnce(&mut Self) -> Result,
+    ) -> Result {
+        match is_final {
+            Some(it) => self.either(it, |this| this.task_body(body, Tasks::Blocks), lower),
+            None => lower(self),
+        }
     }
 
     fn real_task(
@@ -56,7 +90,10 @@ impl<'u> FunctionLowerer<'_, 'u> {
         body: StmtId,
         sharing: &Sharing,
     ) -> Result {
-        let can_go_serial = task.final_if.is_some() && self.has_serial_form(body);
+        let tasking = match self.parent.is_tuned() {
+            true => self.parent.tasking(body),
+            false => Tasking::Unknown,
+        };
         let dependences = self.dependences(&task.dependences)?;
         let Inheritance {
             clauses,
@@ -65,25 +102,24 @@ impl<'u> FunctionLowerer<'_, 'u> {
             loans,
         } = self.inheritance(task, condition, sharing);
         let clauses = clauses.given(dependences.items(), omp::Task::depend);
-        let parcel = self.pack(originals);
+        let ticket = match self.openmp.tasks {
+            Tasks::Lazy(maker) => Some(maker.ticket(&mut self.omp())?),
+            _ => None,
+        };
+        let parcel = self.pack((originals, ticket));
         let outlined = self.omp().task(clauses, &parcel.captures)?;
         self.release_dependences(dependences)?;
         self.repay(loans);
-        self.outline(outlined, parcel, |this, originals, given| {
-            this.enter_task(sharing, &originals, &objects, given)?;
-            if !can_go_serial {
-                this.statement(body);
-                return Ok(());
-            }
-            let version = |is_serial| {
-                move |this: &mut FunctionLowerer| {
-                    this.openmp.is_serial = is_serial;
-                    this.with_own_labels(|this| this.statement(body));
-                    Ok(())
-                }
+        self.outline(outlined, parcel, |this, (originals, ticket), given| {
+            let tasks = match ticket.is_some() || tasking == Tasking::Plain {
+                true => Tasks::Lazy(LazyTask::enter(&mut this.omp(), ticket)?),
+                false => Tasks::Real,
             };
-            let is_final = this.omp().in_final()?;
-            this.either(is_final, version(true), version(false))
+            this.enter_task(sharing, &originals, &objects, given)?;
+            let has_serial_form = matches!(tasking, Tasking::Plain | Tasking::Eager);
+            let is_final = task.final_if.filter(|_| has_serial_form);
+            let is_final = is_final.map(|_| this.omp().in_final()).transpose()?;
+            this.unless_final(is_final, body, |this| this.task_body(body, tasks))
         });
         Ok(())
     }
@@ -213,9 +249,17 @@ impl<'u> FunctionLowerer<'_, 'u> {
     }
 
     pub(super) fn taskgroup(&mut self, body: StmtId, sharing: &Sharing) -> Result {
-        if self.openmp.is_serial {
-            self.statement(body);
-            return Ok(());
+        match self.openmp.tasks {
+            Tasks::Real => {}
+            Tasks::Blocks => {
+                self.statement(body);
+                return Ok(());
+            }
+            Tasks::Lazy(task) => {
+                let group = task.begin_taskgroup(&mut self.omp())?;
+                self.statement(body);
+                return group.end(&mut self.omp());
+            }
         }
         let (originals, loans) = self.originals(sharing, Reach::Team);
         let mut clauses = omp::Taskgroup::new();
@@ -230,8 +274,10 @@ impl<'u> FunctionLowerer<'_, 'u> {
     }
 
     pub(super) fn taskwait(&mut self, clauses: &[DependClause], nowait: bool) -> Result {
-        if self.openmp.is_serial {
-            return Ok(());
+        match self.openmp.tasks {
+            Tasks::Real => {}
+            Tasks::Blocks => return Ok(()),
+            Tasks::Lazy(task) => return task.taskwait(&mut self.omp()),
         }
         if clauses.is_empty() {
             return self.omp().taskwait();
