@@ -24,6 +24,8 @@ mod import;
 #[cfg(feature = "passes")]
 mod loops;
 #[cfg(feature = "passes")]
+pub mod maths;
+#[cfg(feature = "passes")]
 mod module;
 #[cfg(feature = "passes")]
 mod optimised;

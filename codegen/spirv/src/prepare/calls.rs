@@ -13,7 +13,7 @@ use crate::intrinsic::Intrinsic;
 use crate::launch::Fault;
 use crate::names::{CONVENTION, Callee};
 use crate::program::function_address;
-use crate::refusal::{Reason, Refusal};
+use crate::refusal::{Reason, Refusal, Site};
 use crate::spaces::Extent;
 
 type Results = Result<Vec<Value>, Refusal>;
@@ -117,8 +117,28 @@ impl Flattener<'_> {
                 false => Ok(self.refuse(Reason::Signature(name.to_owned()), types)),
             };
         }
+        if let Some(results) = self.expand_maths(name, args, types)? {
+            return Ok(results);
+        }
         let expanded = library::expand(&mut self.output, name, args, types);
         Ok(expanded.unwrap_or_else(|| self.refuse(Reason::Undefined(name.to_owned()), types)))
+    }
+
+    /// Copies a mathematical routine, whose arithmetic must stay exactly as it is written.
+    pub fn inline_routine(&mut self, body: &Function, args: &[Value]) -> Result<Value, Refusal> {
+        let site = self.notes.sites.add(Site {
+            contracts: false,
+            ..self.notes.sites.get(self.output.site)
+        });
+        let continuation = self.output.new_block(&[self.output.type_of(args[0])]);
+        let context = Context {
+            source: Source::Library(site),
+            returns_to: Some(continuation),
+            aborts_to: None,
+            team_depth: 0,
+        };
+        self.copy_body(body, args, context)?;
+        Ok(self.output.enter(continuation)[0])
     }
 
     fn inline(

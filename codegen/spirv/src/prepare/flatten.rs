@@ -6,7 +6,7 @@
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::entity::SecondaryMap;
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
-use cranelift_codegen::ir::types::{F32, I32, I64};
+use cranelift_codegen::ir::types::{F32, F64, I32, I64};
 use cranelift_codegen::ir::{
     Block, BlockArg, BlockCall, Function, GlobalValue, Inst, InstBuilder, InstBuilderBase,
     InstructionData, JumpTableData, Opcode, SourceLoc, StackSlot, TrapCode, Type, Value,
@@ -16,6 +16,7 @@ use forklift_optimise::{Assume, Definition};
 use rustc_hash::FxHashMap;
 
 use super::Notes;
+use super::maths::constant;
 use super::output::Output;
 use crate::intrinsic::Intrinsic;
 use crate::launch::Fault;
@@ -85,6 +86,8 @@ pub enum Source {
         within: Option<(FuncId, SourceLoc)>,
         assume: Assume,
     },
+    /// A supplied routine, all of which counts as the call at this site.
+    Library(SourceLoc),
     Flattened,
 }
 
@@ -175,6 +178,7 @@ impl Flattener<'_> {
                 within,
                 contracts: assume.contains(Assume::CONTRACT),
             }),
+            Source::Library(site) => site,
             Source::Flattened => location,
         }
     }
@@ -225,6 +229,13 @@ impl Flattener<'_> {
                 let traps = self.output.cursor().ins().icmp_imm_u(holds, args[0], 0);
                 self.trap_if(traps, code, context);
                 return Ok(Vec::new());
+            }
+            // A device may round the product, so the instruction that it has will not do.
+            InstructionData::Ternary {
+                opcode: Opcode::Fma,
+                ..
+            } if matches!(types[..], [F32 | F64]) => {
+                return Ok(vec![self.routine("fma", args)?]);
             }
             InstructionData::IntAddTrap { code, .. } => {
                 let (sum, wraps) = self.output.cursor().ins().uadd_overflow(args[0], args[1]);
@@ -354,10 +365,7 @@ impl Flattener<'_> {
                     (FloatCC::GreaterThanOrEqual, end),
                 ];
                 let [below, above] = sides.map(|(side, bound)| {
-                    let bound = match float {
-                        F32 => cursor.ins().f32const(bound as f32),
-                        _ => cursor.ins().f64const(bound),
-                    };
+                    let bound = constant(&mut cursor, float, bound);
                     cursor.ins().fcmp(side, whole, bound)
                 });
                 let overflows = cursor.ins().bor(below, above);

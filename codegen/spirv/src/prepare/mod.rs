@@ -7,6 +7,7 @@ mod calls;
 mod flatten;
 mod leader;
 mod library;
+mod maths;
 mod output;
 
 use std::sync::LazyLock;
