@@ -40,7 +40,8 @@ fn install_and_use(install: &mut Command, sandbox: &Sandbox) -> Result<()> {
     run_cargo(install.arg("--root").arg(sandbox.path("installed")))?;
 
     sandbox.write("sum.c", PROGRAM)?;
-    let mut forkcc = sandbox.command(sandbox.path("installed/bin/forkcc"));
+    // The alias runs the compiler that was installed beside it.
+    let mut forkcc = sandbox.command(sandbox.path("installed/bin/forkgcc"));
     forkcc.args(["-fopenmp", "-O2", "sum.c", "-o", "sum"]);
     forkcc.succeed()?;
     assert_eq!(sandbox.program("sum").succeed()?, "5050 on 3");

@@ -1,6 +1,7 @@
 //! The pipeline for one source file: preprocess, parse, lower, and write the object.
 
 mod assembly;
+mod disassembly;
 mod listing;
 
 use std::fs::File;
@@ -35,6 +36,7 @@ pub struct Compiler<'a> {
 /// The state of one source's translation.
 struct Translation<'a> {
     compiler: &'a Compiler<'a>,
+    goal: Goal,
     names: Interner,
     sources: Sources,
     diagnostics: Diagnostics,
@@ -64,47 +66,21 @@ impl<'a> Compiler<'a> {
 
     /// Takes C as far as the goal says, short of linking. Returns the result, if the goal has one.
     pub fn translate(&self, source: &Path, language: Language) -> Result<Option<Vec<u8>>> {
-        let mut translation = Translation {
-            compiler: self,
-            names: Interner::default(),
-            sources: Sources::default(),
-            diagnostics: Diagnostics::default(),
-            warning_pragmas: WarningPragmas::default(),
-            has_failed: false,
-        };
-        translation.run(source, language)
+        // Standard input can be read only once.
+        if language == Language::C
+            && !output::is_standard_stream(source)
+            && let Some(path) = self.invocation.saved_temporary(source, "i")
+        {
+            let mut translation = Translation::new(self, Goal::Preprocessed);
+            let preprocessed = translation.preprocess(source, language)?;
+            output::write(&path, &translation.print(&preprocessed))?;
+        }
+        Translation::new(self, self.invocation.goal).run(source, language)
     }
 
     fn new_object(&self, input: lower::Input) -> Result<ObjectFile> {
         let object = ObjectFile::new(input.sources.main_file(), self.settings());
         Ok(object.map_err(|error| error.to_string())?)
-    }
-
-    /// Compiles the functions of a lowered unit and writes its object, unless there are errors.
-    fn finish(
-        &self,
-        object: ObjectFile,
-        input: lower::Input,
-        records: &Records,
-        diagnostics: &mut Diagnostics,
-    ) -> Result<Option<Finished>> {
-        if diagnostics.has_errors() {
-            return Ok(None);
-        }
-        let written = write_object(object, input, records);
-        let Ok(mut finished) = written.map_err(|error| diagnostics.push(locate(&error, records)))
-        else {
-            return Ok(None);
-        };
-        if self.invocation.goal == Goal::Clif {
-            return Ok(Some(finished));
-        }
-        let (object, written) = (std::mem::take(&mut finished.bytes), &input.unit.assembly);
-        let completed = assembly::complete(object, written, self.invocation, diagnostics)?;
-        Ok(completed.map(|bytes| {
-            finished.bytes = bytes;
-            finished
-        }))
     }
 
     fn settings(&self) -> Settings {
@@ -124,33 +100,47 @@ impl<'a> Compiler<'a> {
     }
 }
 
-impl Translation<'_> {
+impl<'a> Translation<'a> {
+    fn new(compiler: &'a Compiler<'a>, goal: Goal) -> Self {
+        Self {
+            compiler,
+            goal,
+            names: Interner::default(),
+            sources: Sources::default(),
+            diagnostics: Diagnostics::default(),
+            warning_pragmas: WarningPragmas::default(),
+            has_failed: false,
+        }
+    }
+
     /// The contents of the result, if the goal has one.
     fn run(&mut self, source: &Path, language: Language) -> Result<Option<Vec<u8>>> {
         let invocation = self.compiler.invocation;
         let mut preprocessed = self.preprocess(source, language)?;
         self.warning_pragmas = std::mem::take(&mut preprocessed.warning_pragmas);
         let contents = match invocation.goal {
-            Goal::Preprocessed => {
-                let has_markers =
-                    !invocation.omit_line_markers && invocation.macro_listing != MacroListing::Only;
-                let dialect = invocation.options.dialect;
-                let printer = Printer::new(&self.names, &self.sources, dialect, has_markers);
-                Some(printer.print(&preprocessed))
-            }
+            Goal::Preprocessed => Some(self.print(&preprocessed)),
             Goal::Dependencies => None,
             _ if preprocessed.is_truncated => None,
             Goal::Object if language == Language::Header => Some(
                 precompiled::contents(source)
                     .map_err(|cause| Error::file("precompile", source, cause))?,
             ),
-            _ => self.compile(std::mem::take(&mut preprocessed.tokens))?,
+            _ => self.compile(source, std::mem::take(&mut preprocessed.tokens))?,
         };
         self.show_diagnostics()?;
         if invocation.depfile.is_wanted {
             depfile::write(invocation, source, &preprocessed.dependencies)?;
         }
         Ok(contents)
+    }
+
+    fn print(&self, preprocessed: &preprocess::Output) -> Vec<u8> {
+        let invocation = self.compiler.invocation;
+        let has_markers =
+            !invocation.omit_line_markers && invocation.macro_listing != MacroListing::Only;
+        let dialect = invocation.options.dialect;
+        Printer::new(&self.names, &self.sources, dialect, has_markers).print(preprocessed)
     }
 
     fn preprocess(&mut self, source: &Path, language: Language) -> Result<preprocess::Output> {
@@ -169,7 +159,7 @@ impl Translation<'_> {
             text: text.map_err(|cause| Error::file("read", path, cause))?,
             is_preprocessed: language == Language::PreprocessedC,
         };
-        let purpose = match invocation.goal {
+        let purpose = match self.goal {
             Goal::Dependencies | Goal::Preprocessed => Purpose::Print(invocation.macro_listing),
             _ => Purpose::Compile,
         };
@@ -183,7 +173,7 @@ impl Translation<'_> {
         ))
     }
 
-    fn compile(&mut self, tokens: Vec<Token>) -> Result<Option<Vec<u8>>> {
+    fn compile(&mut self, source: &Path, tokens: Vec<Token>) -> Result<Option<Vec<u8>>> {
         let invocation = self.compiler.invocation;
         let options = &invocation.options;
         let (names, sources) = (&mut self.names, &self.sources);
@@ -215,24 +205,38 @@ impl Translation<'_> {
             let mut object = compiler.new_object(input)?;
             let records =
                 lower::offload::lower_for_device(input, &regions, &mut object, diagnostics);
-            device = compiler.finish(object, input, &records, diagnostics)?;
+            device = finish(object, input, &records, diagnostics);
         }
-        if let Some(device) = &device {
-            object.add_metadata(container::SECTION, container::pack(&device.bytes));
+        if let Some(device) = &device
+            && let Some(code) = assembly::complete(
+                device.bytes.clone(),
+                &unit.assembly,
+                invocation,
+                diagnostics,
+            )?
+        {
+            object.add_metadata(container::SECTION, container::pack(&code));
         }
-        let Some(host) = compiler.finish(object, input, &records, diagnostics)? else {
+        let Some(host) = finish(object, input, &records, diagnostics) else {
             return Ok(None);
         };
         if options.opt_info {
             self.report_remarks(&host.remarks);
         }
-        Ok(Some(match (invocation.goal, device) {
+        match (self.goal, device) {
             (Goal::Clif, Some(device)) => {
-                format!("{}\n; For the device:\n\n{}", host.listing, device.listing).into_bytes()
+                let both = format!("{}\n; For the device:\n\n{}", host.listing, device.listing);
+                Ok(Some(both.into_bytes()))
             }
-            (Goal::Clif, None) => host.listing.into_bytes(),
-            _ => host.bytes,
-        }))
+            (Goal::Clif, None) => Ok(Some(host.listing.into_bytes())),
+            _ => assembly::result(
+                source,
+                host.bytes,
+                &unit.assembly,
+                invocation,
+                &mut self.diagnostics,
+            ),
+        }
     }
 
     /// Reports what became of each loop, in the order of the source, once for all its copies.
@@ -285,6 +289,22 @@ impl Translation<'_> {
             false => Ok(()),
         }
     }
+}
+
+/// Compiles the functions of a lowered unit and writes its object, unless there are errors.
+fn finish(
+    object: ObjectFile,
+    input: lower::Input,
+    records: &Records,
+    diagnostics: &mut Diagnostics,
+) -> Option<Finished> {
+    if diagnostics.has_errors() {
+        return None;
+    }
+    let written = write_object(object, input, records);
+    written
+        .map_err(|error| diagnostics.push(locate(&error, records)))
+        .ok()
 }
 
 fn write_object(

@@ -6,6 +6,7 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use super::depfile::DepfileOptions;
+use super::output;
 use super::query::Query;
 use crate::diagnostic::{Style, WarningOptions};
 use crate::options::Options;
@@ -22,6 +23,8 @@ pub enum Goal {
     Check,
     /// `--emit=clif`.
     Clif,
+    /// `-S`.
+    Assembly,
     /// `-c`.
     Object,
     #[default]
@@ -53,6 +56,13 @@ pub enum Input {
     LinkerOption(OsString),
 }
 
+/// Where `-save-temps` leaves its files.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SavedTemporaries {
+    InCurrentDirectory,
+    BesideResult,
+}
+
 #[derive(Default)]
 pub struct Invocation {
     pub goal: Goal,
@@ -60,6 +70,7 @@ pub struct Invocation {
     pub query: Option<Query>,
     pub inputs: Vec<Input>,
     pub output: Option<PathBuf>,
+    pub saved_temporaries: Option<SavedTemporaries>,
     pub options: Options,
 
     /// `-P`.
@@ -110,8 +121,23 @@ impl Invocation {
                 source.with_added_extension(precompiled::EXTENSION)
             }
             (None, Goal::Object) => renamed(source, "o"),
+            (None, Goal::Assembly) => renamed(source, "s"),
             (None, _) => "-".into(),
         }
+    }
+
+    /// Where `-save-temps` puts the form of `source` that has this extension.
+    pub fn saved_temporary(&self, source: &Path, extension: &str) -> Option<PathBuf> {
+        let name = renamed(source, extension);
+        let path = match (self.saved_temporaries?, &self.output, self.goal) {
+            (_, _, goal) if goal < Goal::Assembly => return None,
+            (SavedTemporaries::BesideResult, Some(result), Goal::Link) => {
+                result.with_file_name(name)
+            }
+            (SavedTemporaries::BesideResult, Some(result), _) => result.with_extension(extension),
+            _ => name,
+        };
+        (!output::is_same_file(source, &path)).then_some(path)
     }
 
     /// Where the result of linking goes.

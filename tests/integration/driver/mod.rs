@@ -3,6 +3,7 @@
 mod depfiles;
 mod inputs;
 mod linking;
+mod listings;
 mod messages;
 mod options;
 mod outputs;

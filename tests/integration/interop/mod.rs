@@ -3,6 +3,8 @@
 //! Each compiler builds one half from the same source. Each half opens teams and calls into the
 //! other from inside them, so one program tries both directions.
 
+mod gnu_programs;
+
 use forklift_tests::{Result, Run, Sandbox, clang};
 
 fn halves_agree(flags: &[&str]) -> Result<()> {

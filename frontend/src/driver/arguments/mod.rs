@@ -15,7 +15,7 @@ use std::path::PathBuf;
 pub use self::features::is_tuning_option;
 use self::language::{dialect, language_named, language_of};
 use super::depfile::RuleTarget;
-use super::invocation::{Goal, Input, Invocation, Language};
+use super::invocation::{Goal, Input, Invocation, Language, SavedTemporaries};
 use super::query::Query;
 use super::{Error, Result, link};
 use crate::diagnostic::nearest;
@@ -169,6 +169,13 @@ impl Parser<'_> {
         let mut goal = Goal::Link;
         match option {
             "-c" => goal = Goal::Object,
+            "-S" => goal = Goal::Assembly,
+            "-save-temps" | "--save-temps" | "-save-temps=cwd" => {
+                invocation.saved_temporaries = Some(SavedTemporaries::InCurrentDirectory);
+            }
+            "-save-temps=obj" => {
+                invocation.saved_temporaries = Some(SavedTemporaries::BesideResult)
+            }
             "-E" => goal = Goal::Preprocessed,
             "-fsyntax-only" => goal = Goal::Check,
             "-M" | "-MM" | "-MD" | "-MMD" => {
@@ -254,12 +261,6 @@ impl Parser<'_> {
             },
             [_, b'f', ..] => self.feature(option)?,
             [_, b'm', ..] => self.machine_options.push(option.to_owned()),
-            b"-S" => {
-                return Err(refused(
-                    option,
-                    "forkcc writes no assembly; try --emit=clif",
-                ));
-            }
             b"-p" | b"-pg" | b"--coverage" => return Err(refused(option, features::NO_PROBES)),
             b"-C" | b"-CC" | b"-traditional" | b"-traditional-cpp" | b"-I-" => {
                 return Err(refused(option, "the preprocessor has no such mode"));

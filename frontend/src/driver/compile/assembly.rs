@@ -6,12 +6,13 @@
 use std::path::Path;
 
 use cranelift_object::object::{Object, ObjectSymbol};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::disassembly;
 use super::listing::{self, Elf};
 use crate::ast::Assembly;
 use crate::diagnostic::{Diagnostic, Diagnostics};
-use crate::driver::invocation::Invocation;
+use crate::driver::invocation::{Goal, Invocation};
 use crate::driver::{Error, Result, link, output};
 use crate::source::Loc;
 
@@ -19,11 +20,11 @@ use crate::source::Loc;
 const SOURCE: &str = "forkcc-unit.s";
 
 /// The parts of a unit's assembly language that its object needs.
-pub struct Pieces<'a>(Vec<(&'a [u8], Loc)>);
+struct Pieces<'a>(Vec<(&'a [u8], Loc)>);
 
 impl<'a> Pieces<'a> {
     /// Reports the statements that are needed and cannot be compiled.
-    pub fn needed_by(object: &Elf, assembly: &'a Assembly, diagnostics: &mut Diagnostics) -> Self {
+    fn needed_by(object: &Elf, assembly: &'a Assembly, diagnostics: &mut Diagnostics) -> Self {
         let imports = object.symbols().filter(ObjectSymbol::is_undefined);
         let imports: FxHashSet<_> = imports.filter_map(|it| it.name().ok()).collect();
         let at_file_scope = assembly.at_file_scope.iter();
@@ -39,7 +40,7 @@ impl<'a> Pieces<'a> {
     }
 
     /// Appends the pieces to a listing. Gives the number of each one's first line.
-    pub fn append_to(&self, text: &mut Vec<u8>) -> Vec<(usize, Loc)> {
+    fn append_to(&self, text: &mut Vec<u8>) -> Vec<(usize, Loc)> {
         let count = |text: &[u8]| memchr::memchr_iter(b'\n', text).count();
         text.extend(b"\n\t.text\n");
         let mut line = 1 + count(text);
@@ -52,6 +53,43 @@ impl<'a> Pieces<'a> {
         };
         self.0.iter().map(append).collect()
     }
+}
+
+/// The listing or the completed object, as the goal says. It also serves `-save-temps`.
+pub fn result(
+    source: &Path,
+    object: Vec<u8>,
+    assembly: &Assembly,
+    invocation: &Invocation,
+    diagnostics: &mut Diagnostics,
+) -> Result<Option<Vec<u8>>> {
+    if invocation.goal == Goal::Assembly {
+        return readable(&object, assembly, invocation, diagnostics).map(Some);
+    }
+    if let Some(path) = invocation.saved_temporary(source, "s") {
+        let listing = readable(&object, assembly, invocation, &mut Diagnostics::default())?;
+        output::write(&path, &listing)?;
+    }
+    let object = complete(object, assembly, invocation, diagnostics)?;
+    let saved = invocation.saved_temporary(source, "o");
+    if let (Goal::Link, Some(path), Some(object)) = (invocation.goal, saved, &object) {
+        output::write(&path, object)?;
+    }
+    Ok(object)
+}
+
+/// What `-S` writes for `object` and the unit's assembly language, which is not checked: some
+/// programs use it only to pass constants to a script.
+fn readable(
+    object: &[u8],
+    assembly: &Assembly,
+    invocation: &Invocation,
+    diagnostics: &mut Diagnostics,
+) -> Result<Vec<u8>> {
+    let object = listing::parse(object)?;
+    let mut text = listing::of(&object, &disassembly::of(&object, invocation)?)?;
+    Pieces::needed_by(&object, assembly, diagnostics).append_to(&mut text);
+    Ok(text)
 }
 
 /// Gives `object` with the unit's assembly language in it, unless there are errors.
@@ -72,7 +110,7 @@ pub fn complete(
     if pieces.0.is_empty() {
         return Ok(Some(object));
     }
-    let mut text = listing::of(&parsed)?;
+    let mut text = listing::of(&parsed, &FxHashMap::default())?;
     let starts = pieces.append_to(&mut text);
     let (assembled, messages) = assemble(&text, invocation)?;
     let located = messages.lines().filter_map(|it| locate(it, &starts));
@@ -100,10 +138,21 @@ pub fn assemble(text: &[u8], invocation: &Invocation) -> Result<(Option<Vec<u8>>
     Ok((std::fs::read(object).ok(), messages))
 }
 
+/// The number of the line that one of the assembler's messages is about.
+pub fn line_of(message: &str) -> Option<usize> {
+    message
+        .split_once(SOURCE)?
+        .1
+        .split(':')
+        .nth(1)?
+        .parse()
+        .ok()
+}
+
 /// Moves a message such as `unit.s:12: Error: text` to the `asm` that its line came from.
 fn locate(message: &str, starts: &[(usize, Loc)]) -> Option<Diagnostic> {
+    let line = line_of(message)?;
     let (_, rest) = message.split_once(SOURCE)?;
-    let line: usize = rest.split(':').nth(1)?.parse().ok()?;
     let (_, rest) = rest.split_once(": ")?;
     let (level, text) = rest.split_once(": ")?;
     let &(_, loc) = starts.iter().rfind(|start| start.0 <= line)?;

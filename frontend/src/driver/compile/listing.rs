@@ -7,14 +7,15 @@ use std::fmt::{Display, Write};
 use cranelift_object::object::read::elf::{ElfFile64, ElfSection64, ElfSymbol64, SectionHeader};
 use cranelift_object::object::{
     Architecture, LittleEndian, Object, ObjectSection, ObjectSymbol, RelocationFlags,
-    RelocationTarget, SectionIndex, SectionKind, SymbolIndex, elf,
+    RelocationTarget, SectionIndex, SectionKind, elf,
 };
 use rustc_hash::FxHashMap;
 
+use super::disassembly::{self, Code, Instruction};
 use crate::driver::{Error, Result};
 
 pub type Elf<'a> = ElfFile64<'a, LittleEndian>;
-type Section<'a, 'f> = ElfSection64<'a, 'f, LittleEndian>;
+pub type Section<'a, 'f> = ElfSection64<'a, 'f, LittleEndian>;
 type Symbol<'a, 'f> = ElfSymbol64<'a, 'f, LittleEndian>;
 
 macro_rules! named {
@@ -51,11 +52,20 @@ pub struct Relocation {
     pub kind: u32,
     /// As the listing spells it.
     pub symbol: String,
+    pub is_local: bool,
     pub addend: i64,
 }
 
 impl Relocation {
-    pub fn target(&self) -> String {
+    /// As it is written at the offset `here`.
+    fn directive(&self, here: u64) -> Result<String> {
+        let known = RELOCATIONS.iter().find(|it| it.0 == self.kind);
+        let unknown = || unreadable(format!("a relocation has type {}", self.kind));
+        let (name, distance) = (known.ok_or_else(unknown)?.1, self.offset - here);
+        Ok(format!(".reloc .+{distance}, {name}, {}", self.target()))
+    }
+
+    fn target(&self) -> String {
         match self.addend {
             0 => self.symbol.clone(),
             addend => format!("{}{addend:+}", self.symbol),
@@ -71,7 +81,8 @@ fn unreadable(cause: impl Display) -> Error {
     format!("cannot write the object as assembly language: {cause}").into()
 }
 
-pub fn of(object: &Elf) -> Result<Vec<u8>> {
+/// The code of a section that is missing from `code` is written as its bytes.
+pub fn of(object: &Elf, code: &FxHashMap<SectionIndex, Code>) -> Result<Vec<u8>> {
     let mut listing = Listing {
         object,
         text: String::new(),
@@ -88,10 +99,8 @@ pub fn of(object: &Elf) -> Result<Vec<u8>> {
     }
     for section in object.sections() {
         if listing.open(&section)? {
-            listing.contents(
-                &section,
-                defined.remove(&section.index()).unwrap_or_default(),
-            )?;
+            let symbols = defined.remove(&section.index()).unwrap_or_default();
+            listing.contents(&section, symbols, code.get(&section.index()))?;
         }
     }
     Ok(listing.text.into())
@@ -177,23 +186,43 @@ impl<'a> Listing<'a, '_> {
         Ok(true)
     }
 
-    fn contents(&mut self, section: &Section, mut symbols: Vec<Symbol>) -> Result {
+    fn contents(
+        &mut self,
+        section: &Section,
+        mut symbols: Vec<Symbol>,
+        code: Option<&Code>,
+    ) -> Result {
         symbols.sort_by_key(Symbol::address);
-        let relocations = self.relocations(section)?;
+        let relocations = relocations(self.object, section)?;
         let (mut symbols, mut relocations) = (&symbols[..], &relocations[..]);
         let bytes = section.data().map_err(unreadable)?;
         let is_code = section.kind() == SectionKind::Text;
         let has_words = is_code && self.object.architecture() == Architecture::Aarch64;
-        let mut at = 0;
+        // Only padding lies between the end of one function and the next.
+        let (mut at, mut padding) = (0, 0);
         loop {
             while let Some((symbol, rest)) = symbols.split_first().filter(|it| it.0.address() <= at)
             {
+                self.text.push('\n');
                 self.declare(symbol);
+                padding = padding.max(at + symbol.size());
                 self.label(spelling(symbol));
                 symbols = rest;
             }
             if at >= section.size() {
                 return Ok(());
+            }
+            if code.is_some_and(|it| it.targets.contains(&at)) {
+                self.label(disassembly::label(section.index(), at));
+            }
+            let instruction = code.and_then(|it| it.instructions.get(&at));
+            if let Some(instruction) = instruction.filter(|it| at + it.length <= padding) {
+                let end = at + instruction.length;
+                let (own, rest) =
+                    relocations.split_at(relocations.partition_point(|it| it.offset < end));
+                self.instruction(instruction, at, &bytes[at as usize..end as usize], own)?;
+                (at, relocations) = (end, rest);
+                continue;
             }
             if let [first, rest @ ..] = relocations
                 && first.offset <= at
@@ -204,6 +233,8 @@ impl<'a> Listing<'a, '_> {
             }
             let next = symbols.first().map_or(section.size(), Symbol::address);
             let end = relocations.first().map_or(next, |it| it.offset.min(next));
+            let target = code.and_then(|it| it.targets.range(at + 1..end.max(at + 1)).next());
+            let end = target.copied().unwrap_or(end);
             match bytes.get(at as usize..end as usize) {
                 // Tools would take anything else for data.
                 Some(code) if has_words && code.len() % 4 == 0 => self.words(code),
@@ -214,33 +245,35 @@ impl<'a> Listing<'a, '_> {
         }
     }
 
-    fn relocations(&self, section: &Section) -> Result<Vec<Relocation>> {
-        let mut relocations = Vec::new();
-        for (offset, entry) in section.relocations() {
-            let (RelocationTarget::Symbol(index), RelocationFlags::Elf { r_type }) =
-                (entry.target(), entry.flags())
-            else {
-                return Err(unreadable("a relocation has no symbol"));
-            };
-            relocations.push(Relocation {
-                offset,
-                kind: r_type,
-                symbol: self.spelling_of(index)?,
-                addend: entry.addend(),
-            });
+    fn instruction(
+        &mut self,
+        instruction: &Instruction,
+        offset: u64,
+        bytes: &[u8],
+        relocations: &[Relocation],
+    ) -> Result {
+        let text = &instruction.text;
+        if instruction.is_exact {
+            self.line(text);
+            return Ok(());
         }
-        relocations.sort_by_key(|it| it.offset);
-        Ok(relocations)
-    }
-
-    fn spelling_of(&self, index: SymbolIndex) -> Result<String> {
-        let symbol = self.object.symbol_by_index(index).map_err(unreadable)?;
-        Ok(
-            match (symbol.elf_symbol().st_type(), symbol.section_index()) {
-                (elf::STT_SECTION, Some(section)) => section_label(section),
-                _ => spelling(&symbol),
-            },
-        )
+        for relocation in relocations {
+            self.line(relocation.directive(offset)?);
+        }
+        let text = text.replace('\t', " ");
+        match (self.object.architecture(), bytes.try_into()) {
+            (Architecture::Aarch64, Ok(word)) => {
+                self.line(format!(
+                    ".inst\t{:#010x}\t// {text}",
+                    u32::from_le_bytes(word)
+                ));
+            }
+            _ => {
+                let bytes: Vec<_> = bytes.iter().map(|byte| format!("{byte:#04x}")).collect();
+                self.line(format!(".byte\t{}\t/* {text} */", bytes.join(",")));
+            }
+        }
+        Ok(())
     }
 
     /// Writes a relocation, and gives the number of bytes that this has covered.
@@ -249,10 +282,7 @@ impl<'a> Listing<'a, '_> {
             self.line(format!(".quad {}", relocation.target()));
             return Ok(8);
         }
-        let known = RELOCATIONS.iter().find(|it| it.0 == relocation.kind);
-        let unknown = || unreadable(format!("a relocation has type {}", relocation.kind));
-        let (_, name) = known.ok_or_else(unknown)?;
-        self.line(format!(".reloc ., {name}, {}", relocation.target()));
+        self.line(relocation.directive(relocation.offset)?);
         Ok(0)
     }
 
@@ -270,6 +300,34 @@ impl<'a> Listing<'a, '_> {
         for chunk in data.chunks(PER_LINE) {
             self.line(format!(".ascii {}", quoted(chunk)));
         }
+    }
+}
+
+pub fn relocations(object: &Elf, section: &Section) -> Result<Vec<Relocation>> {
+    let mut relocations = Vec::new();
+    for (offset, entry) in section.relocations() {
+        let (RelocationTarget::Symbol(index), RelocationFlags::Elf { r_type }) =
+            (entry.target(), entry.flags())
+        else {
+            return Err(unreadable("a relocation has no symbol"));
+        };
+        let symbol = object.symbol_by_index(index).map_err(unreadable)?;
+        relocations.push(Relocation {
+            offset,
+            kind: r_type,
+            symbol: spelling_in_relocation(&symbol),
+            is_local: symbol.is_local(),
+            addend: entry.addend(),
+        });
+    }
+    relocations.sort_by_key(|it| it.offset);
+    Ok(relocations)
+}
+
+fn spelling_in_relocation(symbol: &Symbol) -> String {
+    match (symbol.elf_symbol().st_type(), symbol.section_index()) {
+        (elf::STT_SECTION, Some(section)) => section_label(section),
+        _ => spelling(symbol),
     }
 }
 

@@ -36,6 +36,7 @@ pub fn assemble(
     }
     command.arg(match invocation.goal {
         Goal::Object | Goal::Link => "-c",
+        Goal::Assembly => "-S",
         Goal::Check => "-fsyntax-only",
         Goal::Preprocessed | Goal::Dependencies => "-E",
         Goal::Clif => {

@@ -1,5 +1,6 @@
 //! Linking and assembling, which the system's `cc` does.
 
+mod advice;
 mod assemble;
 mod library;
 
@@ -7,13 +8,14 @@ use std::env;
 use std::ffi::OsString;
 use std::io::ErrorKind;
 use std::path::Path;
-use std::process::Command;
+use std::process::{Child, Command, Stdio};
 
 pub use self::assemble::assemble;
 pub use self::library::Library;
 use super::arguments::response;
 use super::invocation::Invocation;
 use super::{Error, Result, offload, output, write_error_stream};
+use crate::diagnostic::Level;
 use crate::target::Target;
 
 /// Set for `cc`, so that forkcc notices if it has been installed under that name.
@@ -71,10 +73,14 @@ impl<'a> Linker<'a> {
     }
 
     pub fn link(&self, program: &Path) -> Result {
-        if self.has_image {
-            return self.link_with_image(program);
+        match self.has_image {
+            true => self.link_with_image(program)?,
+            false => run(self.command(&[], program)?, self.invocation)?,
         }
-        run(self.command(&[], program)?, self.invocation)
+        if let Some(warning) = advice::for_two_runtimes(self, program) {
+            self.invocation.say(Level::Warning, &warning);
+        }
+        Ok(())
     }
 
     /// The command that links the inputs, then `extra`, then the runtime.
@@ -133,7 +139,7 @@ pub fn cc(invocation: &Invocation) -> Result<Command> {
     Ok(command)
 }
 
-/// Runs a command that [`cc`] began. It prints its own errors.
+/// Runs a command that [`cc`] began. Its messages are passed on, with any advice.
 pub fn run(mut command: Command, invocation: &Invocation) -> Result {
     let program = command.get_program().to_string_lossy().into_owned();
     if invocation.verbose {
@@ -144,9 +150,16 @@ pub fn run(mut command: Command, invocation: &Invocation) -> Result {
         let words = shlex::try_join(words.iter().map(|word| &**word)).unwrap_or_default();
         write_error_stream(&format!("Running: {program} {words}\n"));
     }
-    match command.status() {
+    let outcome = (command.stderr(Stdio::piped()).spawn()).and_then(Child::wait_with_output);
+    let said = outcome.as_ref().map_or(&[][..], |it| &it.stderr);
+    let said = String::from_utf8_lossy(said).into_owned();
+    write_error_stream(&said);
+    match outcome.map(|it| it.status) {
         Ok(status) if status.success() => Ok(()),
-        Ok(status) if status.code().is_some() => Err(Error::Reported),
+        Ok(status) if status.code().is_some() => {
+            let advice = advice::for_failure(&said, invocation);
+            Err(advice.map_or(Error::Reported, |it| it.to_owned().into()))
+        }
         Ok(status) => Err(format!("'{program}' was ended by {status}").into()),
         Err(cause) if cause.kind() == ErrorKind::NotFound => {
             let package = match invocation.options.target() {
