@@ -1,6 +1,6 @@
 //! Copying and clearing objects in memory.
 
-use cranelift_codegen::ir::types::{I8, I8X16};
+use cranelift_codegen::ir::types::{I8, I8X16, I64X2};
 use cranelift_codegen::ir::{InstBuilder, Type};
 use cranelift_module::Module;
 use forklift_codegen::Access;
@@ -80,7 +80,13 @@ impl FunctionLowerer<'_, '_> {
             };
             return Some(scalars.iter().map(step).collect());
         }
-        Some(chunks(0, size).collect())
+        // What is so aligned holds wide vectors, as a rule, which the optimiser should see as such.
+        let holds_vectors = self.types.align_of(ty) >= 32 || self.types.is_vector(ty);
+        let retype = |step: Step| match step.ty {
+            I8X16 if holds_vectors => Step { ty: I64X2, ..step },
+            _ => step,
+        };
+        Some(chunks(0, size).map(retype).collect())
     }
 
     fn step_access(&self, step: &Step, object: Address, ty: TypeId) -> Access {

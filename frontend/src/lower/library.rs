@@ -9,6 +9,7 @@ use super::call::Argument;
 use super::{FunctionLowerer, Operand, Repr, UnitLowerer};
 use crate::ast::{FunctionFlags, FunctionId, Linkage};
 use crate::rules::Rules;
+use crate::target::Target;
 use crate::types::TypeId;
 
 /// The functions of `<math.h>` that may set `errno`, and have no other effect.
@@ -87,6 +88,10 @@ impl FunctionLowerer<'_, '_> {
             _ => None,
         };
         let (x, y) = match arguments {
+            [x, y, z] => {
+                let operands = [operand(x)?, operand(y)?, operand(z)?];
+                return self.expand_fma(function, ty, operands);
+            }
             [x] => (operand(x)?, None),
             [x, y] => (operand(x)?, Some(operand(y)?)),
             _ => return None,
@@ -109,6 +114,20 @@ impl FunctionLowerer<'_, '_> {
             (Expansion::Max, Some(y)) => self.pick_number(x, y, [y, x]),
             _ => return None,
         }))
+    }
+
+    fn expand_fma(
+        &mut self,
+        function: FunctionId,
+        ty: Type,
+        [x, y, z]: [Value; 3],
+    ) -> Option<Operand> {
+        let is_fma = matches!(
+            (self.parent.library_name(function)?, ty),
+            ("fma", F64) | ("fmaf", F32)
+        );
+        let has_instruction = self.parent.target == Target::Aarch64 || self.extensions.has("fma");
+        (is_fma && has_instruction).then(|| Operand::Scalar(self.builder.ins().fma(x, y, z)))
     }
 
     /// `x` if `a < b` or if `y` is a NaN, and otherwise `y`. Unlike C's, Cranelift's `fmin` and

@@ -58,7 +58,8 @@ fn a_listing_assembles_to_an_equivalent_object() -> Result<()> {
             let count = |word| listing.lines().filter(|it| it.starts_with(word)).count();
             assert!(count("main:") == 1 && count("\t.globl main") == 1 && count("\tret") > 2);
             let unspelt = listing.lines().filter(|it| !it.contains(":got"));
-            let unspelt = unspelt.filter(|it| it.starts_with("\t.byte") || it.starts_with("\t.inst"));
+            let unspelt =
+                unspelt.filter(|it| it.starts_with("\t.byte") || it.starts_with("\t.inst"));
             assert!(unspelt.count() < listing.lines().count() / 10);
         }
     }

@@ -90,8 +90,13 @@ fn qualifying_slots(graph: &Graph, flow: &Flow) -> Vec<Vec<Use>> {
         }
         let address = graph[id].args[0];
         let (base, start) = graph.split_offset(address);
-        if let Op::Slot(slot) = graph[base].op {
+        let rounded = rounded_up(graph, base);
+        if let Op::Slot(slot) = graph[rounded.map_or(base, |[_, start]| start)].op {
             let counts = unexplained.get_or_insert_with(|| graph.use_counts(&flow.order));
+            // Offsets from a rounded address cannot be related to any other use of the slot.
+            if rounded.is_some_and(|steps| steps.iter().any(|&step| counts[step] != 1)) {
+                continue;
+            }
             counts[address] -= 1;
             if address != base && counts[address] == 0 {
                 counts[base] -= 1;
@@ -112,6 +117,12 @@ fn qualifying_slots(graph: &Graph, flow: &Flow) -> Vec<Vec<Use>> {
         .iter()
         .map(|&(slot, _)| std::mem::take(&mut slots[slot]))
         .collect()
+}
+
+/// The sum and `x` of `(x + c) & mask`, by which a slot gets more alignment than the stack has.
+fn rounded_up(graph: &Graph, address: Id) -> Option<[Id; 2]> {
+    let (sum, _) = graph.as_binary_imm(Opcode::Band, address)?;
+    Some([sum, graph.as_binary_imm(Opcode::Iadd, sum)?.0])
 }
 
 /// The type of a variable that can stand for all these accesses.

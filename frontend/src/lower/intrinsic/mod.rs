@@ -5,7 +5,7 @@
 mod evaluate;
 mod term;
 
-use cranelift_codegen::ir::types::{I8X16, I64, I64X2};
+use cranelift_codegen::ir::types::{I64, I64X2};
 use cranelift_codegen::ir::{InstBuilder, Value};
 use forklift_codegen::Access;
 use smallvec::SmallVec;
@@ -98,7 +98,6 @@ fn problem(
     }
 }
 
-/// Vectors in memory are read and written as [`FunctionLowerer::copy`] does it, in one type.
 fn operand(lowerer: &mut FunctionLowerer, expr: ExprId, kind: Kind) -> Term {
     if let (Kind::Immediate { bits }, Some(value)) = (kind, lowerer.unit.int_value(expr)) {
         let is_signed_byte = bits == 8 && (-128..0).contains(&value);
@@ -110,7 +109,7 @@ fn operand(lowerer: &mut FunctionLowerer, expr: ExprId, kind: Kind) -> Term {
             Term::Value(lowerer.builder.ins().insertlane(zero, bits, 0))
         }
         (Operand::Memory(address), _) => Term::Halves([0, 16].map(|offset| {
-            let half = lowerer.read(I8X16, address.plus(offset), Access::ANY);
+            let half = lowerer.read(I64X2, address.plus(offset), Access::ANY);
             lowerer.bitcast(half, kind.clif_type())
         })),
         (value, _) => Term::Value(value.scalar()),
@@ -131,7 +130,7 @@ fn result(lowerer: &mut FunctionLowerer, results: &[Value], kind: Kind, ty: Type
         _ => {
             let address = lowerer.new_storage(32, Target::MAX_ALIGN);
             for (offset, &half) in [0, 16].into_iter().zip(results) {
-                let half = lowerer.bitcast(half, I8X16);
+                let half = lowerer.bitcast(half, I64X2);
                 lowerer.write(half, address.plus(offset), Access::ANY);
             }
             Operand::Memory(address)
