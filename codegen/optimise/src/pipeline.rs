@@ -193,20 +193,25 @@ impl Pipeline {
     fn add_stages(&mut self) {
         let passes = self.passes;
         self.apply(SPLIT_COLD, split_cold::run);
-        if passes.contains(Pass::StripMine) && strip_mine::is_needed(&self.graph) {
+        if self.is_on(STRIP_MINE) && strip_mine::is_needed(&self.graph) {
             self.apply(LCSSA, lcssa::run);
             self.apply(STRIP_MINE, strip_mine::run);
             self.hoist();
         }
         self.apply(CARRY, carry::run);
-        self.apply(LCSSA, lcssa::run);
-        self.report(STAGES, |graph| loops::add_stages(graph, passes));
+        if self.is_on(STAGES) {
+            self.apply(LCSSA, lcssa::run);
+            self.report(STAGES, |graph| loops::add_stages(graph, passes));
+        }
+    }
+
+    fn is_on(&self, step: Step) -> bool {
+        step.passes.is_empty() || step.passes.iter().any(|&pass| self.passes.contains(pass))
     }
 
     /// Runs a step unless it is switched off.
     fn apply<T: Default>(&mut self, step: Step, run: impl FnOnce(&mut Graph) -> T) -> T {
-        let is_on = |&pass: &Pass| self.passes.contains(pass);
-        if !step.passes.is_empty() && !step.passes.iter().any(is_on) {
+        if !self.is_on(step) {
             return T::default();
         }
         let missing = step.needs - self.form;
