@@ -2,6 +2,7 @@
 //! further one would cost a link.
 
 mod abi;
+mod aliasing;
 mod array_loops;
 mod build_systems;
 mod cranelifts;

@@ -49,3 +49,27 @@ fn each_loop_is_explained_at_its_line() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn an_inlined_loop_keeps_its_promises() -> Result<()> {
+    let sandbox = Sandbox::new()?;
+    let source = r#"
+static void distinct(double *restrict a, double *b, int n) { for (int i = 0; i < n; i++) a[i] += b[i]; }
+static void independent(double *a, double *b, int n) { _Pragma("omp simd") for (int i = 0; i < n; i++) a[i] += b[i]; }
+void f(double **rows, int n) {
+  for (int row = 1; row < n; row++) distinct(rows[row], rows[row - 1], n), distinct(rows[0], rows[row], n);
+  independent(rows[0], rows[1], n);
+}"#;
+    sandbox.write("loops.c", source)?;
+    let mut forkcc = sandbox.forkcc();
+    forkcc.args(["-O2", "-fopenmp", "-fopt-info", "--emit=clif", "loops.c"]);
+    let outcome = forkcc.args(["-o", "-"]).run()?.success()?;
+    assert!(!outcome.stdout.contains("%distinct") && !outcome.stdout.contains("%independent"));
+    for start in ["loops.c:2:", "loops.c:3:"] {
+        let mut remarks = outcome.stderr.lines();
+        let is_vectorised = |it: &str| it.starts_with(start) && it.contains("loop vectorised");
+        assert!(remarks.any(is_vectorised), "{}", outcome.stderr);
+    }
+    assert!(!outcome.stderr.contains("check"), "{}", outcome.stderr);
+    Ok(())
+}

@@ -21,8 +21,8 @@ use std::{env, fs};
 use cranelift_codegen::ir::{Block, Value};
 use cranelift_codegen::{isa, settings};
 use cranelift_module::Module;
-use forklift_optimise::{Pass, Passes};
 use forklift_optimise::{Access, Assume, Hints, Pointer};
+use forklift_optimise::{Pass, Passes};
 
 use crate::Result;
 use crate::program::{Program, apart};

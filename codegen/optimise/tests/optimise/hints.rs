@@ -1,8 +1,8 @@
 //! What hints allow, and what happens without them.
 
 use cranelift_codegen::ir::{Block, Opcode, Value};
-use forklift_optimise::{Pass, Passes, Remark};
 use forklift_optimise::{Hints, Pointer, Unroll};
+use forklift_optimise::{Pass, Passes, Remark};
 
 use crate::Result;
 use crate::program::{Compiled, Program, apart};

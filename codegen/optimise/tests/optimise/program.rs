@@ -6,8 +6,8 @@ use std::mem;
 use cranelift_codegen::ir::{Function, Opcode, TrapCode};
 use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::{FuncId, Linkage, Module, default_libcall_names};
-use forklift_optimise::{Optimiser, Pass, Passes, Remark};
 use forklift_optimise::{Callee, Definition, Hints, SymbolHints};
+use forklift_optimise::{Optimiser, Pass, Passes, Remark};
 
 use crate::Result;
 use crate::machine::{Code, MEMORY, Memory};
