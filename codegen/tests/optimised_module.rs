@@ -196,3 +196,19 @@ fn mistakes_get_the_usual_errors() -> Result {
     }
     Ok(())
 }
+
+#[cfg(cranelift_since = "138")]
+#[test]
+fn volatile_loads_are_not_merged() -> Result {
+    for (is_volatile, expected) in [(false, 1), (true, 2)] {
+        let module = &mut jit("speed")?;
+        let flags = MemFlagsData::trusted().with_volatile(is_volatile);
+        let (id, mut context) = build(module, "twice", Linkage::Local, |_, builder, address| {
+            let [first, second] = [(); 2].map(|()| builder.ins().load(I64, flags, address, 0));
+            builder.ins().iadd(first, second)
+        })?;
+        module.define_function(id, &mut context)?;
+        assert_eq!(context.func.to_string().matches("load").count(), expected);
+    }
+    Ok(())
+}

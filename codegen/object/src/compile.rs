@@ -12,7 +12,7 @@ use cranelift_codegen::{CodegenError, Context, verify_function};
 use cranelift_module::{FuncId, ModuleDeclarations, ModuleReloc};
 
 use super::block_order::follow_layout;
-use super::debug::{CodeMap, Numbering};
+use super::debug::{CodeMap, Numbering, Original};
 use super::landing_pads::{self, LandingPad};
 use super::{Error, Settings, stack_guard, wide_joins};
 use forklift_optimise::release::code_alignment;
@@ -150,6 +150,9 @@ impl Compiler {
 
     fn run(&self, mut definition: Definition, context: &mut Context) -> Result<Compiled, Failure> {
         let isa = &*self.isa_with(&definition.hints.features)?;
+        let hints = &definition.hints;
+        let is_remade = self.optimiser.is_some() && !hints.unoptimised && !hints.returns_twice;
+        let original = (self.debug && is_remade).then(|| Original::note(&mut definition.function));
         let remarks = match &self.optimiser {
             Some(optimiser) => optimiser.optimise_function(&mut definition, isa),
             None => Vec::new(),
@@ -169,7 +172,9 @@ impl Compiler {
         if self.optimiser.is_none() {
             follow_layout(&mut function);
         }
-        let numbering = self.debug.then(|| Numbering::apply(&mut function));
+        let numbering = self
+            .debug
+            .then(|| Numbering::apply(&mut function, original));
 
         context.clear();
         context.func = function;
@@ -193,7 +198,7 @@ impl Compiler {
                 .collect(),
             unwind,
             landing_pads: landing_pads::of(&compiled),
-            map: numbering.map_or_else(CodeMap::default, |numbering| numbering.map(&compiled)),
+            map: numbering.map_or_else(CodeMap::default, |numbering| numbering.map(&compiled, isa)),
         };
         Ok(Compiled {
             code: Box::new(code),

@@ -1,11 +1,16 @@
-//! Which machine code came from which CLIF instruction, and where the stack slots ended up.
+//! Which machine code came from which CLIF instruction, and where slots and values ended up.
 
 use std::ops::Range;
 
-use cranelift_codegen::CompiledCode;
 use cranelift_codegen::entity::{EntityRef, SecondaryMap};
-use cranelift_codegen::ir::{Function, Inst, RelSourceLoc, SourceLoc, StackSlot};
+use cranelift_codegen::gimli::Register;
+use cranelift_codegen::ir::{
+    Function, Inst, RelSourceLoc, SourceLoc, StackSlot, StackSlotKey, ValueLabel,
+};
+use cranelift_codegen::isa::TargetIsa;
+use cranelift_codegen::{CompiledCode, LabelValueLoc, ValueLocRange};
 use forklift_optimise::release::source_locations;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// On both targets, the frame pointer and the return address lie just below the caller's stack.
 const FRAME_RECORD_SIZE: i64 = 16;
@@ -18,41 +23,74 @@ pub(super) struct Run {
     pub location: SourceLoc,
 }
 
+/// What holds a value.
+#[derive(Clone, Copy)]
+pub(super) enum Holder {
+    Register(Register),
+    /// The memory at this offset from the canonical frame address.
+    Frame(i64),
+}
+
+type Holders = FxHashMap<ValueLabel, Vec<(Range<u32>, Holder)>>;
+
 #[derive(Clone, Default)]
 pub(crate) struct CodeMap {
     /// In order of address. Each lasts until the next.
     pub(super) runs: Vec<Run>,
+    /// The bytes of each run, in order of instruction.
+    pieces: Vec<(u32, Range<u32>)>,
     /// Offsets from the canonical frame address.
-    slots: Vec<i64>,
+    slots: SecondaryMap<StackSlot, Option<i64>>,
+    holders: Holders,
 }
 
 impl CodeMap {
     pub(super) fn slot_offset(&self, slot: StackSlot) -> Option<i64> {
-        self.slots.get(slot.index()).copied()
+        self.slots[slot]
     }
 
-    /// Where in `size` bytes of code each of the given ranges of instructions lies.
-    pub(super) fn code_of(&self, size: u32, ranges: &[Range<usize>]) -> Vec<Vec<Range<u32>>> {
-        let ends = self.runs.iter().skip(1).map(|run| run.start).chain([size]);
-        let mut runs: Vec<_> = self.runs.iter().zip(ends).collect();
-        runs.sort_by_key(|(run, _)| run.instruction);
-        let first_from = |at| runs.partition_point(|(run, _)| (run.instruction as usize) < at);
+    /// The parts of the code in which a labelled value is live.
+    pub(super) fn holders(&self, label: ValueLabel) -> &[(Range<u32>, Holder)] {
+        self.holders.get(&label).map_or(&[], Vec::as_slice)
+    }
 
-        let code_of = |range: &Range<usize>| {
-            let inside = runs.get(first_from(range.start)..first_from(range.end));
-            let inside = inside.unwrap_or_default().iter();
-            let mut code: Vec<_> = inside.map(|&(run, end)| run.start..end).collect();
-            code.sort_by_key(|piece| piece.start);
-            code.dedup_by(|next, joined| {
-                let adjacent = joined.end == next.start;
-                if adjacent {
-                    joined.end = next.end;
-                }
-                adjacent
-            });
-            code
-        };
-        ranges.iter().map(code_of).collect()
+    /// The parts of the code that came from `instructions`, in order. The prologue counts as the
+    /// first instruction.
+    pub(super) fn code_of(&self, instructions: &Range<usize>) -> Vec<Range<u32>> {
+        let first_from = |at| (self.pieces).partition_point(|piece| (piece.0 as usize) < at);
+        let inside =
+            (self.pieces).get(first_from(instructions.start)..first_from(instructions.end));
+        let inside = inside.unwrap_or_default().iter();
+        let mut code: Vec<_> = inside.map(|(_, bytes)| bytes.clone()).collect();
+        code.sort_by_key(|piece| piece.start);
+        code.dedup_by(|next, joined| {
+            let adjacent = joined.end == next.start;
+            if adjacent {
+                joined.end = next.end;
+            }
+            adjacent
+        });
+        code
+    }
+}
+
+/// What must be noted of a function before it is optimised, as descriptions refer to it so.
+pub(crate) struct Original {
+    /// The first instruction at each source location.
+    instructions: FxHashMap<SourceLoc, u32>,
+}
+
+impl Original {
+    /// Also gives each stack slot its own number as its key, which it keeps.
+    pub(crate) fn note(function: &mut Function) -> Self {
+        for (slot, data) in function.sized_stack_slots.iter_mut() {
+            data.key = Some(StackSlotKey::new(slot.as_u32().into()));
+        }
+        let numbers = (0..function.dfg.num_insts() as u32).rev();
+        let located = numbers.map(|number| (function.srcloc(Inst::from_u32(number)), number));
+        let located = located.filter(|(location, _)| !location.is_default());
+        let instructions = located.collect();
+        Self { instructions }
     }
 }
 
@@ -61,11 +99,12 @@ impl CodeMap {
 pub(crate) struct Numbering {
     base: SourceLoc,
     locations: SecondaryMap<Inst, RelSourceLoc>,
-    slot_count: usize,
+    /// If the optimiser has made the instructions anew.
+    original: Option<Original>,
 }
 
 impl Numbering {
-    pub(crate) fn apply(function: &mut Function) -> Self {
+    pub(crate) fn apply(function: &mut Function, original: Option<Original>) -> Self {
         let base = function.params.ensure_base_srcloc(SourceLoc::new(0));
         let locations = std::mem::take(&mut function.srclocs);
         for number in 0..function.dfg.num_insts() {
@@ -74,28 +113,86 @@ impl Numbering {
         Self {
             base,
             locations,
-            slot_count: function.sized_stack_slots.len(),
+            original,
         }
     }
 
-    pub(crate) fn map(self, code: &CompiledCode) -> CodeMap {
+    pub(crate) fn map(self, code: &CompiledCode, isa: &dyn TargetIsa) -> CodeMap {
+        let runs = self.runs(code);
+        CodeMap {
+            pieces: pieces(&runs, code.code_buffer().len() as u32),
+            runs,
+            slots: self.slots(code),
+            holders: holders(code, isa),
+        }
+    }
+
+    fn runs(&self, code: &CompiledCode) -> Vec<Run> {
+        let mut instruction = 0;
         let numbered = source_locations(code).filter(|(_, number)| !number.is_default());
         let runs = numbered.map(|(start, number)| {
-            let instruction = number.bits().wrapping_sub(self.base.bits());
+            let number = number.bits().wrapping_sub(self.base.bits());
+            let location = self.locations[Inst::from_u32(number)].expand(self.base);
+            instruction = match &self.original {
+                // Inlined code counts as part of what came before it.
+                Some(original) => *original.instructions.get(&location).unwrap_or(&instruction),
+                None => number,
+            };
             Run {
                 start,
                 instruction,
-                location: self.locations[Inst::from_u32(instruction)].expand(self.base),
+                location,
             }
         });
-        let slots = code.buffer.frame_layout().into_iter().flat_map(|frame| {
-            let bottom = -i64::from(frame.frame_to_fp_offset) - FRAME_RECORD_SIZE;
-            let slots = (0..self.slot_count).map(StackSlot::new);
-            slots.map(move |slot| bottom + i64::from(frame.stackslots[slot].offset))
-        });
-        CodeMap {
-            runs: runs.collect(),
-            slots: slots.collect(),
-        }
+        runs.collect()
     }
+
+    fn slots(&self, code: &CompiledCode) -> SecondaryMap<StackSlot, Option<i64>> {
+        let mut offsets = SecondaryMap::new();
+        let Some(frame) = code.buffer.frame_layout() else {
+            return offsets;
+        };
+        let bottom = -i64::from(frame.frame_to_fp_offset) - FRAME_RECORD_SIZE;
+        for (slot, placed) in frame.stackslots.iter() {
+            let slot = match self.original {
+                Some(_) => placed.key.map(|key| StackSlot::new(key.bits() as usize)),
+                None => Some(slot),
+            };
+            if let Some(slot) = slot {
+                offsets[slot] = Some(bottom + i64::from(placed.offset));
+            }
+        }
+        offsets
+    }
+}
+
+fn pieces(runs: &[Run], size: u32) -> Vec<(u32, Range<u32>)> {
+    let starts = runs.iter().map(|run| (run.instruction, run.start));
+    let ends = runs.iter().map(|run| run.start).chain([size]);
+    let pieces = [(0, 0)].into_iter().chain(starts).zip(ends);
+    let pieces = pieces.map(|((instruction, start), end)| (instruction, start..end));
+    let mut pieces: Vec<_> = pieces.filter(|(_, bytes)| !bytes.is_empty()).collect();
+    pieces.sort_by_key(|&(instruction, _)| instruction);
+    pieces
+}
+
+fn holders(code: &CompiledCode, isa: &dyn TargetIsa) -> Holders {
+    let returns: FxHashSet<u32> = code.buffer.call_sites().map(|call| call.ret_addr).collect();
+    let held = |range: &ValueLocRange| {
+        let (holder, end) = match range.loc {
+            LabelValueLoc::CFAOffset(offset) => (Holder::Frame(offset), range.end),
+            LabelValueLoc::Reg(register) => {
+                let register = Register(isa.map_regalloc_reg_to_dwarf(register).ok()?);
+                // A debugger looks at a caller just before its return address. By then the callee
+                // has overwritten the register of a value that was last used as an argument.
+                let is_lost = returns.contains(&range.end);
+                (Holder::Register(register), range.end - u32::from(is_lost))
+            }
+        };
+        (range.start < end).then_some((range.start..end, holder))
+    };
+    let labels = code.value_labels_ranges.iter();
+    labels
+        .map(|(&label, ranges)| (label, ranges.iter().filter_map(held).collect()))
+        .collect()
 }

@@ -40,7 +40,7 @@ pub(crate) fn write(writer: &mut Writer<'_>, unit: &Unit<'_>) -> Result<(), Erro
 
 pub(super) struct Entries<'a, 'u> {
     pub unit: &'a Unit<'u>,
-    writer: &'a Writer<'a>,
+    pub writer: &'a Writer<'a>,
     pub dwarf: DwarfUnit,
     lines: Lines<'u>,
     /// The entry for each of the unit's types but `void`.
@@ -84,7 +84,7 @@ impl Entries<'_, '_> {
                     expression.op(gimli::DW_OP_GNU_push_tls_address);
                 }
             }
-            Storage::Data(_) | Storage::OptimisedOut => return None,
+            _ => return None,
         }
         Some(expression)
     }
@@ -170,18 +170,16 @@ impl Entries<'_, '_> {
     }
 
     fn add_scopes(&mut self, body: UnitEntryId, function: &Function, code: &Code) {
-        let scopes = function.scopes.iter();
-        let instructions: Vec<_> = scopes.map(|scope| scope.instructions.clone()).collect();
-        let pieces = code.map.code_of(code.bytes.len() as u32, &instructions);
-
         let mut blocks: Vec<UnitEntryId> = Vec::new();
-        for (scope, pieces) in function.scopes.iter().zip(pieces) {
+        for scope in &function.scopes {
             let parent = scope.parent.and_then(|parent| blocks.get(parent));
             let parent = parent.copied().unwrap_or(body);
-            if scope.variables.is_empty() || pieces.is_empty() {
+            let pieces =
+                (!scope.variables.is_empty()).then(|| code.map.code_of(&scope.instructions));
+            let Some(pieces) = pieces.filter(|pieces| !pieces.is_empty()) else {
                 blocks.push(parent);
                 continue;
-            }
+            };
             let block = self.dwarf.unit.add(parent, gimli::DW_TAG_lexical_block);
             let ranges = pieces.into_iter().map(|at| code_range(function.id, at));
             self.set_ranges(block, ranges.collect());
@@ -206,9 +204,8 @@ impl Entries<'_, '_> {
             if let (None, Storage::Data(data)) = (function, variable.storage) {
                 self.mark_if_external(entry, Data(data));
             }
-            if let Some(address) = self.address(function, variable.storage) {
-                let address = AttributeValue::Exprloc(address);
-                self.set(entry, gimli::DW_AT_location, address);
+            if let Some(location) = self.location(function, variable.storage, &variable.history) {
+                self.set(entry, gimli::DW_AT_location, location);
             }
         }
     }

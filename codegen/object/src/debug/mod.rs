@@ -1,21 +1,24 @@
 //! A description of the source program, in no particular language, that becomes DWARF.
 //!
 //! Lines come from each instruction's [`SourceLoc`], whose meaning is the front end's own affair.
-//! Variables are described by the stack slots that hold them, so only in unoptimised functions.
+//! Variables are described by the stack slots or the labelled values that hold them, in the
+//! function as it was built. The optimiser may leave nothing of either, and then a debugger says
+//! that the variable is optimised out.
 
 mod code_map;
 mod entries;
 mod lines;
+mod locations;
 mod types;
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use cranelift_codegen::gimli::{DwAte, DwLang};
-use cranelift_codegen::ir::{SourceLoc, StackSlot};
+use cranelift_codegen::ir::{SourceLoc, StackSlot, ValueLabel};
 use cranelift_module::{DataId, FuncId};
 
-pub(super) use code_map::{CodeMap, Numbering};
+pub(super) use code_map::{CodeMap, Numbering, Original};
 pub(super) use entries::write;
 
 /// One source file, with all that it defines.
@@ -243,6 +246,9 @@ pub struct Variable {
     pub ty: TypeIndex,
     /// Where its value is.
     pub storage: Storage,
+    /// If it moves: where it is instead during each range of instructions, counted as for a
+    /// [`Scope`]. Outside them it is nowhere.
+    pub history: Vec<(Range<usize>, Storage)>,
     /// Where it is declared.
     pub location: SourceLoc,
 }
@@ -254,6 +260,7 @@ impl Variable {
             name,
             ty,
             storage,
+            history: Vec::new(),
             location,
         }
     }
@@ -267,6 +274,12 @@ pub enum Storage {
     Slot(StackSlot, i32),
     /// At the address that a stack slot holds.
     Behind(StackSlot),
+    /// In the one value that has this label in `dfg.values_labels`, for as long as that is live.
+    Labelled(ValueLabel),
+    /// At an offset from the address that such a value is.
+    BehindLabelled(ValueLabel, i32),
+    /// Nowhere, but it has these bits.
+    Constant(u64),
     /// In a data object, which may be thread-local.
     Data(DataId),
     /// Nowhere that can be described.
