@@ -4,14 +4,13 @@ use std::process::Command;
 
 use forklift_codegen::cranelift_codegen::ir::types::{I32, I64};
 use forklift_codegen::cranelift_codegen::ir::{
-    AbiParam, Function, InstBuilder, MemFlagsData, Value, condcodes::IntCC,
+    AbiParam, Function, InstBuilder, Value, condcodes::IntCC,
 };
 use forklift_codegen::cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use forklift_codegen::cranelift_module::{Linkage, Module};
 use forklift_codegen::object::{ObjectFile, Settings};
 use forklift_codegen::{
-    Definition, Emitter, Error, For, FunctionState, Hints, OpenMp, Operator, Parallel, Reducer,
-    Reduction,
+    Definition, Emitter, Error, FunctionState, Hints, OpenMp, Operator, ParallelFor,
 };
 use target_lexicon::Triple;
 
@@ -20,23 +19,12 @@ const COUNT: i64 = 1_000_000;
 /// The sum of the squares of `0..count`. This is all of the OpenMP.
 fn sum_squares(omp: &mut Emitter, count: Value) -> Result<Value, Error> {
     let zero = omp.builder().ins().iconst(I64, 0);
-    let total = omp.share(zero)?;
-    let team = omp.parallel(Parallel::new().combined(), &[count, total])?;
-    omp.outline(team, |omp, body| {
-        let [count, total] = body.capture_array()?;
-        let sum = omp.builder().declare_var(I64);
-        let reduction = Reduction::new(Reducer::new(Operator::Add, I64), sum, total);
-        let each = omp.begin_for(For::new(count).reduce(reduction))?;
-
-        let builder = omp.builder();
-        let square = builder.ins().imul(each.index(), each.index());
-        let so_far = builder.use_var(sum);
-        let so_far = builder.ins().iadd(so_far, square);
-        builder.def_var(sum, so_far);
-
-        omp.end_loop(each)
+    let sum = ParallelFor::new(count).reduce(Operator::Add, zero);
+    let sum = omp.parallel_for(sum, |omp, each| {
+        let square = omp.builder().ins().imul(each.index(), each.index());
+        each.accumulate(omp, 0, square)
     })?;
-    Ok((omp.builder().ins()).load(I64, MemFlagsData::trusted(), total, 0))
+    Ok(sum.totals()[0])
 }
 
 /// Builds a `main` that exits with 0 if the sum is `expected`.

@@ -87,6 +87,14 @@ pub enum Error {
         /// The lowering in use.
         lowering: Lowering,
     },
+    /// [`OpenMp::finish`](crate::OpenMp::finish) was left a body with stack maps, which only
+    /// whoever compiles it can read.
+    #[error("the stack maps of `{function}` would be lost: get it from `take_definitions`")]
+    #[non_exhaustive]
+    LostStackMaps {
+        /// The name of the body's function.
+        function: String,
+    },
     /// The target is not 64-bit, or it is big-endian and the lowering calls libomp.
     #[error("OpenMP is not supported on {0}")]
     UnsupportedTarget(String),

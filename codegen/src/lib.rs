@@ -153,4 +153,6 @@ pub use forklift_optimise::{
     Access, Assume, Callee, DataHints, Definition, FloatEnvironment, Hints, Inlining, LoopHints,
     Pointer, SymbolHints, Unroll,
 };
+#[doc(inline)]
+pub use forklift_threads as threads;
 pub use {cranelift_codegen, cranelift_frontend, cranelift_module};

@@ -6,14 +6,16 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::{fs, mem, thread};
 
 use cranelift_codegen::ir::types::{I32, I64};
-use cranelift_codegen::ir::{AbiParam, InstBuilder, Value};
+use cranelift_codegen::ir::{AbiParam, InstBuilder, MemFlagsData, Value};
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::{DataDescription, Module, default_libcall_names};
 use forklift_abi::entry;
 use forklift_codegen::jit::{Error, Runtime};
-use forklift_codegen::{Emitter, FunctionState, OpenMp, Parallel, ThreadPrivate, scratch};
+use forklift_codegen::{
+    Emitter, FunctionState, OpenMp, Parallel, Serial, Task, ThreadPrivate, scratch,
+};
 
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
@@ -129,6 +131,73 @@ fn a_module_with_thread_private_data_may_be_dropped() -> Result {
     })?;
     entry(nothing);
     drop(module);
+    Ok(())
+}
+
+#[test]
+fn a_new_module_has_fresh_thread_private_copies() -> Result {
+    static STALE: AtomicU64 = AtomicU64::new(0);
+    extern "C" fn note_stale_copy() {
+        STALE.fetch_add(1, Relaxed);
+    }
+    // A new module tends to be mapped where the last one was.
+    for first_value in 1..=20u64 {
+        let (module, entry) = compile(|omp, callback| {
+            let module = omp.parts().1;
+            let data = module.declare_anonymous_data(true, false)?;
+            let mut description = DataDescription::new();
+            description.define(first_value.to_ne_bytes().into());
+            description.set_align(8);
+            module.define_data(data, &description)?;
+            let three = omp.builder().ins().iconst(I32, 3);
+            let body = omp.parallel(Parallel::new().num_threads(three), &[callback])?;
+            Ok(omp.outline(body, |omp, body| {
+                let copy = omp.thread_private(ThreadPrivate::new(data, 8))?;
+                let found = (omp.builder().ins()).load(I64, MemFlagsData::trusted(), copy, 0);
+                let error = omp.builder().ins().iadd_imm_s(found, -(first_value as i64));
+                let error = omp.builder().ins().iabs(error);
+                let each = omp.begin_serial(Serial::new(error))?;
+                call(omp, body.captures()[0]);
+                omp.end_loop(each)
+            })?)
+        })?;
+        entry(note_stale_copy);
+        // SAFETY: the function has returned, and is not called again.
+        unsafe { module.free_memory() };
+    }
+    assert_eq!(STALE.load(Relaxed), 0);
+    Ok(())
+}
+
+#[test]
+fn short_lived_threads_make_tasks_on_lasting_ones() -> Result {
+    static TASKS: AtomicU64 = AtomicU64::new(0);
+    extern "C" fn count() {
+        TASKS.fetch_add(1, Relaxed);
+    }
+    let (_module, entry) = compile(|omp, callback| {
+        let [threads, tasks] = [3, 50].map(|count| omp.builder().ins().iconst(I64, count));
+        let team = omp.parallel(Parallel::new().num_threads(threads), &[callback, tasks])?;
+        Ok(omp.outline(team, |omp, body| {
+            let [callback, tasks] = body.capture_array()?;
+            let each = omp.begin_serial(Serial::new(tasks))?;
+            let task = omp.task(Task::new(), &[callback])?;
+            omp.outline(task, |omp, body| {
+                call(omp, body.captures()[0]);
+                Ok(())
+            })?;
+            omp.end_loop(each)
+        })?)
+    })?;
+    let runtime = Runtime::load()?;
+    for _ in 0..20 {
+        thread::scope(|scope| {
+            for _ in 0..3 {
+                scope.spawn(|| runtime.on_lasting_thread(|| entry(count)));
+            }
+        });
+    }
+    assert_eq!(TASKS.load(Relaxed), 20 * 3 * 3 * 50);
     Ok(())
 }
 

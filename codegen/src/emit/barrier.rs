@@ -73,6 +73,7 @@ impl Emitter<'_, '_> {
 
     /// A barrier, which in a cancellable or fallible team is also a way out.
     pub(super) fn team_barrier(&mut self, kind: IdentFlags) -> Result<()> {
+        self.reclaim_shares()?;
         if self.team().is_some_and(|team| team.is_cancellable) {
             return self.cancellation_barrier(kind, true);
         }

@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 use std::fmt::Display;
 
+use cranelift_codegen::entity::EntityRef;
 use cranelift_codegen::ir::types::I64;
 use cranelift_codegen::ir::{InstBuilder, Type, Value};
 use cranelift_frontend::Variable;
@@ -38,7 +39,8 @@ impl Emitter<'_, '_> {
 
     pub(crate) fn type_of(&self, value: Value, operand: &'static str) -> Result<Type> {
         let dfg = &self.builder.func.dfg;
-        if !dfg.value_is_valid(value) || dfg.value_type(value).is_invalid() {
+        let is_parents = value.index() < self.state.foreign_values;
+        if is_parents || !dfg.value_is_valid(value) {
             return Err(self.bad_operand(operand, "a value of this function"));
         }
         Ok(dfg.value_type(value))

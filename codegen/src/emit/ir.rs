@@ -3,11 +3,12 @@
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{
-    AbiParam, Block, Function, InstBuilder, InstructionData, MemFlagsData, Opcode, Signature,
+    AbiParam, Block, Function, Inst, InstBuilder, InstructionData, MemFlagsData, Opcode, Signature,
     StackSlotData, StackSlotKind, Type, UserFuncName, Value,
 };
 use cranelift_frontend::{FuncInstBuilder, FunctionBuilder, FunctionBuilderContext, Variable};
 use cranelift_module::{DataDescription, DataId, FuncId, Linkage};
+use rustc_hash::FxHashSet;
 
 use super::{Emitter, FunctionState};
 use crate::error::Result;
@@ -28,6 +29,23 @@ pub(crate) struct Counted {
     pub index: Value,
     pub header: Block,
     exit: Block,
+}
+
+pub(super) fn instructions(function: &Function) -> impl Iterator<Item = Inst> {
+    (function.layout.blocks()).flat_map(|block| function.layout.block_insts(block))
+}
+
+/// Whether some branches lead from `block` back to it.
+pub(super) fn is_in_cycle(function: &Function, block: Block) -> bool {
+    let (mut seen, mut pending) = (FxHashSet::default(), vec![block]);
+    while let Some(next) = pending.pop() {
+        pending.extend(
+            function
+                .block_successors(next)
+                .filter(|&it| seen.insert(it)),
+        );
+    }
+    seen.contains(&block)
 }
 
 impl<'f> Emitter<'_, 'f> {

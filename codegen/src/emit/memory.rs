@@ -9,8 +9,8 @@ use forklift_abi::flags::IdentFlags;
 
 use super::ir::{POINTER, WORD};
 use super::{Emitter, Object, clauses};
-use crate::Construct;
 use crate::error::Result;
+use crate::{Construct, singleton};
 
 /// The trap for storage that the emitter needs and cannot get, or that the host has overfilled.
 pub(super) const NO_ROOM: TrapCode = TrapCode::HEAP_OUT_OF_BOUNDS;
@@ -63,13 +63,20 @@ impl Emitter<'_, '_> {
         self.expect_data(variable.data, "variable")?;
         self.expect_callback(variable.constructor, 1, "constructor")?;
         self.expect_callback(variable.destructor, 1, "destructor")?;
+        self.expect_unpinned(variable.constructor, "constructor")?;
+        self.expect_unpinned(variable.destructor, "destructor")?;
         self.primitives().own_copy(self, variable)
     }
 
     /// The copy that libomp keeps for this thread.
     pub(super) fn own_copy(&mut self, variable: ThreadPrivate) -> Result<Value> {
         let ThreadPrivate { data, size, .. } = variable;
-        let cache = self.cache_of(data)?;
+        let (cache, size) = (self.cache_of(data)?, self.word(size as i64));
+        let (original, is_in_jit) = (self.data_address(data), self.imports_singletons());
+        let key = match is_in_jit {
+            true => self.key_in_jit(data, cache, size)?,
+            false => original,
+        };
         if variable.constructor.or(variable.destructor).is_some() {
             // The runtime fills the cache at the first use. It takes no lock to register, and
             // ignores a second registration.
@@ -80,12 +87,43 @@ impl Emitter<'_, '_> {
                 let (construct, destroy) = (variable.constructor, variable.destructor);
                 this.primitives().acquire(this, REGISTRATION_LOCK, None)?;
                 let register = &entry::THREADPRIVATE_REGISTER;
-                this.invoke(register, &[&data, &construct, &0, &destroy])?;
+                this.invoke(register, &[&key, &construct, &0, &destroy])?;
                 this.primitives().release(this, REGISTRATION_LOCK)
             })?;
         }
-        let size = self.word(size as i64);
-        self.ask(&entry::THREADPRIVATE_CACHED, &[&data, &size, &cache])
+        let copy = self.ask(&entry::THREADPRIVATE_CACHED, &[&key, &size, &cache])?;
+        if !is_in_jit {
+            return Ok(copy);
+        }
+        let is_copy = self.ins().icmp(IntCC::NotEqual, copy, key);
+        Ok(self.ins().select(is_copy, copy, original))
+    }
+
+    fn imports_singletons(&self) -> bool {
+        singleton::linkage(self.module) == Linkage::Import
+    }
+
+    /// The address by which libomp knows a JIT's variable, which is kept behind its `cache`.
+    fn key_in_jit(&mut self, data: DataId, cache: DataId, size: Value) -> Result<Value> {
+        let cache = self.data_address(cache);
+        let place = self.ins().iadd_imm_s(cache, WORD as i64);
+        let kept = self.load_acquire(POINTER, place);
+        let key = self.variable(POINTER, kept);
+        let is_first_use = self.ins().icmp_imm_s(IntCC::Equal, kept, 0);
+        self.if_then(is_first_use, |this| {
+            let linkage = this.module.declarations().get_data_decl(data).linkage;
+            let definer = if linkage.is_definable() {
+                cache
+            } else {
+                this.word(0)
+            };
+            let arguments = [this.data_address(data), size, definer];
+            let found = this.call_named(singleton::KEY_ROUTINE, &arguments, &[POINTER])?[0];
+            this.store_release(found, place);
+            this.builder.def_var(key, found);
+            Ok(())
+        })?;
+        Ok(self.builder.use_var(key))
     }
 
     /// The pointer to the runtime's table of copies. Objects that share a variable share it.
@@ -93,8 +131,8 @@ impl Emitter<'_, '_> {
         if let Some(&cache) = self.omp.caches.get(&data) {
             return Ok(cache);
         }
-        if crate::singleton::linkage(self.module) == Linkage::Import {
-            let symbol = format!("{}{}", crate::singleton::CACHE_PREFIX, data.as_u32());
+        if self.imports_singletons() {
+            let symbol = format!("{}{}", singleton::CACHE_PREFIX, data.as_u32());
             return Ok((self.module).declare_data(&symbol, Linkage::Import, true, false)?);
         }
         let declaration = self.module.declarations().get_data_decl(data);

@@ -16,6 +16,10 @@ mod runtime;
 
 mod outline;
 mod parallel;
+mod parallel_for;
+mod parent;
+mod pinned;
+mod share;
 
 mod loops;
 mod reduce;
@@ -42,6 +46,7 @@ pub use module::{Location, OpenMp};
 pub use object::Object;
 pub use outline::{Body, Outlined};
 pub use parallel::{Parallel, ProcBind, Teams};
+pub use parallel_for::{Finished, Iteration, ParallelFor};
 pub use reduce::{Operator, Place, Reducer, Reduction};
 pub use region::{FunctionState, Region};
 pub use runtime::Severity;
@@ -67,6 +72,7 @@ use crate::{Construct, Hints};
 /// Addresses have the target's pointer type. Trip counts, indices, sizes and element counts are
 /// `i64`. Conditions and other numbers may have any integer type, and are taken as signed.
 ///
+/// - Run a loop on all cores: [`parallel_for`](Self::parallel_for)
 /// - Start threads: [`parallel`](Self::parallel), [`teams`](Self::teams)
 /// - Build their code: [`outline`](Self::outline), or [`enter`](Self::enter) and
 ///   [`leave`](Self::leave)

@@ -8,6 +8,7 @@ use forklift_abi::flags::IdentFlags;
 use rustc_hash::FxHashMap;
 
 use super::Lowering;
+use super::ir::instructions;
 use super::reduce::Recipe;
 use super::region::Token;
 use crate::error::Result;
@@ -65,6 +66,8 @@ pub struct OpenMp {
     pub(super) combiners: FxHashMap<Vec<(Recipe, bool, bool)>, FuncId>,
     /// What variadic calls go through, once one has needed it.
     pub(super) variadic_stub: Option<FuncId>,
+    /// For each critical section on the host's threads, its handle.
+    pub(super) lock_names: FxHashMap<String, DataId>,
     /// What tells this module from another, in which the ids above would mean something else.
     pub(super) first_import: Option<(&'static str, FuncId)>,
     /// The last suffix that made a symbol unique.
@@ -97,6 +100,8 @@ impl OpenMp {
     /// Checks that every construct was ended and every body built, then defines the functions that
     /// the emitter has built and the host has not taken.
     ///
+    /// It refuses a function that has stack maps, which the host must compile itself to get.
+    ///
     /// A JIT can go on emitting afterwards, and calls this before each `finalize_definitions`. An
     /// error is reported once, and none of the functions built since the last call may then run.
     pub fn finish(&mut self, module: &mut dyn Module) -> Result<()> {
@@ -113,6 +118,12 @@ impl OpenMp {
                     construct,
                     location,
                 }
+            });
+        }
+        if let Some(&Definition { id, .. }) = definitions.iter().find(|it| has_stack_maps(it)) {
+            let function = module.declarations().get_function_decl(id).linkage_name(id);
+            return Err(Error::LostStackMaps {
+                function: function.into_owned(),
             });
         }
         let mut context = module.make_context();
@@ -138,4 +149,8 @@ impl OpenMp {
         let position = self.promises.iter().rposition(|open| open.token == *token);
         Ok(self.promises.remove(position.ok_or(token.foreign())?))
     }
+}
+
+fn has_stack_maps(Definition { function, .. }: &Definition) -> bool {
+    instructions(function).any(|inst| function.dfg.user_stack_map_entries(inst).is_some())
 }

@@ -8,6 +8,7 @@ use cranelift_module::FuncId;
 
 use super::ir::{POINTER, WORD};
 use super::parallel::{Team, TeamShape};
+use super::parent::Parent;
 use super::region::{State, Token};
 use super::tasks::TaskShape;
 use super::{Emitter, Location, Nest, OpenMp};
@@ -67,11 +68,7 @@ impl Body {
 
     /// The same as an array, to take apart with `let`. It is an error if their number is not `N`.
     pub fn capture_array<const N: usize>(&self) -> Result<[Value; N]> {
-        self.captures().try_into().map_err(|_| Error::Operand {
-            construct: self.token.construct(),
-            operand: "captures",
-            expected: format!("taken as the {} that they are", self.captures().len()),
-        })
+        as_array(self.captures(), self.token.construct())
     }
 
     /// The addresses of a task's copies of its [`firstprivate`](crate::Task::firstprivate)
@@ -90,6 +87,17 @@ impl Body {
     }
 }
 
+pub(super) fn as_array<const N: usize>(
+    captures: &[Value],
+    construct: Construct,
+) -> Result<[Value; N]> {
+    captures.try_into().map_err(|_| Error::Operand {
+        construct,
+        operand: "captures",
+        expected: format!("taken as the {} that they are", captures.len()),
+    })
+}
+
 #[derive(Debug)]
 pub(super) struct BodyState {
     /// Present in the body of a `parallel`.
@@ -98,6 +106,8 @@ pub(super) struct BodyState {
     pub exit: Option<Block>,
     /// Present in a target region or a mapper.
     offload: Option<offload::BodyState>,
+    /// What the caller had in the pinned register.
+    pinned: Option<Value>,
 }
 
 /// Values that lie one after another in memory.
@@ -152,30 +162,14 @@ impl OpenMp {
 }
 
 impl Emitter<'_, '_> {
-    /// Puts `value` in the frame and returns its address, which a body can capture to share it or
-    /// to reduce into it. Load from there to read it back.
-    ///
-    /// ```
-    /// # use forklift_codegen::{*, cranelift_codegen::ir::{types::I64, *}};
-    /// # fn example(omp: &mut Emitter, zero: Value) -> Result<(), Error> {
-    /// let total = omp.share(zero)?;
-    /// let team = omp.parallel(Parallel::new(), &[total])?;
-    /// let sum = omp.builder().ins().load(I64, MemFlagsData::trusted(), total, 0);
-    /// # Ok(()) }
-    /// ```
-    pub fn share(&mut self, value: Value) -> Result<Value> {
-        self.admit(Construct::Allocate)?;
-        let size = self.capture_types(&[value])?[0].bytes() as usize;
-        let address = self.shared_slot(size, size.min(2 * WORD));
-        self.store(value, address, 0);
-        Ok(address)
-    }
-
     /// Builds a body in one step, with a builder of its own. [`OpenMp::finish`] defines it.
     ///
-    /// The body is another function, which can use the parent's values only as captures. For a
-    /// closure with its own type of error there is [`try_outline`](Self::try_outline). A host that
-    /// has a routine for building functions uses [`enter`](Self::enter) in that instead.
+    /// The body is another function. It may use the parent's `FuncRef`s, `SigRef`s and symbols, but
+    /// gets values only as captures: a `Value`, `Variable`, stack slot or block of the parent's is
+    /// an error.
+    ///
+    /// For a closure with its own type of error there is [`try_outline`](Self::try_outline). A host
+    /// that has a routine for building functions uses [`enter`](Self::enter) in that instead.
     ///
     /// [`OpenMp::finish`]: crate::OpenMp::finish
     pub fn outline(
@@ -192,16 +186,15 @@ impl Emitter<'_, '_> {
         outlined: Outlined,
         build: impl FnOnce(&mut Emitter<'_, '_>, &Body) -> Result<(), E>,
     ) -> Result<(), E> {
-        let parent_values = self.builder.func.dfg.num_values();
+        let mut parent = Parent::of(self);
         self.build_function(outlined.id, outlined.signature.clone(), |emitter| {
-            // A closure can use one of the parent's values by mistake. Left unused here, their
-            // numbers can't pass for some other value's.
-            for _ in 0..parent_values {
-                emitter.builder.func.dfg.make_invalid_value_for_parser();
-            }
+            parent.reserve_numbers(emitter);
             let body = emitter.enter(outlined)?;
+            let first = parent.begin_body(emitter);
             build(emitter, &body)?;
-            Ok(emitter.leave(body)?)
+            let last = parent.sample(emitter);
+            emitter.leave(body)?;
+            Ok(parent.check_body(emitter, &first, &last)?)
         })
     }
 
@@ -239,7 +232,7 @@ impl Emitter<'_, '_> {
         self.state.location = self.omp.redeem(&outlined.token)?.location;
         self.resume(self.construct)?;
         let mut offload = None;
-        let (inputs, team) = match &outlined.shape {
+        let (mut inputs, team) = match &outlined.shape {
             Shape::Team(shape) => self.enter_team(shape, &parameters)?,
             Shape::Task(shape) => (self.enter_task(shape, &parameters), None),
             &Shape::Offload(shape) => {
@@ -250,11 +243,14 @@ impl Emitter<'_, '_> {
                 (inputs, None)
             }
         };
+        let has_pinned = offload.is_none() && self.has_pinned_register();
+        let pinned = self.swap_pinned_register(inputs.captures.pop_if(|_| has_pinned));
         self.state.in_step_at = self.builder.func.dfg.num_insts();
         let token = self.push(State::Body(BodyState {
             team,
             exit: None,
             offload,
+            pinned,
         }));
         Ok(Body { token, inputs })
     }
@@ -283,6 +279,10 @@ impl Emitter<'_, '_> {
         let State::Body(state) = self.close(&body.token)? else {
             return Err(body.token.foreign());
         };
+        self.reclaim_shares()?;
+        if let Some(team) = state.team {
+            self.expect_run_once(team)?;
+        }
         if state.team.is_some_and(|team| team.is_cancellable) {
             self.meet_cancelled_threads()?;
         }
@@ -295,6 +295,7 @@ impl Emitter<'_, '_> {
         if let Some(offload) = state.offload {
             self.leave_offload(offload)?;
         }
+        self.swap_pinned_register(state.pinned);
         self.ins().return_(&[]);
         if let Some(team) = state.team {
             self.tidy_team(team);

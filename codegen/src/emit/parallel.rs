@@ -1,10 +1,10 @@
 //! `parallel` and `teams`: forking, and what a body learns of its team.
 
 use cranelift_codegen::ir::types::{F32, F64, I32};
-use cranelift_codegen::ir::{InstBuilder, Type, Value};
+use cranelift_codegen::ir::{Block, InstBuilder, Type, Value};
 
 use super::failure::Fallible;
-use super::ir::{POINTER, WORD};
+use super::ir::{POINTER, WORD, is_in_cycle};
 use super::lowering::{Convention, Membership};
 use super::outline::{Inputs, Outlined, Packing, Shape};
 use super::region::State;
@@ -19,7 +19,7 @@ pub struct Parallel {
     pub(super) num_threads: Option<Value>,
     pub(super) proc_bind: Option<ProcBind>,
     is_cancellable: bool,
-    status: Option<Value>,
+    pub(super) status: Option<Value>,
     is_combined: bool,
 }
 
@@ -116,6 +116,8 @@ pub(super) struct Team {
     pub is_combined: bool,
     /// A worksharing construct has begun.
     pub has_shared_work: bool,
+    /// Where the construct of a combined team begins, if it has no barrier.
+    pub nowait_at: Option<Block>,
 }
 
 impl Emitter<'_, '_> {
@@ -185,7 +187,8 @@ impl Emitter<'_, '_> {
         clauses: &Parallel,
         captures: &[Value],
     ) -> Result<(Outlined, Vec<Value>)> {
-        let captures: &[Value] = &[captures, clauses.status.as_slice()].concat();
+        let captures = self.with_pinned_register(captures);
+        let captures: &[Value] = &[&captures, clauses.status.as_slice()].concat();
         let shape = TeamShape {
             convention: self.primitives().convention(self),
             types: self.capture_types(captures)?,
@@ -245,6 +248,7 @@ impl Emitter<'_, '_> {
             fallible: status.map(|status| self.enter_fallible(status, shape.is_combined)),
             is_combined: shape.is_combined,
             has_shared_work: false,
+            nowait_at: None,
         });
         let inputs = Inputs {
             captures,
@@ -272,6 +276,14 @@ impl Emitter<'_, '_> {
             State::Body(body) => body.team.as_mut(),
             _ => None,
         }
+    }
+
+    /// Checks that no loop of the host's repeats a construct that counts on the join to end it.
+    pub(super) fn expect_run_once(&self, team: Team) -> Result<()> {
+        if (team.nowait_at).is_some_and(|block| is_in_cycle(self.builder.func, block)) {
+            return Err(self.misplaced("to run its `nowait` construct once, as it is combined"));
+        }
+        Ok(())
     }
 
     /// Takes out of a finished body the calls that turned out to serve nothing.

@@ -10,6 +10,7 @@ use target_lexicon::Endianness;
 use super::cancel::Exits;
 use super::loops::LoopState;
 use super::outline::BodyState;
+use super::share::Shares;
 use super::structured::Structured;
 use super::{Emitter, Location};
 use crate::error::Result;
@@ -30,6 +31,9 @@ pub struct FunctionState {
     pub(super) in_step_at: usize,
     /// How many of the function's stack slots no other thread can reach at a barrier.
     pub(super) private_slots: usize,
+    /// How many values, from the first, only stand for those of a body's parent.
+    pub(super) foreign_values: usize,
+    pub(super) shares: Shares,
 }
 
 impl FunctionState {

@@ -306,21 +306,28 @@ impl Emitter<'_, '_> {
     }
 
     /// `copyprivate`, which brings its own barriers. The list has an address and a count for each
-    /// object.
+    /// object, and then any pinned register.
     fn broadcast(&mut self, objects: &[Object], was_chosen: Variable) -> Result<()> {
         self.gather_team()?;
         let one = self.word(1);
         let fields = |object: &Object| [object.address, object.count.unwrap_or(one)];
         let words: Vec<Value> = objects.iter().flat_map(fields).collect();
+        let words = self.with_pinned_register(&words);
         let list = self.spill(&words);
         let copy = self.helper("copyprivate", [POINTER; 2], |helper, [to, from]| {
-            for (offset, object) in (0..).step_by(2 * WORD).zip(objects) {
-                let [to_address, source] =
-                    [to, from].map(|list| helper.load(POINTER, list, offset));
-                let count = object.count.map(|_| helper.load(I64, to, offset + WORD));
-                helper.copy_object(object.at(to_address, count), source)?;
-            }
-            Ok(())
+            let last = (words.len() - 1) * WORD;
+            let pinned = helper
+                .has_pinned_register()
+                .then(|| helper.load(POINTER, to, last));
+            helper.while_pinned(pinned, |helper| {
+                for (offset, object) in (0..).step_by(2 * WORD).zip(objects) {
+                    let [to_address, source] =
+                        [to, from].map(|list| helper.load(POINTER, list, offset));
+                    let count = object.count.map(|_| helper.load(I64, to, offset + WORD));
+                    helper.copy_object(object.at(to_address, count), source)?;
+                }
+                Ok(())
+            })
         })?;
         let (size, is_source) = (words.len() * WORD, self.builder.use_var(was_chosen));
         let broadcast = Broadcast {

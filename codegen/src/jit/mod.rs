@@ -16,12 +16,14 @@
 //! starts a parallel region leads a team of its own. Critical sections of one name exclude each
 //! other across modules, as they do across linked objects.
 //!
-//! Keep a module for as long as its code or its tasks may run. libomp knows a thread-private
-//! variable by its address and never forgets one, so keep a module that has any until the last
-//! such module is made: a later variable at the same address would inherit its copies.
+//! Keep a module for as long as its code or its tasks may run, and for ever if it has a
+//! thread-private variable with a destructor. A host thread that may end before the process does
+//! must run code with tasks through [`Runtime::on_lasting_thread`].
 
+mod lasting;
 mod library;
 mod singletons;
+mod thread_private;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
@@ -101,6 +103,15 @@ impl Runtime {
             .declare_data(singleton::IMPORTED, Linkage::Import, false, false)
             .expect("a new module has no names");
         Ok(module)
+    }
+
+    /// Runs `job` on a thread that never ends, and waits for it. A panic in it goes on here.
+    ///
+    /// libomp may crash after a thread that has made tasks has ended, whoever compiled the code. So
+    /// a short-lived thread calls code with tasks in this way. Jobs that overlap run on different
+    /// threads, which later jobs reuse, along with settings such as `omp_set_num_threads`.
+    pub fn on_lasting_thread<R: Send>(&self, job: impl FnOnce() -> R + Send) -> R {
+        lasting::run(job)
     }
 
     /// The address of one of the runtime's routines, for the host to call: `omp_set_num_threads`.

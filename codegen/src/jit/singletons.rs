@@ -9,7 +9,7 @@ use cranelift_module::default_libcall_names;
 use forklift_abi::record::Lock;
 
 use crate::scratch::Routine;
-use crate::singleton::CACHE_PREFIX;
+use crate::singleton::{CACHE_PREFIX, KEY_ROUTINE};
 
 /// The address of the singleton called `name`, if there is such a one. It is never freed.
 pub(super) fn address(name: &str) -> Option<*const u8> {
@@ -18,7 +18,10 @@ pub(super) fn address(name: &str) -> Option<*const u8> {
     }
     if name.starts_with(CACHE_PREFIX) {
         // A module asks once for each name, and the name means nothing to other modules.
-        return Some(Box::into_raw(Box::new(0usize)).cast());
+        return Some(Box::into_raw(Box::new([0usize; 2])).cast());
+    }
+    if name == KEY_ROUTINE {
+        return Some(super::thread_private::key as *const u8);
     }
     let position = Routine::CALLED.iter().position(|one| one.name() == name)?;
     static ROUTINES: OnceLock<Option<[usize; 2]>> = OnceLock::new();

@@ -152,6 +152,7 @@ impl Emitter<'_, '_> {
                 self.expect(section.begin, POINTER, "section's address")?;
                 self.expect(section.size, POINTER, "size")?;
                 self.expect_callback(section.mapper, MAPPER_PARAMETERS, "mapper")?;
+                self.expect_unpinned(section.mapper, "mapper")?;
             }
         }
         Ok(())

@@ -4,7 +4,7 @@ use cranelift_codegen::ir::types::I64;
 use forklift_codegen::*;
 
 use crate::code::Code;
-use crate::harness::{Outcome, expect, run};
+use crate::harness::{ON_LIBOMP, Outcome, only, refused_on_host_threads};
 
 const ROUNDS: i64 = 20;
 
@@ -12,7 +12,7 @@ const ROUNDS: i64 = 20;
 fn a_team_goes_on_after_cancelled_loops() -> Outcome {
     for team in [Parallel::new(), Parallel::new().cancellable()] {
         let schedules = [Schedule::Static, Schedule::Dynamic, Schedule::Guided];
-        expect([3 * ROUNDS; 10], |omp, cells| {
+        refused_on_host_threads().expect([3 * ROUNDS; 10], |omp, cells| {
             omp.fork(team.clone(), cells, |omp, cells| {
                 let (rounds, endless, ten) = (omp.int(ROUNDS), omp.int(1 << 50), omp.int(10));
                 let round = omp.begin_serial(Serial::new(rounds))?;
@@ -58,14 +58,14 @@ fn all_threads_leave_a_cancelled_team_through_their_clean_ups() -> Outcome {
         })?;
         omp.end_loop(round)
     };
-    run(program, |cells, threads| {
+    refused_on_host_threads().run(program, |cells, threads| {
         assert_eq!(cells[..2], [ROUNDS * threads, 0])
     })
 }
 
 #[test]
 fn a_cancelled_taskgroup_discards_the_tasks_that_have_not_started() -> Outcome {
-    expect([1, 0, 1], |omp, cells| {
+    let program = |omp: &mut Emitter, cells| {
         omp.in_single(cells, |omp, cells| {
             let group = omp.begin_taskgroup(Taskgroup::new())?;
             omp.spawn(Task::new(), cells, |omp, cells| {
@@ -82,5 +82,7 @@ fn a_cancelled_taskgroup_discards_the_tasks_that_have_not_started() -> Outcome {
                 omp.bump(cells, 2).map(drop)
             })
         })
-    })
+    };
+    only(&ON_LIBOMP).expect([1, 0, 1], program)?;
+    only(&[Lowering::Serial]).expect([1, 1, 1], program)
 }

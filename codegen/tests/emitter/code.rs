@@ -135,6 +135,21 @@ extension! {
         Ok(())
     }
 
+    /// A loop that the emitter knows nothing of.
+    fn repeat(&mut self, rounds: i64, body: impl FnOnce(&mut Self) -> Result) -> Result {
+        let (left, [again, done]) = (self.var(rounds), [(); 2].map(|()| self.builder().create_block()));
+        self.ins().jump(again, &[]);
+        self.builder().switch_to_block(again);
+        body(self)?;
+        let fewer = self.add(left, -1);
+        self.assign(left, fewer);
+        self.ins().brif(fewer, again, &[], done, &[]);
+        self.builder().seal_block(again);
+        self.builder().seal_block(done);
+        self.builder().switch_to_block(done);
+        Ok(())
+    }
+
     /// Sleeps, so that whoever should have waited for this thread overtakes it.
     fn nap(&mut self) -> Result {
         extern "C" fn nap() {

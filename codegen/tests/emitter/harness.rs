@@ -1,7 +1,8 @@
-//! Builds a function in both lowerings, and runs it from a JIT, from an optimised object and from
+//! Builds a function in every lowering, and runs it from a JIT, from an optimised object and from
 //! a plain one of `cranelift-object`.
 
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc::{Sender, channel};
 use std::time::Duration;
 
@@ -10,6 +11,7 @@ use cranelift_codegen::ir::{AbiParam, Function, InstBuilder, Value};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use cranelift_module::{FuncId, Linkage, Module, default_libcall_names};
 use forklift_codegen::jit::{Runtime, cranelift_jit::JITBuilder};
+use forklift_codegen::threads::Threads;
 use forklift_codegen::{Definition, Emitter, Error, FunctionState, Hints, Lowering, OpenMp};
 
 #[cfg(feature = "object")]
@@ -24,12 +26,35 @@ impl<F: Fn(&mut Emitter, Value) -> Result> Program for F {}
 
 pub type Main = extern "C" fn(*mut i64);
 
-pub const LOWERINGS: [Lowering; 2] = [Lowering::Tuned, Lowering::RuntimeCalls];
+pub const ON_LIBOMP: [Lowering; 2] = [Lowering::Tuned, Lowering::RuntimeCalls];
+pub const THREADED: [Lowering; 3] = [
+    Lowering::Tuned,
+    Lowering::RuntimeCalls,
+    Lowering::HostThreads,
+];
+pub const LOWERINGS: [Lowering; 4] = [
+    Lowering::Tuned,
+    Lowering::RuntimeCalls,
+    Lowering::HostThreads,
+    Lowering::Serial,
+];
 /// libomp reduces in one way for each: alone, with atomics or a lock, and in a tree.
 const TEAM_SIZES: [i32; 3] = [1, 2, 7];
 const CELLS: usize = 1024;
 
-fn runtime() -> Runtime {
+/// The size of a team on the host's threads, unless it asks for another.
+static HOST_TEAM_SIZE: AtomicUsize = AtomicUsize::new(1);
+
+pub static THREADS: Threads = Threads::new(|team| {
+    let count = team.wanted().unwrap_or(HOST_TEAM_SIZE.load(Relaxed));
+    std::thread::scope(|scope| {
+        for index in 0..count {
+            scope.spawn(move || team.run(index, count));
+        }
+    });
+});
+
+pub fn runtime() -> Runtime {
     static RUNTIME: OnceLock<Runtime> = OnceLock::new();
     *RUNTIME.get_or_init(|| {
         for (name, value) in [
@@ -99,8 +124,15 @@ pub fn define(module: &mut dyn Module, definition: Definition) -> Result<FuncId>
     Ok(definition.id)
 }
 
-fn from_jit(lowering: Lowering, program: &impl Program, run: impl Fn(Main)) -> Outcome {
-    let mut module = runtime().module(JITBuilder::new(default_libcall_names())?)?;
+fn from_jit(
+    lowering: Lowering,
+    flags: &[(&str, &str)],
+    program: &impl Program,
+    run: impl Fn(Main),
+) -> Outcome {
+    let mut builder = JITBuilder::with_flags(flags, default_libcall_names())?;
+    builder.symbols([THREADS.symbol()]);
+    let mut module = runtime().module(builder)?;
     let mut openmp = OpenMp::new(lowering);
     let main = build(&mut openmp, &mut module, program)?;
     let main = define(&mut module, main)?;
@@ -111,39 +143,107 @@ fn from_jit(lowering: Lowering, program: &impl Program, run: impl Fn(Main)) -> O
     Ok(())
 }
 
-/// Runs `program` in every way on zeroed cells, and shows them to `judge` with the team's size.
-pub fn run(program: impl Program, judge: impl Fn(&[i64], i64)) -> Outcome {
-    let routine = runtime()
-        .symbol("omp_set_num_threads")
-        .ok_or("no routine")?;
-    // SAFETY: OpenMP gives it this signature.
-    let set_num_threads = unsafe { std::mem::transmute::<*const u8, extern "C" fn(i32)>(routine) };
-    for lowering in LOWERINGS {
-        let run = |main: Main| {
-            for threads in TEAM_SIZES {
-                println!("{lowering:?} with {threads} threads");
-                let cells = on_lasting_thread(move || {
-                    let mut cells = vec![0; CELLS];
-                    set_num_threads(threads);
-                    main(cells.as_mut_ptr());
-                    cells
-                });
-                judge(&cells, threads.into());
-            }
-        };
-        from_jit(lowering, &program, run)?;
-        #[cfg(feature = "object")]
-        crate::objects::run_both(lowering, &program, run)?;
-    }
-    Ok(())
+/// The lowerings and the modules that a program runs in.
+pub struct Ways {
+    lowerings: Vec<Lowering>,
+    /// Those that must say that they do not support it.
+    refusing: Vec<Lowering>,
+    /// Cranelift's settings. With any, the program runs only from a JIT.
+    flags: &'static [(&'static str, &'static str)],
 }
 
-/// Checks that `program` leaves `expected` in the first cells, and nothing in the others.
-pub fn expect(expected: impl IntoIterator<Item = i64>, program: impl Program) -> Outcome {
-    let expected: Vec<i64> = expected.into_iter().collect();
-    run(program, |cells, _| {
-        let (used, rest) = cells.split_at(expected.len());
-        assert_eq!(used, expected);
-        assert!(rest.iter().all(|&cell| cell == 0));
+pub fn only(lowerings: &[Lowering]) -> Ways {
+    Ways {
+        lowerings: lowerings.to_vec(),
+        refusing: Vec::new(),
+        flags: &[],
+    }
+}
+
+/// Every lowering, of which that on the host's threads refuses the program.
+pub fn refused_on_host_threads() -> Ways {
+    Ways {
+        refusing: vec![Lowering::HostThreads],
+        ..only(&LOWERINGS)
+    }
+}
+
+pub fn with_flags(flags: &'static [(&'static str, &'static str)]) -> Ways {
+    Ways {
+        flags,
+        ..only(&LOWERINGS)
+    }
+}
+
+impl Ways {
+    /// Runs `program` on zeroed cells, and shows them to `judge` with the team's size.
+    pub fn run(&self, program: impl Program, judge: impl Fn(&[i64], i64)) -> Outcome {
+        for &lowering in &self.lowerings {
+            let run = |main: Main| {
+                let sizes = if lowering == Lowering::Serial {
+                    &[1][..]
+                } else {
+                    &TEAM_SIZES
+                };
+                for &threads in sizes {
+                    println!("{lowering:?} with {threads} threads");
+                    judge(&cells_after(main, threads), threads.into());
+                }
+            };
+            let from_jit = from_jit(lowering, self.flags, &program, run);
+            if self.refusing.contains(&lowering) {
+                let error = from_jit.expect_err("the lowering refuses it");
+                assert!(matches!(
+                    error.downcast_ref(),
+                    Some(Error::Unsupported { .. })
+                ));
+                continue;
+            }
+            from_jit?;
+            #[cfg(feature = "object")]
+            if self.flags.is_empty() {
+                crate::objects::run_both(lowering, &program, run)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Checks that `program` leaves `expected` in the first cells, and nothing in the others.
+    pub fn expect(
+        &self,
+        expected: impl IntoIterator<Item = i64>,
+        program: impl Program,
+    ) -> Outcome {
+        let expected: Vec<i64> = expected.into_iter().collect();
+        self.run(program, |cells, _| {
+            let (used, rest) = cells.split_at(expected.len());
+            assert_eq!(used, expected);
+            assert!(rest.iter().all(|&cell| cell == 0));
+        })
+    }
+}
+
+fn cells_after(main: Main, threads: i32) -> Vec<i64> {
+    let routine = runtime()
+        .symbol("omp_set_num_threads")
+        .expect("libomp has it");
+    // SAFETY: OpenMP gives it this signature.
+    let set_num_threads = unsafe { std::mem::transmute::<*const u8, extern "C" fn(i32)>(routine) };
+    on_lasting_thread(move || {
+        let mut cells = vec![0; CELLS];
+        set_num_threads(threads);
+        HOST_TEAM_SIZE.store(threads as usize, Relaxed);
+        main(cells.as_mut_ptr());
+        cells
     })
+}
+
+/// [`Ways::run`] in every lowering.
+pub fn run(program: impl Program, judge: impl Fn(&[i64], i64)) -> Outcome {
+    only(&LOWERINGS).run(program, judge)
+}
+
+/// [`Ways::expect`] in every lowering.
+pub fn expect(expected: impl IntoIterator<Item = i64>, program: impl Program) -> Outcome {
+    only(&LOWERINGS).expect(expected, program)
 }

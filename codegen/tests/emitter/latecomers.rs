@@ -8,7 +8,7 @@ use cranelift_codegen::ir::{InstBuilder, Value};
 use forklift_codegen::*;
 
 use crate::code::Code;
-use crate::harness::{Outcome, Result, run};
+use crate::harness::{LOWERINGS, Outcome, Result, Ways, only, refused_on_host_threads};
 
 const COUNT: i64 = 30;
 /// The cells of one round: the flag that lets the last thread in, and what the construct counts.
@@ -40,6 +40,7 @@ enum Extra {
 
 /// Emits each of `constructs` in one team. Each must add `COUNT` to its total.
 fn check<C: Copy>(
+    ways: Ways,
     team: impl Fn(&mut Emitter, Value) -> Parallel,
     constructs: &[(C, Progress)],
     emit: impl Fn(&mut Emitter, Value, C, Progress) -> Result,
@@ -57,7 +58,7 @@ fn check<C: Copy>(
             Ok(())
         })
     };
-    run(program, |cells, _| {
+    ways.run(program, |cells, _| {
         let totals = cells.chunks(CELLS as usize).map(|it| it[TOTAL as usize]);
         let totals: Vec<_> = totals.take(constructs.len()).collect();
         assert_eq!(totals, vec![COUNT; constructs.len()]);
@@ -172,7 +173,12 @@ fn cases(schedules: &[Schedule], extra: Extra, progress: &[Progress]) -> Vec<Cas
 }
 
 fn check_loops(cases: &[Vec<Case>]) -> Outcome {
-    check(|_, _| Parallel::new(), &cases.concat(), emit_loop)
+    check(
+        only(&LOWERINGS),
+        |_, _| Parallel::new(),
+        &cases.concat(),
+        emit_loop,
+    )
 }
 
 #[test]
@@ -207,19 +213,26 @@ fn ordered_loops_and_scans() -> Outcome {
 }
 
 #[test]
-fn loops_that_only_libomp_has() -> Outcome {
-    check_loops(&[
+fn loops_that_the_host_s_threads_lack() -> Outcome {
+    let cases = [
         cases(&SCHEDULES, Extra::Cancellation, INSIDE),
         cases(&SCHEDULES[1..3], Extra::Doacross, BOTH),
-    ])
+    ];
+    check(
+        refused_on_host_threads(),
+        |_, _| Parallel::new(),
+        &cases.concat(),
+        emit_loop,
+    )
 }
 
 #[test]
 fn static_loops_in_a_team_that_can_be_left() -> Outcome {
     let cases = [Extra::Nothing, Extra::Reduction].map(|it| cases(&SCHEDULES[..1], it, BOTH));
     let fallible = |omp: &mut Emitter, _| Parallel::new().fallible(omp.local(1));
-    check(fallible, &cases.concat(), emit_loop)?;
+    check(only(&LOWERINGS), fallible, &cases.concat(), emit_loop)?;
     check(
+        refused_on_host_threads(),
         |_, _| Parallel::new().cancellable(),
         &cases.concat(),
         emit_loop,
@@ -281,5 +294,5 @@ fn blocks() -> Outcome {
         omp.increase(total, 0, COUNT);
         omp.end(region)
     };
-    check(|_, _| Parallel::new(), &blocks, emit)
+    check(only(&LOWERINGS), |_, _| Parallel::new(), &blocks, emit)
 }

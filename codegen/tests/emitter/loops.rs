@@ -4,7 +4,7 @@ use cranelift_codegen::ir::{InstBuilder, Value};
 use forklift_codegen::{Emitter, For, Nest, Parallel, Schedule, Sections, Serial};
 
 use crate::code::Code;
-use crate::harness::{Outcome, expect, run};
+use crate::harness::{LOWERINGS, Outcome, expect, only, refused_on_host_threads, run};
 
 const SCHEDULES: [(Schedule, Option<i64>); 10] = [
     (Schedule::Static, None),
@@ -189,7 +189,11 @@ fn a_wavefront_waits_for_its_neighbours() -> Outcome {
     }
     for (collapsed, schedule) in [(1, 0), (2, 0), (1, 1), (2, 1), (1, 4), (2, 6), (1, 8)] {
         for team in [Parallel::new(), Parallel::new().combined()] {
-            expect(grid.clone(), |omp, cells| {
+            let ways = match SCHEDULES[schedule].0 {
+                Schedule::Dynamic | Schedule::Guided => refused_on_host_threads(),
+                _ => only(&LOWERINGS),
+            };
+            ways.expect(grid.clone(), |omp, cells| {
                 omp.fork(team.clone(), cells, |omp, cells| {
                     let nest = nest(omp, &[9, WIDTH as i64 - 1]).collapse(collapsed);
                     let clauses = scheduled(omp, nest, SCHEDULES[schedule]);

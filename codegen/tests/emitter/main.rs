@@ -1,4 +1,4 @@
-//! The emitter on CLIF built by hand: programs that run on the real libomp, misuses that must be
+//! The emitter on CLIF built by hand: programs that run in every lowering, misuses that must be
 //! refused, and the code of the simplest constructs.
 
 mod code;
@@ -6,7 +6,9 @@ mod harness;
 #[cfg(feature = "object")]
 mod objects;
 
+mod bodies;
 mod cancellation;
+mod failure;
 mod latecomers;
 mod loops;
 mod misuse;
@@ -16,5 +18,7 @@ mod process;
 mod reductions;
 #[cfg(feature = "object")]
 mod snapshots;
+#[cfg(feature = "object")]
+mod targets;
 mod tasks;
 mod teams;

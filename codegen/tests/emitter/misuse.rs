@@ -3,7 +3,7 @@
 use std::alloc::Layout;
 
 use cranelift_codegen::ir::types::{F64, I32, I64, I64X2};
-use cranelift_codegen::ir::{Function, InstBuilder, Value};
+use cranelift_codegen::ir::{Function, InstBuilder, StackSlot, Value};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext, Variable};
 use cranelift_module::{DataId, FuncId};
 use forklift_codegen::*;
@@ -87,6 +87,74 @@ misuses! {
     };
     value_of_the_parent: "the trip count of `for` must be a value of this function",
         |omp, n| omp.in_team(n, |omp, _| omp.begin_for(For::new(n)).map(drop));
+    parents_value_in_own_code:
+        "the body of `task` must be free of its parent's values: capture what it needs",
+        |omp, n| omp.spawn(Task::new(), n, |omp, cells| {
+            omp.increase(cells, 0, n);
+            Ok(())
+        });
+    parents_variable_read:
+        "the body of `parallel` must be free of its parent's variables: capture what it needs",
+        |omp, n| {
+            let variable = omp.var(n);
+            omp.in_team(n, |omp, cells| {
+                let each = omp.begin_for(For::new(cells))?;
+                omp.set(cells, 0, variable);
+                omp.end_loop(each)
+            })
+        };
+    parents_variable_assigned:
+        "the body of `parallel` must be free of its parent's variables: capture what it needs",
+        |omp, n| {
+            let variable = omp.var(n);
+            omp.parallel_for(ParallelFor::new(n), |omp, each| {
+                omp.assign(variable, each.index());
+                Ok(())
+            })
+        };
+    parents_slot:
+        "the body of `task` must be free of its parent's stack slots: capture what it needs",
+        |omp, n| {
+            omp.local(1);
+            omp.spawn(Task::new(), n, |omp, _| {
+                omp.ins().stack_addr(I64, StackSlot::from_u32(0), 0);
+                Ok(())
+            })
+        };
+    slot_shared_with_every_task:
+        "the captures of `task` must be free of addresses that `share` fills again before a wait",
+        |omp, n| {
+            let each = omp.begin_serial(Serial::new(n))?;
+            let own = omp.share(each.index())?;
+            omp.spawn(Task::new(), own, |_, _| Ok(()))?;
+            omp.end_loop(each)?;
+            omp.taskwait()
+        };
+    stack_maps_left_to_finish:
+        "the stack maps of `unknown.task.0` would be lost: get it from `take_definitions`",
+        |omp, n| omp.spawn(Task::new(), n, |omp, reference| {
+            omp.builder().declare_value_needs_stack_map(reference);
+            omp.nap()?;
+            omp.set(reference, 0, 1);
+            Ok(())
+        });
+    combined_loop_repeated:
+        "`parallel` is out of place: it needs to run its `nowait` construct once, as it is combined",
+        |omp, n| omp.fork(Parallel::new().combined(), n, |omp, n| {
+            omp.repeat(2, |omp| omp.begin_for(For::new(n).nowait()).and_then(|it| omp.end_loop(it)))
+        });
+    failure_unannounced: "`fail` is out of place: it needs the body of a fallible `parallel`",
+        |omp, n| omp.parallel_for(ParallelFor::new(n), |omp, _| {
+            let code = omp.ins().iconst(I32, 1);
+            omp.fail(code)
+        });
+    failure_in_ordered_loop: "`fail` is out of place: it needs the body of a loop that can be left",
+        |omp, n| omp.fork(Parallel::new().fallible(n), n, |omp, n| {
+            let code = omp.ins().iconst(I32, 1);
+            omp.begin_for(For::new(n).ordered()).and_then(|_| omp.fail(code))
+        });
+    unknown_total: "the reduction of `for` must be one that it has",
+        |omp, n| omp.parallel_for(ParallelFor::new(n), |omp, it| it.accumulate(omp, 0, it.index()));
     body_in_its_parent:
         "`task` is out of place: it needs a new function with the body's signature",
         |omp, _| omp.task(Task::new(), &[]).and_then(|task| omp.enter(task));

@@ -11,12 +11,15 @@ use forklift_codegen::{Lowering, OpenMp};
 use target_lexicon::Triple;
 use tempfile::TempDir;
 
-use crate::harness::{Main, Outcome, Program, build, define};
+use crate::harness::{Main, ON_LIBOMP, Outcome, Program, THREADS, build, define};
 
 /// Runs the program from an optimised object, and from a plain one.
 pub fn run_both(lowering: Lowering, program: &impl Program, run: impl Fn(Main)) -> Outcome {
     from_library(linked(lowering, program, "-shared")?, &run)?;
-    from_library(link(&plain_object(lowering, program)?, "-shared")?, &run)
+    from_library(
+        link(&plain_object(lowering, program)?, lowering, "-shared")?,
+        &run,
+    )
 }
 
 pub fn object_for(target: Triple) -> ObjectFile {
@@ -34,7 +37,7 @@ pub fn linked(lowering: Lowering, program: &impl Program, flag: &str) -> Outcome
         object.define(definition);
     }
     openmp.finish(&mut object)?;
-    link(&object.finish(None)?.bytes, flag)
+    link(&object.finish(None)?.bytes, lowering, flag)
 }
 
 /// The program as Cranelift alone optimises and writes it.
@@ -56,7 +59,8 @@ fn plain_object(lowering: Lowering, program: &impl Program) -> Outcome<Vec<u8>> 
     Ok(module.finish().emit()?)
 }
 
-fn link(object: &[u8], flag: &str) -> Outcome<TempDir> {
+/// Links with no runtime but the one that the lowering is said to need.
+fn link(object: &[u8], lowering: Lowering, flag: &str) -> Outcome<TempDir> {
     let folder = tempfile::tempdir()?;
     std::fs::write(folder.path().join("test.o"), object)?;
     let mut link = Command::new("cc");
@@ -65,9 +69,15 @@ fn link(object: &[u8], flag: &str) -> Outcome<TempDir> {
         "test.o",
         "-o",
         "linked",
-        "-l:libomp.so.5",
         "-l:libatomic.so.1",
+        "-Wl,--no-undefined",
     ]);
+    if ON_LIBOMP.contains(&lowering) {
+        link.arg("-l:libomp.so.5");
+    } else if lowering == Lowering::HostThreads {
+        let (name, address) = THREADS.symbol();
+        link.arg(format!("-Wl,--defsym={name}={address:p}"));
+    }
     assert!(link.current_dir(&folder).status()?.success());
     Ok(folder)
 }

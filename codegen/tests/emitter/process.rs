@@ -13,15 +13,15 @@ use crate::harness::{Outcome, Program, linked};
 const HI: i64 = i64::from_le_bytes(*b"hi\0\0\0\0\0\0");
 
 /// Runs `program` as `main`, with three threads. It has no cells and no exit status.
-fn output(program: impl Program) -> Outcome<Output> {
-    let folder = linked(Lowering::Tuned, &program, "-Wl,--defsym=main=program")?;
+fn output(lowering: Lowering, program: impl Program) -> Outcome<Output> {
+    let folder = linked(lowering, &program, "-Wl,--defsym=main=program")?;
     let mut command = Command::new(folder.path().join("linked"));
     Ok(command.env("OMP_NUM_THREADS", "3").output()?)
 }
 
 #[test]
 fn each_further_thread_constructs_and_destroys_its_own_variable() -> Outcome {
-    let output = output(|omp, unused| {
+    let output = output(Lowering::Tuned, |omp, unused| {
         let (_, module) = omp.parts();
         let (mut signature, mut zero) = (module.make_signature(), DataDescription::new());
         signature.params.push(AbiParam::new(I64));
@@ -48,16 +48,21 @@ fn each_further_thread_constructs_and_destroys_its_own_variable() -> Outcome {
 
 #[test]
 fn a_warning_names_its_file() -> Outcome {
-    let output = output(|omp, _| {
-        let text = omp.int(HI);
-        let message = omp.share(text)?;
-        omp.set_location(Location::new("my;file.x", "main", 12, 3));
-        omp.runtime_error(Severity::Warning, message)
-    })?;
-    let printed = String::from_utf8(output.stderr)?;
-    assert!(
-        printed.contains("my_file.x:12:3") && printed.contains("hi"),
-        "{printed}"
-    );
+    for (lowering, place) in [
+        (Lowering::Tuned, "my_file.x:12:3"),
+        (Lowering::Serial, "my;file.x:12:3"),
+    ] {
+        let output = output(lowering, |omp, _| {
+            let text = omp.int(HI);
+            let message = omp.share(text)?;
+            omp.set_location(Location::new("my;file.x", "main", 12, 3));
+            omp.runtime_error(Severity::Warning, message)
+        })?;
+        let printed = String::from_utf8(output.stderr)?;
+        assert!(
+            printed.contains(place) && printed.contains("hi"),
+            "{printed}"
+        );
+    }
     Ok(())
 }

@@ -11,7 +11,7 @@ use forklift_codegen::{Emitter, For, OpenMp, Reducer, Reduction, Scan, Scope, Se
 use target_lexicon::Triple;
 
 use crate::code::Code;
-use crate::harness::{Outcome, Result, build, expect, object_for, run};
+use crate::harness::{Outcome, Result, build, expect, object_for, refused_on_host_threads, run};
 
 #[test]
 fn each_operator_starts_from_its_identity() -> Outcome {
@@ -163,7 +163,7 @@ fn an_initialiser_that_reads_the_original_sees_it_untouched() -> Outcome {
 
 #[test]
 fn tasks_take_part_in_a_loop_s_reduction() -> Outcome {
-    expect([45], |omp, cells| {
+    refused_on_host_threads().expect([45], |omp, cells| {
         omp.in_team(cells, |omp, cells| {
             let (sum, mine, count) = (Reducer::new(Add, I64), omp.local(1), omp.int(10));
             let reduction = Reduction::new(sum, mine, cells).with_tasks();

@@ -9,12 +9,12 @@ use cranelift_module::{FuncId, Module};
 use forklift_codegen::*;
 
 use crate::code::Code;
-use crate::harness::{LOWERINGS, Outcome, Program, build, object_for};
+use crate::harness::{ON_LIBOMP, Outcome, Program, build, object_for};
 
 /// A function's blocks, with its callees by name.
 fn listing(function: &Function, module: &dyn Module) -> String {
     let text = function.to_string();
-    let mut blocks = text[text.find("block0").unwrap_or(0)..].replace("}\n", "");
+    let mut blocks = text[text.find("\nblock").unwrap_or(0)..].replace("}\n", "");
     for (callee, data) in function.dfg.ext_funcs.iter().rev() {
         if let ExternalName::User(name) = data.name {
             let id = FuncId::from_u32(function.params.user_named_funcs()[name].index);
@@ -28,7 +28,7 @@ fn listing(function: &Function, module: &dyn Module) -> String {
 
 fn snapshot(name: &str, program: impl Program) -> Outcome {
     let mut text = String::new();
-    for lowering in LOWERINGS {
+    for lowering in ON_LIBOMP {
         let mut object = object_for("x86_64-unknown-linux-gnu".parse()?);
         let mut openmp = OpenMp::new(lowering);
         let main = build(&mut openmp, &mut object, &program)?;

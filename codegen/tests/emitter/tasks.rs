@@ -8,7 +8,7 @@ use cranelift_codegen::ir::{InstBuilder, Value};
 use forklift_codegen::*;
 
 use crate::code::Code;
-use crate::harness::{Outcome, Result, expect, run};
+use crate::harness::{ON_LIBOMP, Outcome, Result, expect, only};
 
 /// Makes a task that appends a digit to the first cell, and is slow if the digit is 1.
 fn append(omp: &mut Emitter, cells: Value, clauses: Task, digit: i64) -> Result {
@@ -117,8 +117,9 @@ fn each_task_copies_and_destroys_its_objects() -> Outcome {
             Ok(())
         })
     };
-    // A taskloop's pattern is a seventh task, which never runs.
-    run(program, |cells, _| assert_eq!(cells[..4], [7, 7, 0, 6]))
+    only(&[Lowering::HostThreads, Lowering::Serial]).expect([6, 6, 0, 6], program)?;
+    // In libomp a taskloop's pattern is a seventh task, which never runs.
+    only(&ON_LIBOMP).expect([7, 7, 0, 6], program)
 }
 
 #[test]
@@ -162,5 +163,50 @@ fn the_children_of_a_final_task_are_final_and_run_at_once() -> Outcome {
                 })
             })
         })
+    })
+}
+
+#[test]
+fn a_taskloop_is_split_as_its_clauses_say() -> Outcome {
+    // The number of tasks, and the first iteration of each as a bit.
+    let expected = [
+        3,
+        0b1001_0001,
+        10,
+        0b11_1111_1111,
+        2,
+        0b10_0001,
+        1,
+        1,
+        3,
+        0b1_0001_0001,
+    ];
+    expect(expected, |omp, cells| {
+        let [ten, three, four, many] = [10, 3, 4, 50].map(|number| omp.int(number));
+        let all = Taskloop::new(ten, Task::new());
+        let splits = [
+            all.clone().num_tasks(three),
+            all.clone().num_tasks(many),
+            all.clone().grainsize(four),
+            all.clone().grainsize(many),
+            all.grainsize(four).strict(),
+        ];
+        (0..)
+            .step_by(2)
+            .zip(splits)
+            .try_for_each(|(place, clauses)| {
+                let tasks = omp.taskloop(clauses, &[cells])?;
+                omp.outline(tasks, |omp, body| {
+                    let (cells, one) = (body.captures()[0], omp.int(1));
+                    omp.bump(cells, place)?;
+                    let each = omp.begin_serial(Serial::new(body.nest()?))?;
+                    let (starts, bit) = (
+                        omp.cell(cells, place + 1),
+                        omp.ins().ishl(one, each.chunk().start),
+                    );
+                    omp.atomic_update(Atomic::new(I64, starts), Operator::Or, bit)?;
+                    omp.end_loop(each)
+                })
+            })
     })
 }

@@ -8,7 +8,7 @@ use cranelift_module::DataDescription;
 use forklift_codegen::*;
 
 use crate::code::Code;
-use crate::harness::{Outcome, expect, run};
+use crate::harness::{Outcome, THREADED, expect, only, refused_on_host_threads, run};
 
 #[test]
 fn a_false_condition_leaves_no_request_for_the_next_team() -> Outcome {
@@ -28,7 +28,8 @@ fn a_false_condition_leaves_no_request_for_the_next_team() -> Outcome {
             })
         })
     };
-    run(program, |cells, threads| {
+    only(&[Lowering::Serial]).expect([1, 1, 1], program)?;
+    only(&THREADED).run(program, |cells, threads| {
         assert_eq!(cells[..3], [1, threads, 3])
     })
 }
@@ -106,7 +107,7 @@ fn single_masked_and_critical_choose_and_exclude() -> Outcome {
 
 #[test]
 fn a_busy_primary_thread_leaves_single_to_another() -> Outcome {
-    expect([1], |omp, cells| {
+    only(&THREADED).expect([1], |omp, cells| {
         let two = omp.int(2);
         omp.fork(Parallel::new().num_threads(two), cells, |omp, cells| {
             let (flag, me) = (Atomic::new(I64, cells), omp.me()?);
@@ -208,7 +209,7 @@ fn a_per_thread_variable_is_copied_in_and_lasts_between_teams() -> Outcome {
             Ok(())
         })
     };
-    run(program, |cells, threads| {
+    refused_on_host_threads().run(program, |cells, threads| {
         assert!(
             cells[..threads as usize]
                 .iter()
@@ -235,7 +236,7 @@ fn allocations_are_aligned() -> Outcome {
 #[test]
 fn a_league_shares_chunks_among_teams_and_their_threads() -> Outcome {
     for chunk in [None, Some(4)] {
-        expect([2; 21].into_iter().chain([2]), |omp, cells| {
+        refused_on_host_threads().expect([2; 21].into_iter().chain([2]), |omp, cells| {
             let (three, two) = (omp.int(3), omp.int(2));
             let league = omp.teams(Teams::new().num_teams(three).thread_limit(two), &[cells])?;
             omp.outline(league, |omp, body| {

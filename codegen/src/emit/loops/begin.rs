@@ -146,7 +146,7 @@ impl Emitter<'_, '_> {
 
     fn begin_worksharing(&mut self, mut clauses: For) -> Result<Loop> {
         self.expect_worksharing(&clauses)?;
-        let is_combined = self.claim_combined()?;
+        let is_combined = self.claim_combined(clauses.is_nowait)?;
         let space = self.space(&clauses.nest)?;
         let is_partly_collapsed = space.collapsed < space.counts.len();
         let is_partial_scan = clauses.scan.is_some() && is_partly_collapsed;
@@ -253,10 +253,12 @@ impl Emitter<'_, '_> {
     }
 
     /// Whether this loop is the whole of a combined construct, of which there can be only one.
-    fn claim_combined(&mut self) -> Result<bool> {
+    fn claim_combined(&mut self, is_nowait: bool) -> Result<bool> {
+        let here = self.builder.current_block();
         let Some(team) = self.team_mut().filter(|team| team.is_combined) else {
             return Ok(false);
         };
+        team.nowait_at = here.filter(|_| is_nowait);
         if std::mem::replace(&mut team.has_shared_work, true) || self.is_in_serial_loop() {
             return Err(self.misplaced("to be the only one in a combined `parallel`, run once"));
         }

@@ -65,7 +65,12 @@ impl Emitter<'_, '_> {
 
     /// One of `parts` nearly equal blocks. The split is libomp's own, so that `nowait` loops line
     /// up with those that other compilers built.
-    pub(super) fn block_of(&mut self, length: Value, part: Value, parts: Value) -> Range<Value> {
+    pub(in crate::emit) fn block_of(
+        &mut self,
+        length: Value,
+        part: Value,
+        parts: Value,
+    ) -> Range<Value> {
         let least = self.ins().udiv(length, parts);
         let dealt = self.ins().imul(least, parts);
         let spare = self.ins().isub(length, dealt);

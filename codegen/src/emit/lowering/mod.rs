@@ -1,11 +1,12 @@
 //! Lowerings: where threads come from, as the few primitives that every construct is made of.
 //!
 //! A construct's file tells its story in terms of [`Primitives`], and each file here supplies them
-//! in one way. What only libomp can do, such as cancelling or deferring a task, calls libomp
+//! in one way. What only libomp can do, such as cancelling, calls libomp
 //! directly, and in any other lowering that call is an [`Error::Unsupported`](crate::Error).
 
 mod c_library;
 mod gpu;
+mod host;
 mod libomp;
 mod serial;
 mod variadic;
@@ -35,8 +36,11 @@ pub enum Lowering {
     Tuned,
     /// Every construct goes through libomp, so that OMPT tools see it.
     RuntimeCalls,
+    /// Teams run on threads that the host lends through [`Threads`](crate::threads::Threads), and
+    /// tasks run at once. What needs more, such as cancellation, is an error.
+    HostThreads,
     /// Every team and league has one member, tasks run at once, and cancellation is enabled. The
-    /// code calls at most the C library, and suits any 64-bit target.
+    /// code calls at most the C library, and suits any 64-bit target. `critical` takes no lock.
     Serial,
     /// For the kernels of a GPU, which `offload::vulkan` completes. Tasks run at once, and loops
     /// that are not `schedule(static)` are dealt out an iteration at a time.
@@ -47,6 +51,7 @@ impl Lowering {
     fn primitives(self) -> &'static dyn Primitives {
         match self {
             Self::Tuned | Self::RuntimeCalls => &libomp::Libomp,
+            Self::HostThreads => &host::Host,
             Self::Serial => &serial::Alone,
             Self::Gpu => &gpu::Gpu,
         }

@@ -22,7 +22,7 @@ use forklift_abi::entry;
 use forklift_abi::flags::{IdentFlags, reduce};
 use forklift_abi::record::Lock;
 
-use super::{Completion, Place, Reducer, Reduction, Reductions};
+use super::{Completion, Place, Recipe, Reducer, Reduction, Reductions};
 use crate::emit::ir::{POINTER, WORD};
 use crate::error::Result;
 use crate::{Atomic, Emitter};
@@ -37,7 +37,10 @@ impl Emitter<'_, '_> {
         then: Completion,
     ) -> Result<()> {
         let items = &reductions.items;
-        let may_wait = then != Completion::Nowait && !self.can_team_be_left();
+        // In the tree, libomp would call the host's combiner without its pinned register.
+        let is_custom = |item: &Reduction| matches!(item.reducer.recipe, Recipe::Custom(..));
+        let needs_register = self.has_pinned_register() && items.iter().any(is_custom);
+        let may_wait = then != Completion::Nowait && !self.can_team_be_left() && !needs_register;
         // The blocking form has a barrier of its own, which only tools have a use for.
         let is_blocking = may_wait && then == Completion::Barrier && self.is_traced();
         let (begin, end) = match is_blocking {

@@ -7,13 +7,15 @@
 //! The runtime finds an item by its address. Under the `task` modifier that is each thread's private
 //! copy, but a task in another function can only name the original. So such an item has a second
 //! record, for the original's address, whose copies are folded into a private one too.
+//!
+//! Without libomp each task runs at once on its maker's thread, and updates the item itself.
 
 use std::mem::offset_of;
 
 use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{InstBuilder, Value};
 use cranelift_codegen::settings::TlsModel;
-use cranelift_module::DataId;
+use cranelift_module::{DataId, FuncId};
 use forklift_abi::entry;
 use forklift_abi::record::TaskReduction;
 
@@ -58,6 +60,9 @@ impl Emitter<'_, '_> {
     pub fn in_reduction(&mut self, reducer: Reducer, item: Value) -> Result<Value> {
         self.admit(Construct::InReduction)?;
         self.expect_item(&reducer.with_count(None), item.into(), "item")?;
+        if !self.has_libomp() {
+            return Ok(item);
+        }
         let copy = self.ask(&entry::TASK_REDUCTION_GET_TH_DATA, &[&0, &item])?;
         Ok(self.aligned_copy(&reducer, copy))
     }
@@ -70,9 +75,12 @@ impl Emitter<'_, '_> {
         for (reducer, address) in items {
             self.expect_item(reducer, (*address).into(), "reduced item")?;
         }
+        let mut group = TaskReductions::default();
+        if !self.has_libomp() {
+            return Ok(group);
+        }
         self.hold_gtid()?;
         self.invoke(&entry::TASKGROUP, &[])?;
-        let mut group = TaskReductions::default();
         if !items.is_empty() {
             let items = items
                 .iter()
@@ -106,6 +114,10 @@ impl Emitter<'_, '_> {
     }
 
     pub(in crate::emit) fn end_taskgroup(&mut self, group: &TaskReductions) -> Result<()> {
+        self.reclaim_shares()?;
+        if !self.has_libomp() {
+            return Ok(());
+        }
         self.lending(group, |this| match group.modifier {
             Some(kind) => this.invoke(&entry::TASK_REDUCTION_MODIFIER_FINI, &[&kind]),
             None => this.invoke(&entry::END_TASKGROUP, &[]),
@@ -176,7 +188,8 @@ impl Emitter<'_, '_> {
     ) -> Result<(usize, Value)> {
         let count = items.len() * (1 + usize::from(group.modifier.is_some()));
         let records = self.slot(count * size_of::<TaskReduction>(), WORD);
-        let mut start = 0;
+        let pinned = self.pinned_register().map(|value| self.lend(value, group));
+        let (pinned, mut start) = (pinned.transpose()?, 0);
         for item in items {
             let reducer = item.reducer;
             let length = match reducer.count.map(|count| (count, self.constant(count))) {
@@ -184,13 +197,13 @@ impl Emitter<'_, '_> {
                 Some((_, Some(known))) => Length::Constant(known),
                 Some((count, None)) => Length::Lent(self.lend(count, group)?),
             };
-            let initialise = self.helper("initialise", [POINTER; 2], |f, [copy, original]| {
+            let initialise = self.callback("initialise", pinned, |f, [copy, original]| {
                 let (reducer, copy) = f.callback_operands(reducer, length, copy)?;
                 f.initialise(&reducer, copy.into(), original.into())
                     .map(drop)
             })?;
             let destroy = reducer.destructor.map(|_| {
-                self.helper("destroy", [POINTER], |f, [copy]| {
+                self.callback("destroy", pinned, |f, [copy]| {
                     let (reducer, copy) = f.callback_operands(reducer, length, copy)?;
                     f.destroy(&reducer, copy.into())
                 })
@@ -210,7 +223,7 @@ impl Emitter<'_, '_> {
                 keys.push((original, Some(self.lend(private, group)?)));
             }
             for (key, target) in keys {
-                let combine = self.helper("combine", [POINTER; 2], |f, [key, copy]| {
+                let combine = self.callback("combine", pinned, |f, [key, copy]| {
                     let target = target.map_or(Ok(key), |target| f.lent_word(target))?;
                     let (reducer, copy) = f.callback_operands(reducer, length, copy)?;
                     f.combine(&reducer, target.into(), copy.into())
@@ -232,6 +245,19 @@ impl Emitter<'_, '_> {
             }
         }
         Ok((count, records))
+    }
+
+    /// A helper that takes `N` addresses, and runs with the `pinned` register of the group's maker.
+    fn callback<const N: usize>(
+        &mut self,
+        role: &str,
+        pinned: Option<Lent>,
+        body: impl FnOnce(&mut Emitter, [Value; N]) -> Result<()>,
+    ) -> Result<FuncId> {
+        self.helper(role, [POINTER; N], |helper, parameters| {
+            let pinned = pinned.map(|it| helper.lent_word(it)).transpose()?;
+            helper.while_pinned(pinned, |helper| body(helper, parameters))
+        })
     }
 
     /// The reducer in terms of a callback, and where the runtime's `copy` really starts.

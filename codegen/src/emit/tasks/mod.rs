@@ -1,5 +1,6 @@
 //! Explicit tasks: making them, ordering them and waiting for them.
 
+mod at_once;
 mod depend;
 mod lazy;
 mod storage;

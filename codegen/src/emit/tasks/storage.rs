@@ -29,6 +29,16 @@ pub(in crate::emit) struct TaskShape {
     nest: Option<Nest>,
 }
 
+impl TaskShape {
+    /// The task's size, unless it has an array.
+    pub(super) fn fixed_size(&self) -> Option<usize> {
+        (self.objects.iter()).try_fold(self.nest_values.end, |end, object| {
+            let padded = object.layout.size() + object.layout.align() - 1;
+            end.checked_add(padded).filter(|_| object.count.is_none())
+        })
+    }
+}
+
 impl Emitter<'_, '_> {
     pub(super) fn task_shape(
         &self,
@@ -125,19 +135,32 @@ impl Emitter<'_, '_> {
         }
     }
 
+    pub(super) fn destroy_objects(&mut self, shape: &TaskShape, task: Value) -> Result<()> {
+        for object in self.objects_in(shape, task).into_iter().rev() {
+            if let Some(destroy) = object.destructor {
+                let stride = object.layout.size();
+                self.call_on_elements(destroy, [object.address], stride, object.count)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// What the task's maker had in the pinned register, if there is one.
+    fn pinned_in(&mut self, shape: &TaskShape, task: Value) -> Option<Value> {
+        let captures = self
+            .has_pinned_register()
+            .then(|| shape.captures.load(self, task));
+        captures?.pop()
+    }
+
     /// The function that destroys a task's objects, if any needs it.
     pub(super) fn task_destructor(&mut self, shape: &TaskShape) -> Result<Option<FuncId>> {
         if (shape.objects.iter()).all(|object| object.destructor.is_none()) {
             return Ok(None);
         }
         let destructor = self.helper("destroy", [I32, POINTER], |helper, [_, task]| {
-            for object in helper.objects_in(shape, task).into_iter().rev() {
-                if let Some(destroy) = object.destructor {
-                    let stride = object.layout.size();
-                    helper.call_on_elements(destroy, [object.address], stride, object.count)?;
-                }
-            }
-            Ok(())
+            let pinned = helper.pinned_in(shape, task);
+            helper.while_pinned(pinned, |helper| helper.destroy_objects(shape, task))
         })?;
         Ok(Some(destructor))
     }
@@ -152,8 +175,11 @@ impl Emitter<'_, '_> {
         let parameters = [POINTER, POINTER, I32];
         let duplicator = self.helper("duplicate", parameters, |helper, [to, from, _]| {
             let [copies, sources] = [to, from].map(|task| helper.objects_in(shape, task));
-            (copies.into_iter().zip(sources))
-                .try_for_each(|(copy, source)| helper.copy_object(copy, source.address))
+            let pinned = helper.pinned_in(shape, from);
+            helper.while_pinned(pinned, |helper| {
+                (copies.into_iter().zip(sources))
+                    .try_for_each(|(copy, source)| helper.copy_object(copy, source.address))
+            })
         })?;
         Ok(Some(duplicator))
     }

@@ -103,14 +103,26 @@ impl Emitter<'_, '_> {
     ///
     /// Any task that it makes runs at once. So a host that knows that a task's body, and all that
     /// it calls, uses no OpenMP but plain tasks and waits, can branch to a serial version instead.
+    /// Without libomp that holds for every task, and the answer is always yes.
     pub fn in_final(&mut self) -> Result<Value> {
         self.admit(Construct::Query)?;
+        if !self.has_libomp() {
+            return Ok(self.int(1));
+        }
         self.ask(&entry::IN_FINAL, &[])
     }
 
     pub(super) fn submit(&mut self, clauses: &Task, captures: &[Value]) -> Result<Outlined> {
+        let captures = &self.with_pinned_register(captures);
         let shape = self.task_shape(captures, &clauses.objects, None)?;
         self.expect_dependences(&clauses.dependences)?;
+        self.expect_condition(clauses.condition)?;
+        if clauses.condition.and_then(|it| self.constant(it)) != Some(0) {
+            self.lend_shares(captures);
+        }
+        if !self.has_libomp() {
+            return self.run_at_once(clauses, &shape, captures, None);
+        }
         let gtid = self.hold_gtid()?;
         let (outlined, task, event_owner) = self.allocate_task(clauses, &shape, captures)?;
         self.with_dependences(&clauses.dependences, |this, dependences| {
@@ -143,6 +155,21 @@ impl Emitter<'_, '_> {
         }
     }
 
+    /// Checks the clauses, and declares the body.
+    pub(super) fn declare_task(&mut self, clauses: &Task, shape: &TaskShape) -> Result<Outlined> {
+        self.expect_condition(clauses.condition)?;
+        self.expect_condition(clauses.is_final)?;
+        if let Some(priority) = clauses.priority {
+            self.integer_type(priority, "priority")?;
+        }
+        if let Some(address) = clauses.event {
+            self.expect(address, POINTER, "event's address")?;
+        }
+        // The runtime ignores the result, so that no body need have one.
+        let signature = self.signature(&[I32, POINTER], &[]);
+        self.declare_body(signature, Shape::Task(shape.clone()))
+    }
+
     /// Declares the body, and returns it with a task that is ready to submit, and with the task
     /// that has the event: that one, or its stand-in.
     pub(super) fn allocate_task(
@@ -151,15 +178,8 @@ impl Emitter<'_, '_> {
         shape: &TaskShape,
         captures: &[Value],
     ) -> Result<(Outlined, Value, Value)> {
-        self.expect_condition(clauses.condition)?;
-        self.expect_condition(clauses.is_final)?;
+        let outlined = self.declare_task(clauses, shape)?;
         let priority = self.clause(clauses.priority, I32, "priority")?;
-        if let Some(address) = clauses.event {
-            self.expect(address, POINTER, "event's address")?;
-        }
-        // The runtime ignores the result, so that no body need have one.
-        let signature = self.signature(&[I32, POINTER], &[]);
-        let outlined = self.declare_body(signature, Shape::Task(shape.clone()))?;
         let destructor = self.task_destructor(shape)?;
 
         let mut known = TaskFlags::empty();

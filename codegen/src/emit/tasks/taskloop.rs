@@ -9,6 +9,8 @@ use forklift_abi::entry;
 use forklift_abi::flags::taskloop;
 use forklift_abi::record::LoopTask;
 
+use super::TaskShape;
+use super::at_once::Split;
 use crate::emit::clauses;
 use crate::error::Result;
 use crate::{Construct, Emitter, Nest, Outlined, Reducer, Task};
@@ -80,7 +82,7 @@ impl Emitter<'_, '_> {
         self.forbid(is_ordered, "`depend` or `detach`")?;
         let is_unwaited = taskloop.is_nogroup && !taskloop.reductions.is_empty();
         self.forbid(is_unwaited, "a reduction and `nogroup`")?;
-        let (split, amount) = match (taskloop.grainsize, taskloop.num_tasks) {
+        let (kind, amount) = match (taskloop.grainsize, taskloop.num_tasks) {
             (None, None) => (taskloop::DEFAULT, None),
             (None, count) => (taskloop::NUM_TASKS, count),
             (grainsize, count) => {
@@ -91,14 +93,40 @@ impl Emitter<'_, '_> {
         let amount = self.clause(amount, I64, "grain size or task count")?;
         let amount = amount.map(|amount| self.at_least(amount, 1));
         let space = self.space(nest)?;
+        let captures = &self.with_pinned_register(captures);
         let shape = self.task_shape(captures, &task.objects, Some(nest))?;
 
         self.hold_gtid()?;
         let group = (!taskloop.is_nogroup).then(|| self.open_taskgroup(&taskloop.reductions));
         let group = group.transpose()?;
-        let (outlined, pattern, _) = self.allocate_task(task, &shape, captures)?;
-        let first = space.start.unwrap_or_else(|| self.word(0));
-        let end = self.ins().iadd(first, space.length);
+        self.lend_shares(captures);
+        let iterations = [space.start.unwrap_or_else(|| self.word(0)), space.length];
+        let split = Split {
+            kind,
+            amount,
+            is_strict: taskloop.is_strict,
+        };
+        let outlined = match self.has_libomp() {
+            true => self.submit_loop(task, &shape, captures, iterations, split)?,
+            false => self.run_loop_at_once(task, &shape, captures, iterations, split)?,
+        };
+        if let Some(group) = group {
+            self.end_taskgroup(&group)?;
+        }
+        Ok(outlined)
+    }
+
+    /// Has libomp make the tasks, which have `length` iterations in all, from `first`.
+    fn submit_loop(
+        &mut self,
+        task: &Task,
+        shape: &TaskShape,
+        captures: &[Value],
+        [first, length]: [Value; 2],
+        split: Split,
+    ) -> Result<Outlined> {
+        let (outlined, pattern, _) = self.allocate_task(task, shape, captures)?;
+        let end = self.ins().iadd(first, length);
         let last = self.ins().iadd_imm_s(end, -1);
         let [lower, upper] = [
             (first, offset_of!(LoopTask, lower)),
@@ -115,8 +143,8 @@ impl Emitter<'_, '_> {
             }
             None => self.ins().iconst(I32, 1),
         };
-        let duplicate = self.task_duplicator(&shape)?;
-        let (step, nogroup, strict) = (1, 1, i32::from(taskloop.is_strict));
+        let duplicate = self.task_duplicator(shape)?;
+        let (step, nogroup, strict) = (1, 1, i32::from(split.is_strict));
         self.invoke(
             &entry::TASKLOOP_5,
             &[
@@ -126,15 +154,12 @@ impl Emitter<'_, '_> {
                 &upper,
                 &step,
                 &nogroup,
-                &split,
-                &amount,
+                &split.kind,
+                &split.amount,
                 &strict,
                 &duplicate,
             ],
         )?;
-        if let Some(group) = group {
-            self.end_taskgroup(&group)?;
-        }
         Ok(outlined)
     }
 }

@@ -59,6 +59,10 @@ impl Emitter<'_, '_> {
     /// Waits for the tasks that the current task has made, but not for theirs.
     pub fn taskwait(&mut self) -> Result<()> {
         self.admit(Construct::Taskwait)?;
+        self.reclaim_shares()?;
+        if !self.has_libomp() {
+            return Ok(());
+        }
         self.invoke(&entry::TASKWAIT, &[])
     }
 
@@ -79,6 +83,10 @@ impl Emitter<'_, '_> {
             return self.outline(outlined, |_, _| Ok(()));
         }
         self.expect_dependences(&taskwait.dependences)?;
+        self.reclaim_shares()?;
+        if !self.has_libomp() {
+            return Ok(());
+        }
         self.hold_gtid()?;
         self.with_dependences(&taskwait.dependences, Self::await_dependences)
     }
@@ -86,6 +94,9 @@ impl Emitter<'_, '_> {
     /// Lets the thread run another task before it goes on with this one.
     pub fn taskyield(&mut self) -> Result<()> {
         self.admit(Construct::Taskyield)?;
+        if !self.has_libomp() {
+            return Ok(());
+        }
         self.invoke(&entry::TASKYIELD, &[&0])
     }
 

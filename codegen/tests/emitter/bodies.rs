@@ -1,0 +1,96 @@
+//! What a body gets from the function that it was outlined from.
+
+use cranelift_codegen::ir::InstBuilder;
+use cranelift_codegen::ir::types::I64;
+use forklift_codegen::*;
+
+use crate::code::Code;
+use crate::harness::{Outcome, expect, run, with_flags};
+
+#[test]
+fn a_closure_may_call_the_parent_s_callees() -> Outcome {
+    extern "C" fn set(cell: &mut i64) {
+        *cell = 7;
+    }
+    expect([7], |omp, cells| {
+        let set = omp.callback(set as _, 1)?;
+        let (builder, module) = omp.parts();
+        let set = module.declare_func_in_func(set, builder.func);
+        omp.in_single(cells, |omp, cells| {
+            omp.ins().call(set, &[cells]);
+            Ok(())
+        })
+    })
+}
+
+#[test]
+fn a_shared_slot_serves_each_task_that_is_awaited_in_its_iteration() -> Outcome {
+    expect([1; 5], |omp, cells| {
+        omp.in_single(cells, |omp, cells| {
+            let five = omp.int(5);
+            let each = omp.begin_serial(Serial::new(five))?;
+            let place = omp.cell(cells, each.index());
+            let slot = omp.share(place)?;
+            omp.spawn(Task::new(), slot, |omp, slot| {
+                let place = omp.get(slot, 0);
+                omp.bump(place, 0).map(drop)
+            })?;
+            omp.taskwait()?;
+            omp.end_loop(each)
+        })
+    })
+}
+
+#[test]
+fn code_after_a_combined_loop_sees_the_whole_total() -> Outcome {
+    let program = |omp: &mut Emitter, cells| {
+        omp.fork(Parallel::new().combined(), cells, |omp, cells| {
+            let (count, mine, me) = (omp.int(14), omp.var(0), omp.me()?);
+            omp.when(me, |omp| omp.nap())?;
+            let sum = Reduction::new(Reducer::new(Operator::Add, I64), mine, cells);
+            let each = omp.begin_for(For::new(count).reduce(sum))?;
+            let more = omp.add(mine, 1);
+            omp.assign(mine, more);
+            omp.end_loop(each)?;
+            let seen = omp.get(cells, 0);
+            omp.bump(cells, seen).map(drop)
+        })
+    };
+    run(program, |cells, threads| assert_eq!(cells[14], threads))
+}
+
+#[test]
+fn a_combined_loop_with_a_barrier_may_be_repeated() -> Outcome {
+    expect([3; 20], |omp, cells| {
+        omp.fork(Parallel::new().combined(), cells, |omp, cells| {
+            omp.repeat(3, |omp| {
+                let count = omp.int(20);
+                let each = omp.begin_for(For::new(count).schedule(Schedule::Dynamic))?;
+                omp.increase(cells, each.index(), 1);
+                omp.end_loop(each)
+            })
+        })
+    })
+}
+
+#[test]
+fn the_pinned_register_reaches_teams_and_tasks() -> Outcome {
+    let program = |omp: &mut Emitter, cells| {
+        let count = |omp: &mut Emitter, place| {
+            let cells = omp.ins().get_pinned_reg(I64);
+            omp.bump(cells, place).map(drop)
+        };
+        let (callers, nothing) = (omp.ins().get_pinned_reg(I64), omp.int(0));
+        omp.ins().set_pinned_reg(cells);
+        omp.in_team(nothing, |omp, nothing| {
+            omp.spawn(Task::new(), nothing, |omp, _| count(omp, 1))?;
+            count(omp, 0)
+        })?;
+        count(omp, 2)?;
+        omp.ins().set_pinned_reg(callers);
+        Ok(())
+    };
+    with_flags(&[("enable_pinned_reg", "true")]).run(program, |cells, threads| {
+        assert_eq!(cells[..3], [threads, threads, 1])
+    })
+}
