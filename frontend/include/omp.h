@@ -1,4 +1,4 @@
-/* The OpenMP 5.2 runtime library, with the types and values of LLVM's libomp 14 and later. */
+/* The OpenMP runtime library, with the types and values of LLVM's libomp 14 and later. */
 #ifndef __OMP_H
 #define __OMP_H
 
@@ -238,7 +238,13 @@ typedef enum omp_alloctrait_key_t {
   omp_atk_fallback = 5,
   omp_atk_fb_data = 6,
   omp_atk_pinned = 7,
-  omp_atk_partition = 8
+  omp_atk_partition = 8,
+  omp_atk_pin_device = 9,
+  omp_atk_preferred_device = 10,
+  omp_atk_device_access = 11,
+  omp_atk_target_access = 12,
+  omp_atk_atomic_scope = 13,
+  omp_atk_part_size = 14
 } omp_alloctrait_key_t;
 
 typedef enum omp_alloctrait_value_t {
@@ -250,6 +256,7 @@ typedef enum omp_alloctrait_value_t {
   omp_atv_sequential = omp_atv_serialized,
   omp_atv_private = 6,
   omp_atv_all = 7,
+  omp_atv_device = 7, /* libomp treats these two alike. */
   omp_atv_thread = 8,
   omp_atv_pteam = 9,
   omp_atv_cgroup = 10,
@@ -260,7 +267,10 @@ typedef enum omp_alloctrait_value_t {
   omp_atv_environment = 15,
   omp_atv_nearest = 16,
   omp_atv_blocked = 17,
-  omp_atv_interleaved = 18
+  omp_atv_interleaved = 18,
+  omp_atv_single = 20,
+  omp_atv_multiple = 21,
+  omp_atv_memspace = 22
 } omp_alloctrait_value_t;
 #define omp_atv_default ((omp_uintptr_t)-1)
 
@@ -269,7 +279,25 @@ typedef struct omp_alloctrait_t {
   omp_uintptr_t value;
 } omp_alloctrait_t;
 
-omp_allocator_handle_t omp_init_allocator(omp_memspace_handle_t, int, const omp_alloctrait_t[]);
+/* The traits from omp_atk_pin_device on say how devices reach the memory. Those that share the host's
+   addresses reach all of it, and libomp 14 and 19 abort on these keys. So they are left out. */
+omp_allocator_handle_t __library_omp_init_allocator(omp_memspace_handle_t, int,
+                                                    const omp_alloctrait_t[])
+    __asm__("omp_init_allocator");
+static __inline__ omp_allocator_handle_t omp_init_allocator(omp_memspace_handle_t, int,
+                                                            const omp_alloctrait_t[])
+    __asm__("omp_init_allocator.local");
+static __inline__ omp_allocator_handle_t
+omp_init_allocator(omp_memspace_handle_t __space, int __count, const omp_alloctrait_t __traits[]) {
+  omp_alloctrait_t __known[omp_atk_part_size];
+  int __at, __kept = 0;
+  if (__count > omp_atk_part_size) return __library_omp_init_allocator(__space, __count, __traits);
+  for (__at = 0; __at < __count; __at++)
+    if (__traits[__at].key < omp_atk_pin_device || __traits[__at].key > omp_atk_part_size)
+      __known[__kept++] = __traits[__at];
+  return __library_omp_init_allocator(__space, __kept, __known);
+}
+
 void omp_destroy_allocator(omp_allocator_handle_t);
 void omp_set_default_allocator(omp_allocator_handle_t);
 omp_allocator_handle_t omp_get_default_allocator(void);
@@ -279,6 +307,22 @@ void *omp_calloc(size_t, size_t, omp_allocator_handle_t);
 void *omp_aligned_calloc(size_t, size_t, size_t, omp_allocator_handle_t);
 void *omp_realloc(void *, size_t, omp_allocator_handle_t, omp_allocator_handle_t);
 void omp_free(void *, omp_allocator_handle_t);
+
+/* These are not in libomp 14 or 19. */
+const char *omp_get_uid_from_device(int);
+int omp_get_device_from_uid(const char *);
+omp_memspace_handle_t omp_get_device_memspace(int, omp_memspace_handle_t);
+omp_memspace_handle_t omp_get_device_and_host_memspace(int, omp_memspace_handle_t);
+omp_memspace_handle_t omp_get_devices_memspace(int, const int *, omp_memspace_handle_t);
+omp_memspace_handle_t omp_get_devices_and_host_memspace(int, const int *, omp_memspace_handle_t);
+omp_memspace_handle_t omp_get_devices_all_memspace(omp_memspace_handle_t);
+omp_allocator_handle_t omp_get_device_allocator(int, omp_memspace_handle_t);
+omp_allocator_handle_t omp_get_device_and_host_allocator(int, omp_memspace_handle_t);
+omp_allocator_handle_t omp_get_devices_allocator(int, const int *, omp_memspace_handle_t);
+omp_allocator_handle_t omp_get_devices_and_host_allocator(int, const int *, omp_memspace_handle_t);
+omp_allocator_handle_t omp_get_devices_all_allocator(omp_memspace_handle_t);
+int omp_get_memspace_num_resources(omp_memspace_handle_t);
+omp_memspace_handle_t omp_get_submemspace(omp_memspace_handle_t, int, int *);
 
 /* Tools and the environment */
 

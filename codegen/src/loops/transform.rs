@@ -137,6 +137,11 @@ impl Loops {
         self.top.iter().filter_map(Item::level).collect()
     }
 
+    /// The loops directly inside `outer`, in the order in which they run.
+    pub fn sequence_in(&mut self, outer: Level) -> Result<Vec<Level>> {
+        Ok(self.inside(outer)?.iter().filter_map(Item::level).collect())
+    }
+
     /// The loops that are nested perfectly around everything, outermost first.
     pub fn outer_nest(&self) -> Vec<Level> {
         perfect_nest(&self.top).map(|(level, _)| level).collect()

@@ -10,6 +10,7 @@ use crate::openmp::check::device::implicit::Treatment;
 use crate::openmp::check::device::item::Listed;
 use crate::openmp::header::item::ListItem;
 use crate::source::Loc;
+use crate::symbol::Symbol;
 
 #[derive(Default)]
 pub struct Clauses {
@@ -30,6 +31,8 @@ pub struct Clauses {
     /// How many loops the directive applies to, if it says.
     pub depth: Option<usize>,
     pub num_gangs: Option<ExprId>,
+    /// The name of the function that a device calls in place of a routine.
+    pub bind: Option<(Symbol, Loc)>,
     pub device_num: Option<ExprId>,
     pub default_async: Option<ExprId>,
     /// Whether a `device_type` clause names the host.
@@ -92,6 +95,7 @@ impl Clauses {
         self.given.extend(specific.given);
         self.prelude.extend(specific.prelude);
         self.depth = specific.depth.or(self.depth);
+        self.bind = specific.bind.or(self.bind);
         self.num_gangs = specific.num_gangs.or(self.num_gangs);
     }
 }

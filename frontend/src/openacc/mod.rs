@@ -16,5 +16,5 @@ mod syntax;
 mod table;
 
 pub use check::Checker;
-pub use check::declare::{function_declared, refuse_waiting_routine};
+pub use check::declare::{finish_unit, function_declared};
 pub use syntax::{at_file_scope, in_function};

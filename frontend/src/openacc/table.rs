@@ -275,7 +275,7 @@ impl Clause {
         match (self, other) {
             (Seq, _) => other != Seq && other.schedules(),
             (Auto, Independent) => true,
-            (If | OnHost | Default | Collapse | NumGangs | DeviceNum, _) => self == other,
+            (Bind | If | OnHost | Default | Collapse | NumGangs | DeviceNum, _) => self == other,
             _ => false,
         }
     }

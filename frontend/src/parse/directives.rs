@@ -46,7 +46,7 @@ impl Parser<'_> {
     }
 
     pub(super) fn finish_directives(&mut self) {
-        openacc::refuse_waiting_routine(&mut self.sema, &mut self.acc);
+        openacc::finish_unit(&mut self.sema, &mut self.acc);
         openmp::finish_unit(&mut self.sema, &mut self.omp);
     }
 }

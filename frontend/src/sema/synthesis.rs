@@ -57,8 +57,7 @@ impl Sema<'_> {
         if let ExprKind::Int(_) | ExprKind::Float(_) = self.unit[value].kind {
             return value;
         }
-        let var = self.hidden_local(value);
-        statements.push(self.stmt(StmtKind::Declare(var), loc));
+        let var = self.declare_hidden(value, statements);
         self.read_variable(var, loc)
     }
 
@@ -70,6 +69,24 @@ impl Sema<'_> {
     pub fn evaluate(&mut self, expr: ExprId) -> StmtId {
         let loc = self.unit[expr].loc;
         self.stmt(StmtKind::Expr(expr), loc)
+    }
+
+    /// `var = value;`
+    pub fn set(&mut self, var: VarId, value: ExprId) -> StmtId {
+        let loc = self.unit[value].loc;
+        let (place, value) = (
+            self.variable(var, loc),
+            self.convert(value, self.unit[var].ty),
+        );
+        let assignment = self.assign(place, value, loc);
+        self.evaluate(assignment)
+    }
+
+    /// Appends the declaration of a hidden variable that starts as `value`.
+    pub fn declare_hidden(&mut self, value: ExprId, statements: &mut Vec<StmtId>) -> VarId {
+        let var = self.hidden_local(value);
+        statements.push(self.stmt(StmtKind::Declare(var), self.unit[value].loc));
+        var
     }
 
     /// One statement that runs all of these.

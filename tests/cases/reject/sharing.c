@@ -7,7 +7,7 @@ void f(int n) {
 #pragma omp parallel
   {
     int mine = 0;
-#pragma omp for reduction(+: mine) // ERROR: mine shared
+#pragma omp for reduction(task, +: mine) // ERROR: mine shared
     for (int i = 0; i < n; i++) mine++;
 #pragma omp single copyprivate(outer) // ERROR: outer copyprivate
     ;
@@ -32,7 +32,7 @@ void f(int n) {
 void g(int n, int last) {
 #pragma omp teams distribute firstprivate(last) lastprivate(last) // ERROR: last both
   for (int i = 0; i < n; i++) last = i;
-#pragma omp taskloop lastprivate(conditional: last) // ERROR: conditional "not supported"
+#pragma omp taskloop lastprivate(conditional: last) nogroup // ERROR: conditional "not supported"
   for (int i = 0; i < n; i++) last = i;
 #pragma omp parallel private(__func__) // ERROR: __func__
   ;

@@ -40,6 +40,25 @@ static void linear_loop(void) {
   }
 }
 
+static void induction_loop(void) {
+#pragma omp for induction(step(1), + : total) schedule(dynamic)
+  for (int i = 0; i < COUNT; i++) {
+    total++;
+    report();
+  }
+}
+
+static void reduction_of_private_variable(void) {
+  int count = 0;
+#pragma omp for reduction(+ : count)
+  for (int i = 0; i < COUNT; i++) {
+    count++;
+    report();
+  }
+#pragma omp masked
+  total = count;
+}
+
 static void sections_that_copy_in_and_out(void) {
 #pragma omp sections firstprivate(total) lastprivate(total)
   {
@@ -72,6 +91,8 @@ int main(void) {
   run_with_latecomer(cancellable_dynamic_loop);
   run_with_latecomer(doacross_loop);
   run_with_latecomer(linear_loop);
+  run_with_latecomer(induction_loop);
+  run_with_latecomer(reduction_of_private_variable);
   run_with_latecomer(sections_that_copy_in_and_out);
   run_with_latecomer(reduction_without_waiting);
 }

@@ -220,6 +220,8 @@ pub struct For {
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Schedule {
+    /// Whether a clause gives it.
+    pub is_stated: bool,
     pub kind: ScheduleKind,
     /// A `long`.
     pub chunk: Option<ExprId>,
@@ -266,12 +268,13 @@ pub struct Distribute {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Simd {
     pub safelen: Option<u64>,
+    pub simdlen: Option<u64>,
     pub condition: Option<ExprId>,
     /// Whether an `ordered simd` in the body holds some of it to the order of the iterations.
     pub ordered: bool,
 }
 
-/// Canonical loops, outermost first. Lowering makes each one's variable private by itself.
+/// Canonical loops, in source order. Lowering makes each one's variable private by itself.
 #[derive(Debug)]
 pub struct LoopNest {
     pub loops: Vec<Loop>,
@@ -283,7 +286,7 @@ pub struct LoopNest {
     pub body: LoopBody,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Loop {
     pub loc: Loc,
     /// An integer or a pointer.
@@ -318,8 +321,9 @@ pub enum LoopTest {
 
 #[derive(Debug)]
 pub struct Transformation {
-    /// The position of the outermost loop that it applies to, after the earlier transformations.
-    pub first: usize,
+    /// The way to the first loop that it applies to, after the earlier transformations: at each
+    /// depth, the position in a sequence of loops. In a perfect nest all are zero.
+    pub path: Vec<usize>,
     pub kind: TransformationKind,
 }
 
@@ -327,6 +331,11 @@ pub struct Transformation {
 pub enum TransformationKind {
     /// Each size is a `long`.
     Tile(Vec<ExprId>),
+    Stripe(Vec<ExprId>),
+    /// The iterations of each part. One is `None`, and takes what the others leave.
+    Split(Vec<Option<u64>>),
+    /// Of this many loops that follow each other.
+    Fuse(usize),
     /// Leaves a loop over groups of this many iterations, and a loop over one group.
     UnrollPartial(u32),
     /// `unroll full`, or `unroll` with no clause.
@@ -334,7 +343,7 @@ pub enum TransformationKind {
         full: bool,
     },
     Reverse,
-    /// For each new position, the zero-based old one, counted from `first`.
+    /// For each new position, the zero-based old one, counted from the outermost.
     Interchange(Vec<usize>),
 }
 
@@ -342,12 +351,22 @@ pub enum TransformationKind {
 pub enum LoopBody {
     /// The innermost loop's body. A `continue` in it ends the iteration.
     Plain(StmtId),
+    /// The nests of the sequence that `fuse` applies to.
+    Sequence(Vec<Branch>),
     /// A body that a `scan` directive splits. Every reduction of the construct is `inscan`.
     Scan {
         input: Vec<StmtId>,
         output: Vec<StmtId>,
         inclusive: bool,
     },
+}
+
+/// One body in a sequence of nests.
+#[derive(Clone, Debug)]
+pub struct Branch {
+    /// The positions in [`LoopNest::loops`] of all the loops around it, outermost first.
+    pub loops: Vec<usize>,
+    pub body: StmtId,
 }
 
 #[derive(Debug)]
@@ -506,6 +525,8 @@ pub struct Sharing {
     pub in_reductions: Vec<Reduction>,
     /// How some of the private copies are allocated.
     pub allocations: Vec<(VarId, Allocation)>,
+    /// A hidden `unsigned long`, which lowering declares and sets to each logical iteration.
+    pub iteration: Option<VarId>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -521,6 +542,19 @@ pub struct Lastprivate {
     /// For `conditional`: a hidden `int`, which lowering declares and which every assignment to
     /// the variable in the body sets to 1.
     pub assigned: Option<VarId>,
+    /// For `conditional` among teams or tasks, which meet at no barrier: a hidden `unsigned long`
+    /// that they share. It is one more than the iteration whose value the original has, or zero.
+    pub latest: Option<VarId>,
+}
+
+impl Lastprivate {
+    pub fn plain(var: VarId) -> Self {
+        Self {
+            var,
+            assigned: None,
+            latest: None,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -538,6 +572,8 @@ pub struct Reduction {
     /// The type of what the operator combines, under all array types, without qualifiers.
     pub element: TypeId,
     pub operator: ReductionOperator,
+    /// If each thread has its own `var`: the address of the one item that all are to update.
+    pub original: Option<ExprId>,
     /// The `task` modifier.
     pub task: bool,
 }

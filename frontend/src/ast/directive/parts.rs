@@ -135,6 +135,7 @@ impl Directive {
         found.extend(sharing.linear.iter().map(|linear| linear.step));
         for reduction in sharing.reductions.iter().chain(&sharing.in_reductions) {
             found.extend(reduction.section.iter().flat_map(|it| [it.begin, it.bytes]));
+            found.extend(reduction.original);
         }
         found.extend(sharing.allocations.iter().filter_map(|it| it.1.allocator));
         found
@@ -153,6 +154,14 @@ impl Sharing {
 }
 
 impl LoopNest {
+    /// For each body, the positions of the loops around it.
+    pub fn loops_around_bodies(&self) -> Vec<Vec<usize>> {
+        match &self.body {
+            LoopBody::Sequence(branches) => branches.iter().map(|it| it.loops.clone()).collect(),
+            _ => vec![(0..self.loops.len()).collect()],
+        }
+    }
+
     pub fn blocks(&self) -> Vec<StructuredBlock> {
         let before = self.loops.iter().map(|each| &each.before);
         let mut blocks: Vec<_> = before.map(|items| StructuredBlock::new(items)).collect();
@@ -161,6 +170,12 @@ impl LoopNest {
                 items: vec![*body],
                 is_loop_body: true,
             }),
+            LoopBody::Sequence(branches) => {
+                blocks.extend(branches.iter().map(|it| StructuredBlock {
+                    items: vec![it.body],
+                    is_loop_body: true,
+                }))
+            }
             LoopBody::Scan { input, output, .. } => {
                 blocks.extend([input, output].map(|items| StructuredBlock::new(items)));
             }
@@ -173,7 +188,9 @@ impl LoopNest {
     fn expressions(&self, found: &mut Vec<ExprId>) {
         found.extend(self.loops.iter().flat_map(Loop::header));
         for transformation in &self.transformations {
-            if let TransformationKind::Tile(sizes) = &transformation.kind {
+            if let TransformationKind::Tile(sizes) | TransformationKind::Stripe(sizes) =
+                &transformation.kind
+            {
                 found.extend(sizes);
             }
         }

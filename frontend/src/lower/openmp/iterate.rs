@@ -66,6 +66,9 @@ impl<'u> FunctionLowerer<'_, 'u> {
         for &(var, _) in &counters {
             self.new_private(var, originals)?;
         }
+        if let Some(var) = plan.sharing.iteration {
+            self.new_private(var, originals)?;
+        }
         let mut running = Running {
             conditionals: self.conditionals(plan.sharing, originals),
             cursor: self.cursor_for(nest, &plan.space)?,
@@ -74,22 +77,24 @@ impl<'u> FunctionLowerer<'_, 'u> {
             plan,
         };
         match &nest.body {
-            LoopBody::Plain(body) => {
+            LoopBody::Plain(_) | LoopBody::Sequence(_) => {
                 if let Some(simd) = running.plan.simd {
                     simd.apply(&mut self.omp(), &running.each)?;
                 }
-                self.iteration(&running, &[*body])?;
+                let blocks = nest.blocks().into_iter().filter(|it| it.is_loop_body);
+                let bodies: Vec<_> = blocks.map(|it| it.items).collect();
+                self.iteration(&running, &bodies)?;
             }
             LoopBody::Scan { input, output, .. } => {
-                self.iteration(&running, input)?;
+                self.iteration(&running, std::slice::from_ref(input))?;
                 self.omp().scan(&mut running.each)?;
-                self.iteration(&running, output)?;
+                self.iteration(&running, std::slice::from_ref(output))?;
             }
         }
         self.finish_loop(running.each, originals, &running.conditionals, &counters)
     }
 
-    fn iteration(&mut self, running: &Running<'_, 'u>, items: &[StmtId]) -> Result {
+    fn iteration(&mut self, running: &Running<'_, 'u>, bodies: &[Vec<StmtId>]) -> Result {
         let (Plan { nest, space, .. }, each, loc) = (&running.plan, &running.each, self.loc);
         if let Some(cursor) = &running.cursor {
             self.seek(cursor, nest, space, each.index())?;
@@ -101,12 +106,17 @@ impl<'u> FunctionLowerer<'_, 'u> {
         {
             self.set_linear(var, start, step, each.iteration());
         }
+        if let Some(var) = running.plan.sharing.iteration {
+            self.set_variable(var, each.iteration());
+        }
         let iteration = Iteration::new(each, nest, &space.steps);
         let outer = self.openmp.iteration.replace(iteration);
-        self.inside_loops(each, nest, space, |this| {
+        self.inside_loops(each, nest, space, |this, body| {
             this.scoped(|this| {
                 nest.loops.iter().for_each(|it| this.statements(&it.before));
-                this.with_own_labels(|this| this.continuable(|this| this.statements(items)));
+                this.with_own_labels(|this| {
+                    this.continuable(|this| this.statements(&bodies[body]))
+                });
                 (nest.loops.iter().rev()).for_each(|it| this.statements(&it.after));
             });
             this.set_loc(loc);

@@ -1,5 +1,6 @@
 //! What a loop or `sections` copies out at its end.
 
+use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{InstBuilder, types::I64};
 use cranelift_frontend::Variable;
 use forklift_codegen::Loop;
@@ -18,6 +19,8 @@ pub(super) struct Conditional {
     assigned: Place,
     /// The last iteration that did.
     latest: Variable,
+    /// Where teams or tasks agree on the last iteration of all.
+    shared_latest: Option<VarId>,
 }
 
 pub(super) fn has_conditional(sharing: &Sharing) -> bool {
@@ -39,6 +42,7 @@ impl FunctionLowerer<'_, '_> {
                 output,
                 assigned,
                 latest,
+                shared_latest: last.latest,
             });
         }
         conditionals
@@ -71,7 +75,7 @@ impl FunctionLowerer<'_, '_> {
             self.omp().begin_last(&mut each)?;
         }
         for &output in plain {
-            match counters.iter().find(|&&(var, _)| var == output.var) {
+            match counters.iter().rfind(|&&(var, _)| var == output.var) {
                 Some((_, steps)) => {
                     let end = steps.end(&mut self.omp())?;
                     self.store(output.what, Operand::Scalar(end));
@@ -79,10 +83,37 @@ impl FunctionLowerer<'_, '_> {
                 None => self.copy_out(output),
             }
         }
-        for item in conditionals {
+        for item in conditionals.iter().filter(|it| it.shared_latest.is_none()) {
             self.cancellable(|omp| omp.begin_latest(&mut each, item.latest))?;
             self.copy_out(item.output);
         }
-        self.cancellable(|omp| omp.end_loop(each))
+        self.cancellable(|omp| omp.end_loop(each))?;
+        conditionals
+            .iter()
+            .try_for_each(|item| self.copy_out_if_latest(item))
+    }
+
+    /// Copies out under a lock, unless another team or task has done so for a later iteration.
+    fn copy_out_if_latest(&mut self, item: &Conditional) -> Result {
+        let Some(shared) = item.shared_latest else {
+            return Ok(());
+        };
+        let latest = self.builder.use_var(item.latest);
+        let own = self.builder.ins().iadd_imm_s(latest, 1);
+        self.when(own, |this| {
+            let region = this.omp().begin_critical("forklift.lastprivate", None)?;
+            let shared = this.variable_place(shared);
+            let known = this.load(shared).scalar();
+            let is_later = this
+                .builder
+                .ins()
+                .icmp(IntCC::UnsignedGreaterThan, own, known);
+            this.when(is_later, |this| {
+                this.store(shared, Operand::Scalar(own));
+                this.copy_out(item.output);
+                Ok(())
+            })?;
+            this.omp().end(region)
+        })
     }
 }

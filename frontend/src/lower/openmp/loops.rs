@@ -25,7 +25,7 @@ carry!(TeamShare: space, start, end);
 
 fn scan_of(nest: &LoopNest) -> Option<Scan> {
     match nest.body {
-        LoopBody::Plain(_) => None,
+        LoopBody::Plain(_) | LoopBody::Sequence(_) => None,
         LoopBody::Scan { inclusive, .. } if inclusive => Some(Scan::Inclusive),
         LoopBody::Scan { .. } => Some(Scan::Exclusive),
     }
@@ -161,7 +161,9 @@ impl<'u> FunctionLowerer<'_, 'u> {
             self.unit.int_value(condition).is_some_and(|it| it != 0)
         });
         let lanes = |length: Option<u64>| length.map(|it| it.try_into().unwrap_or(u32::MAX));
-        let lockstep = loops::Simd::new().given(lanes(simd.safelen), loops::Simd::safelen);
+        let lockstep = loops::Simd::new()
+            .given(lanes(simd.safelen), loops::Simd::safelen)
+            .given(lanes(simd.simdlen), loops::Simd::simdlen);
         (is_enabled && !simd.ordered).then_some(lockstep)
     }
 }

@@ -1,7 +1,7 @@
 //! A loop nest's iterations, and the code of one of them.
 
 use cranelift_codegen::ir::{InstBuilder, SourceLoc, Value};
-use forklift_codegen::loops::{Cursor, Loops, Search, Steps};
+use forklift_codegen::loops::{Cursor, Level, Loops, Search, Steps};
 use forklift_codegen::{Loop, Nest, Unroll};
 
 use super::Result;
@@ -38,6 +38,12 @@ fn is_irregular(nest: &LoopNest) -> bool {
     nest.loops.iter().any(|each| each.non_rectangular)
 }
 
+fn may_leave_sequence(nest: &LoopNest) -> bool {
+    use TransformationKind::{Fuse, Split};
+    let mut outermost = nest.transformations.iter().filter(|it| it.path.len() == 1);
+    nest.collapse == 0 && outermost.any(|it| matches!(it.kind, Fuse(_) | Split(_)))
+}
+
 impl FunctionLowerer<'_, '_> {
     pub(super) fn space(&mut self, nest: &LoopNest) -> Result<Space> {
         let (steps, counts) = if is_irregular(nest) {
@@ -49,13 +55,19 @@ impl FunctionLowerer<'_, '_> {
             let counts = steps.iter().map(Steps::count).collect();
             (steps, counts)
         };
-        let mut loops = Loops::new(&mut self.omp(), &counts)?;
-        for (level, each) in loops.outer_nest().into_iter().zip(&nest.loops) {
-            loops.locate(level, SourceLoc::new(each.loc.bits()))?;
+        let mut loops = Loops::default();
+        // A construct runs one loop, so a sequence goes inside a loop of one iteration.
+        let mut top = None;
+        if may_leave_sequence(nest) {
+            let one = self.word(1);
+            top = loops.add(&mut self.omp(), None, &[one])?.pop();
         }
+        self.add_written_loops(&mut loops, top, nest, &counts)?;
         for (position, by) in nest.transformations.iter().enumerate() {
-            let is_used = position + 1 < nest.transformations.len() || by.first < nest.collapse;
-            self.transform(&mut loops, by, is_used)?;
+            let mut later = nest.transformations[position + 1..].iter();
+            let is_used =
+                by.path.len() <= nest.collapse || later.any(|it| by.path.starts_with(&it.path));
+            self.transform(&mut loops, top, by, is_used)?;
         }
         Ok(Space {
             collapsed: nest.collapse.clamp(1, loops.outer_nest().len()),
@@ -64,13 +76,62 @@ impl FunctionLowerer<'_, '_> {
         })
     }
 
-    /// `is_used` says whether another directive applies to a loop that this one generates.
-    fn transform(&mut self, loops: &mut Loops, by: &Transformation, is_used: bool) -> Result {
-        let level = loops.outer_nest()[by.first];
+    fn add_written_loops(
+        &mut self,
+        loops: &mut Loops,
+        top: Option<Level>,
+        nest: &LoopNest,
+        counts: &[Value],
+    ) -> Result {
+        let mut levels = Vec::new();
+        for around in nest.loops_around_bodies() {
+            // Loops are in source order, so those that this body adds come last.
+            let outer = around
+                .iter()
+                .rfind(|&&it| it < levels.len())
+                .map(|&it| levels[it]);
+            let end = counts.len().min(around[around.len() - 1] + 1);
+            levels.extend(loops.add(&mut self.omp(), outer.or(top), &counts[levels.len()..end])?);
+        }
+        for (level, each) in levels.into_iter().zip(&nest.loops) {
+            loops.locate(level, SourceLoc::new(each.loc.bits()))?;
+        }
+        Ok(())
+    }
+
+    /// `is_used` says whether another directive may apply to a loop that this one generates.
+    fn transform(
+        &mut self,
+        loops: &mut Loops,
+        top: Option<Level>,
+        by: &Transformation,
+        is_used: bool,
+    ) -> Result {
+        // The loop at the end of the path, and those that follow it.
+        let mut levels = Vec::from_iter(top);
+        for &position in &by.path {
+            levels = match levels.first() {
+                Some(&outer) => loops.sequence_in(outer)?,
+                None => loops.sequence(),
+            };
+            levels.drain(..position);
+        }
+        let level = levels[0];
         match by.kind {
             TransformationKind::Tile(ref sizes) => {
                 let sizes: Vec<_> = sizes.iter().map(|&it| self.scalar(it)).collect();
                 loops.tile(&mut self.omp(), level, &sizes).map(drop)
+            }
+            TransformationKind::Stripe(ref sizes) => {
+                let sizes: Vec<_> = sizes.iter().map(|&it| self.scalar(it)).collect();
+                loops.stripe(&mut self.omp(), level, &sizes).map(drop)
+            }
+            TransformationKind::Split(ref counts) => {
+                let counts: Vec<_> = counts.iter().map(|it| it.map(|it| self.word(it))).collect();
+                loops.split(&mut self.omp(), level, &counts).map(drop)
+            }
+            TransformationKind::Fuse(count) => {
+                loops.fuse(&mut self.omp(), &levels[..count]).map(drop)
             }
             TransformationKind::UnrollPartial(factor) if is_used => {
                 let size = self.word(factor.into());
@@ -161,23 +222,27 @@ impl FunctionLowerer<'_, '_> {
     }
 
     /// In the body of the emitter's loop `each`, runs the code of `lower` inside the remaining
-    /// loops, with the variables of the written ones set.
+    /// loops, with the variables of the written ones set. It is given the number of each body.
     pub(super) fn inside_loops(
         &mut self,
         each: &Loop,
         nest: &LoopNest,
         space: &Space,
-        mut lower: impl FnMut(&mut Self),
+        mut lower: impl FnMut(&mut Self, usize),
     ) -> Result {
+        let (bodies, added) = (
+            nest.loops_around_bodies(),
+            usize::from(may_leave_sequence(nest)),
+        );
         let mut walk = space.loops.walk_inside(&mut self.omp(), each)?;
         while let Some(visit) = walk.next_body(&mut self.omp())? {
+            let body = visit.body - added;
             if !is_irregular(nest) {
-                let written = nest.loops.iter().zip(&space.steps);
-                for ((each, &steps), index) in written.zip(visit.indices) {
-                    self.set_loop_variable(each.var, steps, index)?;
+                for (&position, &index) in bodies[body].iter().zip(&visit.indices[added..]) {
+                    self.set_loop_variable(nest.loops[position].var, space.steps[position], index)?;
                 }
             }
-            lower(self);
+            lower(self, body);
         }
         Ok(())
     }

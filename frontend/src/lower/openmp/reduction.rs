@@ -57,7 +57,7 @@ impl FunctionLowerer<'_, '_> {
         loans: &mut Loans,
     ) -> Reduced {
         let ty = self.unit[clause.var].ty;
-        let (original, bytes, offset) = match clause.section {
+        let (mut original, bytes, offset) = match clause.section {
             Some(section) => {
                 let (begin, bytes) = self.extent(section);
                 let whole = self.variable_place(clause.var);
@@ -77,6 +77,9 @@ impl FunctionLowerer<'_, '_> {
                 (self.reachable(clause.var, reach, loans), bytes, None)
             }
         };
+        if let Some(address) = self.scalar_clause(clause.original) {
+            original = Place::at(address, original.ty);
+        }
         let size = self.fixed_size(clause.element).max(1);
         let count = bytes.map(|bytes| match self.constant_bits(bytes) {
             Some(bytes) => self.word(bytes / size),

@@ -1,6 +1,7 @@
 //! `declare` and `routine`.
 
 use super::Checker;
+use super::bind::{Binding, redirect_bound_calls};
 use super::data::{DeviceLeaf, data_leaf, make_visible};
 use crate::ast::directive::device::{DeviceType, Residence};
 use crate::ast::{FunctionId, StmtId, StmtKind, Storage};
@@ -56,6 +57,13 @@ pub fn find_function(sema: &mut Sema, name: Symbol, loc: Loc) -> Checked<Functio
     }
 }
 
+#[derive(Debug)]
+pub struct Routine {
+    loc: Loc,
+    is_gang: bool,
+    bind: Option<(Symbol, Loc)>,
+}
+
 /// A `routine` directive, for the function that it names or else for the next one.
 pub fn declare_routine(
     sema: &mut Sema,
@@ -65,26 +73,40 @@ pub fn declare_routine(
     loc: Loc,
 ) {
     refuse_waiting_routine(sema, acc);
-    acc.next_routine = Some((loc, clauses.has(Clause::Gang)));
+    acc.next_routine = Some(Routine {
+        loc,
+        is_gang: clauses.has(Clause::Gang),
+        bind: clauses.bind,
+    });
     if let Some(function) = function {
         function_declared(sema, acc, function);
     }
 }
 
 pub fn function_declared(sema: &mut Sema, acc: &mut Checker, function: FunctionId) {
-    let Some((_, is_gang)) = acc.next_routine.take() else {
+    let Some(Routine { is_gang, bind, .. }) = acc.next_routine.take() else {
         return;
     };
     let functions = &mut sema.unit.directives.offload.functions;
     functions.insert(function, DeviceType::Any);
+    (acc.bindings).extend(bind.map(|(name, loc)| Binding {
+        function,
+        name,
+        loc,
+    }));
     if is_gang {
         acc.gang_routines.insert(function);
     }
 }
 
 /// Reports a `routine` directive that no function followed.
-pub fn refuse_waiting_routine(sema: &mut Sema, acc: &mut Checker) {
-    if let Some((loc, _)) = acc.next_routine.take() {
+fn refuse_waiting_routine(sema: &mut Sema, acc: &mut Checker) {
+    if let Some(Routine { loc, .. }) = acc.next_routine.take() {
         sema.error(loc, "'acc routine' must name a function, or precede one");
     }
+}
+
+pub fn finish_unit(sema: &mut Sema, acc: &mut Checker) {
+    refuse_waiting_routine(sema, acc);
+    redirect_bound_calls(sema, &acc.bindings);
 }

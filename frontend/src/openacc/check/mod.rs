@@ -1,5 +1,6 @@
 //! Checks OpenACC's directives, and builds OpenMP's leaves for them. No function here sees a token.
 
+pub mod bind;
 pub mod compute;
 pub mod data;
 pub mod declare;
@@ -9,8 +10,10 @@ pub mod usage;
 
 use rustc_hash::FxHashSet;
 
+use self::bind::Binding;
 use self::compute::Region;
 use self::data::Visible;
+use self::declare::Routine;
 use self::loops::OpenLoop;
 use super::clauses::Clauses;
 use super::table::{Clause, Directive};
@@ -29,8 +32,9 @@ pub struct Checker {
     loops: Vec<OpenLoop>,
     /// What enclosing `data` constructs and earlier `declare` directives said.
     visible: Vec<Visible>,
-    /// A `routine` directive that waits for its function, and whether it says `gang`.
-    next_routine: Option<(Loc, bool)>,
+    /// A `routine` directive that waits for its function.
+    next_routine: Option<Routine>,
+    bindings: Vec<Binding>,
     gang_routines: FxHashSet<FunctionId>,
 }
 

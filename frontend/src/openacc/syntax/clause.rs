@@ -14,6 +14,7 @@ use crate::openmp::syntax::item::list_items;
 use crate::openmp::syntax::reduction::reduction_list;
 use crate::parse::{PResult, Parser};
 use crate::source::Loc;
+use crate::symbol::Symbol;
 use crate::token::TokenKind;
 use crate::types::TypeId;
 
@@ -118,7 +119,6 @@ fn clause_arguments(
             Ok(())
         }
         Wait => queue_list(parser, clauses),
-        Bind => Err(parser.fail(loc, "'bind' is not supported")),
         _ => parser.in_parentheses(|it| parenthesised(it, clause, directive, clauses, loc)),
     }
 }
@@ -154,6 +154,7 @@ fn parenthesised(
             let multiply = |a, b| parser.sema.binary(BinaryOp::Multiply, a, b, loc);
             clauses.num_gangs = dimensions.reduce(multiply);
         }
+        Bind => clauses.bind = Some(bound_name(parser)?),
         DefaultAsync => clauses.default_async = Some(integer(parser)?),
         DeviceNum => clauses.device_num = Some(integer(parser)?),
         Private => clauses.private.extend(list_items(parser)?),
@@ -241,4 +242,14 @@ fn data_clause(
     kind.set(MapKind::HOLD, directive.is_structured());
     let items = list_items(parser)?;
     add_data_items(&mut parser.sema, &parser.omp, clause, items, kind, clauses)
+}
+
+/// An identifier, or the same in quotes.
+fn bound_name(parser: &mut Parser) -> PResult<(Symbol, Loc)> {
+    let (token, start) = (parser.peek(), parser.position());
+    if !parser.eat(TokenKind::String) {
+        return Ok((parser.identifier()?.symbol, token.loc));
+    }
+    let name = parser.spelling_of(start..start + 1);
+    Ok((parser.sema.names.intern(name.trim_matches('"')), token.loc))
 }

@@ -5,33 +5,18 @@ use crate::diagnostic::{Checked, Diagnostic, alternatives};
 use crate::openmp::header::Header;
 use crate::openmp::header::clause::{Argument, Clause};
 use crate::openmp::header::item::{Attribute, DataItem, Named};
+use crate::openmp::table::LeafSet;
 use crate::openmp::table::{ClauseName, DirectiveName, combined_name};
 use crate::sema::Sema;
 use crate::source::Loc;
 use crate::types::TypeId;
 
-pub fn check_if_clause(
-    sema: &mut Sema,
-    header: &Header,
-    only: Option<DirectiveName>,
-    loc: Loc,
-) -> Checked {
-    let directive = header.name();
-    if let Some(leaf) = only.filter(|&it| !header.has_leaf(it) || !it.allows(ClauseName::If)) {
-        return Err(sema.fail(
-            loc,
-            format!("'if' on '{directive}' cannot apply to '{leaf}'"),
-        ));
-    }
-    let overlaps = |clause: &Clause| match clause.argument {
-        Argument::If(other, _) => other.is_none() || only.is_none() || other == only,
-        _ => false,
-    };
-    if header.clauses.iter().any(overlaps) {
-        let message = format!("only one 'if' clause may apply to each part of '{directive}'");
-        return Err(sema.fail(loc, message));
-    }
-    Ok(())
+/// A clause of which only the name has been read.
+#[derive(Clone, Copy)]
+pub struct Given {
+    pub name: ClauseName,
+    pub loc: Loc,
+    pub leaves: LeafSet,
 }
 
 pub fn check_priority(sema: &mut Sema, priority: ExprId, loc: Loc) -> Checked<Argument> {
@@ -117,27 +102,46 @@ pub fn check_aligned(sema: &mut Sema, list: &[Named]) -> Checked {
     Ok(())
 }
 
-/// A `nowait` whose condition is constant is either dropped or made unconditional.
-pub fn add_clause(sema: &mut Sema, header: &mut Header, mut clause: Clause) {
-    if let (ClauseName::Nowait, &Argument::Expr(condition)) = (clause.name, &clause.argument) {
-        match sema.int_constant(condition) {
-            Some(0) => return,
-            Some(_) => clause.argument = Argument::None,
-            None => {}
+/// A `nowait` that cannot hold is dropped, and one that always holds loses its condition.
+pub fn add_clause(sema: &mut Sema, header: &mut Header, mut clause: Clause) -> Checked {
+    use DirectiveName::{Distribute, Parallel};
+    let Clause {
+        name, loc, leaves, ..
+    } = clause;
+    // That composite is one loop here, so no leaf is left to make the copies of a whole team.
+    if name.privatises() && header.has_leaf(Parallel) && leaves == LeafSet::of(&[Distribute]) {
+        let message = format!(
+            "'{name}' for 'distribute' alone is not supported on '{}'",
+            header.name()
+        );
+        return Err(sema.fail(loc, message));
+    }
+    if name == ClauseName::Nowait {
+        let condition = match clause.argument {
+            Argument::Expr(condition) => sema.int_constant(condition),
+            _ => Some(1),
+        };
+        // An inner leaf ends where the one around it does.
+        if condition == Some(0) || !leaves.contains(header.leaves[0]) {
+            return Ok(());
+        }
+        if condition.is_some() {
+            clause.argument = Argument::None;
         }
     }
     header.clauses.push(clause);
+    Ok(())
 }
 
 pub fn check_required_clauses(
     sema: &mut Sema,
     leaves: &[DirectiveName],
-    seen: &[(ClauseName, Loc)],
+    seen: &[Given],
     directive_loc: Loc,
 ) -> Checked {
     for leaf in leaves {
         let required = leaf.required_clauses();
-        if !required.is_empty() && !seen.iter().any(|(name, _)| required.contains(name)) {
+        if !required.is_empty() && !seen.iter().any(|it| required.contains(&it.name)) {
             let message = format!("'{leaf}' needs the clause {}", alternatives(required));
             return Err(sema.fail(directive_loc, message));
         }
@@ -148,15 +152,20 @@ pub fn check_required_clauses(
 pub fn check_against_earlier_clauses(
     sema: &mut Sema,
     leaves: &[DirectiveName],
-    name: ClauseName,
-    loc: Loc,
-    seen: &[(ClauseName, Loc)],
+    given: Given,
+    seen: &[Given],
 ) -> Checked {
     let directive = combined_name(leaves);
-    for &(earlier, earlier_loc) in seen {
+    let Given { name, loc, .. } = given;
+    for &Given {
+        name: earlier,
+        loc: earlier_loc,
+        leaves: earlier_leaves,
+    } in seen
+    {
         let mut sets = leaves.iter().flat_map(|leaf| leaf.exclusive_clauses());
         let message = if earlier == name {
-            if name.is_repeatable() {
+            if name.is_repeatable() || !given.leaves.overlaps(earlier_leaves) {
                 continue;
             }
             format!("'{directive}' takes only one '{name}' clause")

@@ -107,7 +107,7 @@ pub fn find_parameter(
 }
 
 /// Whether a directive about a variable stands in the scope that declares it.
-fn is_beside_declaration(sema: &Sema, var: VarId) -> bool {
+pub fn is_beside_declaration(sema: &Sema, var: VarId) -> bool {
     sema.unit[var]
         .name
         .is_some_and(|name| sema.is_declared_here(name))

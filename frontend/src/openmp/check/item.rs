@@ -48,14 +48,23 @@ pub fn give_shape(sema: &mut Sema, operand: ExprId, sizes: &[ExprId], loc: Loc) 
     Ok(sema.deref(shaped, loc))
 }
 
+/// The length of `p[:]`, for a pointer.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum UnknownLength {
+    Refused,
+    Zero,
+}
+
 pub fn make_section(
     sema: &mut Sema,
     base: ExprId,
     [lower, length, stride]: [Option<ExprId>; 3],
+    unknown: UnknownLength,
     loc: Loc,
 ) -> Checked<Section> {
     let is_array = sema.unit.types.is_array(sema.unit[base].ty);
     let base = if is_array { base } else { sema.value(base) };
+    let is_assumed = unknown == UnknownLength::Zero && !is_array && lower.is_none();
     let lower = lower.unwrap_or_else(|| sema.int(0, TypeId::LONG, loc));
     let element = sema.subscript(base, lower, loc);
     if sema.unit[element].ty.is_error() {
@@ -63,6 +72,7 @@ pub fn make_section(
     }
     let length = match length {
         Some(length) => length,
+        None if is_assumed => sema.int(0, TypeId::LONG, loc),
         None => remaining_length(sema, base, lower, stride, loc)?,
     };
     let section = Section {

@@ -5,8 +5,8 @@
 //!
 //! | Step | Modules |
 //! |---|---|
-//! | Check the arguments of a clause | `argument`, `clause`, `item`, `depend`, `reduction` |
-//! | Note what a declarative directive says | `declarative`, `declare_simd`, `variant` |
+//! | Check a clause | `argument`, `clause`, `item`, `depend`, `reduction`, `induction` |
+//! | Note what a declarative directive says | `declarative`, `groupprivate`, `variant` and others |
 //! | Check a construct's place, and the code that it applies to | `nesting`, `loops`, `atomic` |
 //! | Split it into leaves | `construct`, `device`, `node` |
 //! | At the end of the function, check jumps and settle sharing | `jumps`, `sharing` |
@@ -19,6 +19,8 @@ pub mod declarative;
 pub mod declare_simd;
 pub mod depend;
 pub mod device;
+pub mod groupprivate;
+pub mod induction;
 pub mod item;
 pub mod jumps;
 pub mod loops;
@@ -33,6 +35,8 @@ use rustc_hash::FxHashMap;
 use self::declarative::{Declared, refuse_unended_directives, refuse_waiting_directives};
 use self::device::Devices;
 use self::device::declare::{finish_devices, put_variable_on_device};
+use self::groupprivate::{Groupprivate, select_team_copies};
+use self::induction::DeclaredInduction;
 use self::jumps::check_jumps;
 use self::nesting::Region;
 use self::reduction::DeclaredReduction;
@@ -62,6 +66,8 @@ pub struct Checker {
     /// The first `critical` construct of each name, and its hint.
     critical_hints: FxHashMap<Symbol, (Loc, u64)>,
     reductions: Vec<DeclaredReduction>,
+    inductions: Vec<DeclaredInduction>,
+    groupprivate: Groupprivate,
     declared: Declared,
     variants: Variants,
     copies: Copies,
@@ -94,6 +100,7 @@ pub fn variable_declared(sema: &mut Sema, omp: &mut Checker, var: VarId, positio
 /// Finishes the directives in the body of the current function.
 pub fn finish_function(sema: &mut Sema, omp: &mut Checker, block: StmtId) {
     select_variants(sema, omp);
+    select_team_copies(sema, omp);
     let is_whole = !std::mem::take(&mut omp.has_lost_construct);
     if !omp.unsettled.is_empty() {
         check_jumps(sema, omp, block);

@@ -5,8 +5,8 @@
 
 use super::Checker;
 use super::variant::select_variants;
-use crate::ast::StmtId;
-use crate::ast::directive::{CancelKind, Ordering};
+use crate::ast::directive::{CancelKind, DependClause, Ordering};
+use crate::ast::{ExprId, StmtId};
 use crate::diagnostic::{Checked, Diagnostic, Reported};
 use crate::openmp::header::clause::{Argument, Binding, SinkTerm};
 use crate::openmp::header::item::{Named, ReductionModifier};
@@ -40,6 +40,11 @@ pub struct Contents {
     pub teams: Option<StmtId>,
     pub sinks: Vec<(Loc, Vec<SinkTerm>)>,
     pub scan: Option<Scan>,
+    /// The empty statement that holds the place of `scan init_complete`.
+    pub init_complete: Option<StmtId>,
+    pub task_iterations: Vec<TaskIteration>,
+    /// The declarations of what the teams of a league must share.
+    pub prelude: Vec<StmtId>,
 }
 
 #[derive(Debug)]
@@ -49,6 +54,13 @@ pub struct Scan {
     pub marker: StmtId,
     pub inclusive: bool,
     pub list: Vec<Named>,
+}
+
+#[derive(Debug)]
+pub struct TaskIteration {
+    pub loc: Loc,
+    pub condition: Option<ExprId>,
+    pub dependences: Vec<DependClause>,
 }
 
 /// What is wrong with the place of a directive.
@@ -146,6 +158,9 @@ fn own_demand<'r>(
         Scan if !parent.is_some_and(|parent| parent.has_inscan) => Some(Misplaced::Outside(
             "a loop that has a 'reduction(inscan, ...)' clause",
         )),
+        TaskIteration if !parent.is_some_and(|it| it.innermost() == Taskloop) => {
+            Some(Misplaced::Outside("'taskloop'"))
+        }
         Section => Some(Misplaced::Outside("the braces of 'sections'")),
         _ => None,
     }

@@ -110,6 +110,7 @@ pub fn reduction_of(
         section: is_part.then(|| item_extent(sema, item)).transpose()?,
         element,
         operator: reduction_operator(sema, omp, name, element, text, item.loc)?,
+        original: None,
         task: false,
     })
 }

@@ -8,13 +8,14 @@ use crate::ast::directive::{
 use crate::ast::{ExprId, MemoryOrder};
 use crate::openmp::check::device::clause::DeviceClause;
 use crate::openmp::check::sharing::DefaultSharing;
-use crate::openmp::table::{ClauseName, DirectiveName};
+use crate::openmp::table::{ClauseName, DirectiveName, LeafSet};
 use crate::source::Loc;
 
 #[derive(Debug)]
 pub struct Clause {
     pub name: ClauseName,
     pub loc: Loc,
+    pub leaves: LeafSet,
     pub argument: Argument,
 }
 
@@ -25,10 +26,9 @@ pub enum Argument {
     Expr(ExprId),
     Number(u64),
     Variables(Vec<Named>),
-    /// The condition, and the one leaf that it is for, if the clause names one.
-    If(Option<DirectiveName>, ExprId),
     Default(DefaultSharing),
     ProcBind(ProcBind),
+    NumThreads(NumThreads),
     NumTeams {
         min: Option<ExprId>,
         max: ExprId,
@@ -41,6 +41,14 @@ pub enum Argument {
     Sizes(Vec<ExprId>),
     /// One-based, as written.
     Permutation(Vec<u64>),
+    /// Those of `split`, with `None` for `omp_fill`.
+    Counts(Vec<Option<u64>>),
+    /// The first loop is 1, as written.
+    Looprange {
+        first: u64,
+        count: u64,
+    },
+    Apply(Apply),
     Allocate(Allocation, Vec<Named>),
     Depend(DependClause),
     DependKind(DependKind),
@@ -49,6 +57,14 @@ pub enum Argument {
     AtExecution(bool),
     Fatal(bool),
     Device(DeviceClause),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct NumThreads {
+    pub count: ExprId,
+    /// The size of the teams that the region's threads make in turn.
+    pub nested: Option<ExprId>,
+    pub is_strict: bool,
 }
 
 /// The modifier of `order(concurrent)`.
@@ -129,4 +145,14 @@ pub enum Doacross {
 pub struct SinkTerm {
     pub variable: Named,
     pub offset: i64,
+}
+
+/// The directives that `apply` gives to the loops that a transformation generates.
+#[derive(Debug)]
+pub struct Apply {
+    /// Which group of loops, as `intratile` is the second of `tile`.
+    pub group: usize,
+    /// For each directive, the position of its loop in the group, from 1. Else there is one for all.
+    pub positions: Option<Vec<u64>>,
+    pub directives: Vec<Header>,
 }

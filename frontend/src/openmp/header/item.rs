@@ -1,8 +1,9 @@
 //! What clauses list: variables, and the storage of array sections.
 
 use crate::ast::directive::Reduction;
-use crate::ast::{ExprId, Unit, VarId};
+use crate::ast::{ExprId, FunctionId, Unit, VarId};
 use crate::openmp::table::ClauseName;
+use crate::openmp::table::LeafSet;
 use crate::source::Loc;
 use crate::types::{Length, TypeKind};
 
@@ -21,6 +22,7 @@ pub struct DataItem {
     pub clause: ClauseName,
     pub var: VarId,
     pub loc: Loc,
+    pub leaves: LeafSet,
     pub attribute: Attribute,
 }
 
@@ -37,6 +39,21 @@ pub enum Attribute {
     /// For `task_reduction` too.
     Reduction(Reduction, ReductionModifier),
     InReduction(Reduction),
+    /// With its step.
+    Induction(Inductor, ExprId),
+}
+
+/// How a variable of an `induction` clause changes from one iteration to the next.
+#[derive(Clone, Copy, Debug)]
+pub enum Inductor {
+    Add,
+    Multiply,
+    Declared {
+        /// From a value and a step to the next value.
+        inductor: FunctionId,
+        /// From a step and a count to one step that does the same as that many.
+        collector: FunctionId,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,6 +61,8 @@ pub enum ReductionModifier {
     Default,
     Inscan,
     Task,
+    /// `original(private)`.
+    OfPrivate,
 }
 
 impl DataItem {

@@ -131,13 +131,25 @@ impl Header {
         lists.flatten().copied().collect()
     }
 
+    /// The expression of the clause of this name that applies to a leaf.
+    pub fn expr_for(&self, name: ClauseName, leaf: DirectiveName) -> Option<ExprId> {
+        match self.clause_for(name, leaf)?.argument {
+            Argument::Expr(expr) => Some(expr),
+            _ => None,
+        }
+    }
+
+    pub fn clause_for(&self, name: ClauseName, leaf: DirectiveName) -> Option<&Clause> {
+        let mut clauses = self
+            .clauses
+            .iter()
+            .filter(|_| self.has_leaf(leaf) && leaf.allows(name));
+        clauses.find(|it| it.name == name && it.leaves.contains(leaf))
+    }
+
     /// The condition of the `if` clause that applies to a leaf.
     pub fn condition(&self, leaf: DirectiveName) -> Option<ExprId> {
-        let conditions = self.clauses.iter().map(|clause| match clause.argument {
-            Argument::If(only, condition) if only.unwrap_or(leaf) == leaf => Some(condition),
-            _ => None,
-        });
-        conditions.flatten().next().filter(|_| self.has_leaf(leaf))
+        self.expr_for(ClauseName::If, leaf)
     }
 
     /// Removes the arguments that `select` accepts, for the one leaf that they belong to.

@@ -79,3 +79,11 @@ pub fn used_variable(parser: &mut Parser) -> PResult<Named> {
 pub fn variable_list(parser: &mut Parser) -> PResult<Vec<Named>> {
     parser.comma_separated(used_variable)
 }
+
+/// Refuses a word at the cursor that OpenMP 6.0 allows there, and forkcc does not.
+pub fn refuse_unsupported(parser: &mut Parser, words: &[&str]) -> PResult<()> {
+    match words.iter().find(|word| parser.at_word(word)) {
+        Some(word) => Err(parser.fail(parser.peek().loc, format!("'{word}' is not supported"))),
+        None => Ok(()),
+    }
+}

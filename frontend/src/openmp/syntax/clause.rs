@@ -8,14 +8,15 @@ use super::data::{aligned_argument, allocate_argument, allocator_argument, data_
 use super::depend::{affinity_argument, depend_argument, depend_kind, doacross_argument};
 use super::device::clause::device_argument;
 use super::header::leaf_name;
+use super::induction::induction_items;
 use super::item::list_item;
+use super::transform::{apply_argument, counts_argument, looprange_argument};
 use crate::ast::directive::{ProcBind, Schedule, ScheduleKind, TaskloopSplit};
 use crate::ast::{ExprId, MemoryOrder};
-use crate::openmp::check::clause::{
-    check_hint, check_if_clause, check_message, check_priority, check_team_bounds,
-};
+use crate::openmp::check::clause::{check_hint, check_message, check_priority, check_team_bounds};
 use crate::openmp::check::sharing::DefaultSharing;
 use crate::openmp::header::Header;
+use crate::openmp::header::clause::NumThreads;
 use crate::openmp::header::clause::{Argument, Binding, MEMORY_ORDERS, Order};
 use crate::openmp::table::{ClauseName, DirectiveName};
 use crate::parse::{PResult, Parser};
@@ -83,13 +84,13 @@ pub fn clause_argument(
         )?));
     }
     let is_bare = match name {
-        AcqRel | Acquire | Capture | Compare | DynamicAllocators | Full | Mergeable | NoOpenmp
-        | NoOpenmpRoutines | NoParallelism | Nogroup | Read | Relaxed | Release
-        | ReverseOffload | SelfMaps | SeqCst | Simd | Threads | UnifiedAddress
+        AcqRel | Acquire | Capture | Compare | DynamicAllocators | Full | InitComplete
+        | Mergeable | NoOpenmp | NoOpenmpRoutines | NoParallelism | Nogroup | Read | Relaxed
+        | Release | ReverseOffload | SelfMaps | SeqCst | Simd | Threads | UnifiedAddress
         | UnifiedSharedMemory | Untied | Weak | Write => true,
         Update => first_leaf == DirectiveName::Atomic,
-        Destroy | GraphReset | NoOpenmpConstructs | Nowait | Ordered | Partial | Safesync
-        | Transparent => !parser.at(TokenKind::LParen),
+        Destroy | GraphReset | NoOpenmpConstructs | Nowait | Ordered | Partial | Replayable
+        | Safesync | Transparent => !parser.at(TokenKind::LParen),
         _ => false,
     };
     if is_bare {
@@ -112,6 +113,10 @@ fn parenthesised_argument(
             header.items.extend(data_items(parser, name)?);
             Argument::None
         }
+        Induction => {
+            header.items.extend(induction_items(parser)?);
+            Argument::None
+        }
         Copyin | Copyprivate | Detach | IsDevicePtr | Nontemporal | Use => {
             Argument::Variables(variable_list(parser)?)
         }
@@ -123,15 +128,13 @@ fn parenthesised_argument(
         Init => interop_init_argument(parser)?,
         Destroy => Argument::Expr(list_item(parser)?.place),
 
-        If => if_argument(parser, loc, header)?,
-        Final | GraphReset | Holds | NoOpenmpConstructs | Nocontext | Novariants | Nowait => {
-            Argument::Expr(condition_argument(parser)?)
-        }
+        If => if_argument(parser, header)?,
+        Final | GraphReset | Holds | NoOpenmpConstructs | Nocontext | Novariants | Nowait
+        | Replayable => Argument::Expr(condition_argument(parser)?),
         Device | Filter => Argument::Expr(integer_argument(parser, TypeId::INT)?),
         GraphId | Transparent => Argument::Expr(integer_argument(parser, TypeId::LONG)?),
-        NumThreads | Safesync | ThreadLimit => {
-            Argument::Expr(positive_argument(parser, what, TypeId::INT)?)
-        }
+        NumThreads => num_threads_argument(parser)?,
+        Safesync | ThreadLimit => Argument::Expr(positive_argument(parser, what, TypeId::INT)?),
         Priority => priority_argument(parser)?,
         NumTeams => num_teams_argument(parser)?,
         Collapse | Ordered | Partial | Safelen | Simdlen => {
@@ -143,10 +146,13 @@ fn parenthesised_argument(
         Permutation => {
             Argument::Permutation(parser.comma_separated(|p| positive_constant(p, what))?)
         }
+        Counts => counts_argument(parser)?,
+        Looprange => looprange_argument(parser)?,
+        Apply => Argument::Apply(apply_argument(parser, header.leaves[0])?),
         Hint => hint_argument(parser)?,
         Message => message_argument(parser)?,
 
-        Default => Argument::Default(parser.one_of("default", DEFAULTS)?),
+        Default => default_argument(parser)?,
         ProcBind => Argument::ProcBind(parser.one_of("affinity policy", AFFINITY_POLICIES)?),
         Bind => Argument::Bind(parser.one_of("binding", BINDINGS)?),
         Fail => Argument::MemoryOrder(parser.one_of("order for 'fail'", &MEMORY_ORDERS[..3])?),
@@ -160,6 +166,13 @@ fn parenthesised_argument(
         }
         Threadset => {
             parser.one_of("thread set", &[("omp_team", ()), ("omp_pool", ())])?;
+            Argument::None
+        }
+        Memscope => {
+            parser.one_of(
+                "memory scope",
+                &[("all", ()), ("cgroup", ()), ("device", ())],
+            )?;
             Argument::None
         }
         Absent | Contains => {
@@ -185,25 +198,58 @@ fn parenthesised_argument(
     })
 }
 
-/// `if([leaf :] condition)`
-fn if_argument(parser: &mut Parser, loc: Loc, header: &Header) -> PResult<Argument> {
-    let mut only = None;
+/// The condition of `if`. A modifier that names one of the directive's leaves has been taken out.
+fn if_argument(parser: &mut Parser, header: &Header) -> PResult<Argument> {
     if parser.colon_follows(0) {
-        only = Some(leaf_name(parser)?);
-        parser.expect(TokenKind::Colon)?;
+        let (loc, leaf) = (parser.peek().loc, leaf_name(parser)?);
+        return Err(parser.fail(
+            loc,
+            format!("'if' on '{}' cannot apply to '{leaf}'", header.name()),
+        ));
     }
-    check_if_clause(&mut parser.sema, header, only, loc)?;
-    Ok(Argument::If(only, condition_argument(parser)?))
+    Ok(Argument::Expr(condition_argument(parser)?))
 }
 
 pub fn memory_order_word(parser: &mut Parser) -> PResult<MemoryOrder> {
     parser.one_of("memory order", MEMORY_ORDERS)
 }
 
+fn default_argument(parser: &mut Parser) -> PResult<Argument> {
+    let default = parser.one_of("default", DEFAULTS)?;
+    if parser.eat(TokenKind::Colon) && !parser.eat_word("all") {
+        return Err(parser.fail(
+            parser.peek().loc,
+            "a category in 'default' is not supported",
+        ));
+    }
+    Ok(Argument::Default(default))
+}
+
 fn priority_argument(parser: &mut Parser) -> PResult<Argument> {
     let loc = parser.peek().loc;
     let priority = integer_argument(parser, TypeId::INT)?;
     check_priority(&mut parser.sema, priority, loc)
+}
+
+/// `num_threads([strict :] count [, count])`
+fn num_threads_argument(parser: &mut Parser) -> PResult<Argument> {
+    let (loc, is_strict) = (parser.peek().loc, parser.colon_follows(0));
+    if is_strict {
+        parser.one_of("modifier", &[("strict", ())])?;
+        parser.expect(TokenKind::Colon)?;
+    }
+    let counts = parser.comma_separated(|it| positive_argument(it, "num_threads", TypeId::INT))?;
+    if counts.len() > 2 {
+        return Err(parser.fail(
+            loc,
+            "more than two numbers in 'num_threads' are not supported",
+        ));
+    }
+    Ok(Argument::NumThreads(NumThreads {
+        count: counts[0],
+        nested: counts.get(1).copied(),
+        is_strict,
+    }))
 }
 
 /// `num_teams([min :] max)`
@@ -235,7 +281,10 @@ fn message_argument(parser: &mut Parser) -> PResult<Argument> {
 /// `schedule([modifier [, modifier] :] kind [, chunk])`
 fn schedule_argument(parser: &mut Parser) -> PResult<Argument> {
     let loc = parser.peek().loc;
-    let mut schedule = Schedule::default();
+    let mut schedule = Schedule {
+        is_stated: true,
+        ..Schedule::default()
+    };
     if parser.colon_follows(0) {
         let modifier = |p: &mut Parser| p.one_of("schedule modifier", SCHEDULE_MODIFIERS);
         for modifier in parser.comma_separated(modifier)? {

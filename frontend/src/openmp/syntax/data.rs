@@ -1,5 +1,6 @@
 //! The clauses that say how variables are shared.
 
+use super::argument::refuse_unsupported;
 use super::argument::{
     alignment_argument, integer_argument, positive_constant, used_variable, variable_list,
 };
@@ -12,6 +13,7 @@ use crate::openmp::check::reduction::reduced_variable;
 use crate::openmp::header::clause::Argument;
 use crate::openmp::header::item::{Attribute, DataItem, Named, ReductionModifier};
 use crate::openmp::table::ClauseName;
+use crate::openmp::table::LeafSet;
 use crate::parse::{PResult, Parser};
 use crate::token::TokenKind;
 use crate::types::TypeId;
@@ -20,7 +22,12 @@ pub fn data_items(parser: &mut Parser, clause: ClauseName) -> PResult<Vec<DataIt
     let (list, attribute) = match clause {
         ClauseName::Shared => (readable_list(parser)?, Attribute::Shared),
         ClauseName::Private => (variable_list(parser)?, Attribute::Private),
-        ClauseName::Firstprivate => (readable_list(parser)?, Attribute::Firstprivate),
+        ClauseName::Firstprivate => {
+            if parser.colon_follows(0) {
+                refuse_unsupported(parser, &["saved"])?;
+            }
+            (readable_list(parser)?, Attribute::Firstprivate)
+        }
         ClauseName::Lastprivate => {
             let conditional = parser.colon_follows(0);
             if conditional {
@@ -41,6 +48,7 @@ pub fn data_items(parser: &mut Parser, clause: ClauseName) -> PResult<Vec<DataIt
         clause,
         var,
         loc,
+        leaves: LeafSet::ALL,
         attribute,
     });
     items
@@ -58,23 +66,46 @@ fn readable_list(parser: &mut Parser) -> PResult<Vec<Named>> {
     Ok(list.into_iter().flatten().collect())
 }
 
-/// `[modifier ,] operator : list`
+/// `{modifier ,} operator : list`
 fn reduction_items(parser: &mut Parser, clause: ClauseName) -> PResult<Vec<DataItem>> {
     const MODIFIERS: &[(&str, ReductionModifier)] = &[
         ("default", ReductionModifier::Default),
         ("inscan", ReductionModifier::Inscan),
         ("task", ReductionModifier::Task),
     ];
+    const ORIGINALS: &[(&str, ReductionModifier)] = &[
+        ("default", ReductionModifier::Default),
+        ("shared", ReductionModifier::Default),
+        ("private", ReductionModifier::OfPrivate),
+    ];
     let mut modifier = ReductionModifier::Default;
-    if clause == ClauseName::Reduction && parser.peek_nth(1).kind == TokenKind::Comma {
-        modifier = parser.one_of("reduction modifier", MODIFIERS)?;
-        parser.bump();
+    while clause == ClauseName::Reduction
+        && matches!(
+            parser.peek_nth(1).kind,
+            TokenKind::Comma | TokenKind::LParen
+        )
+    {
+        let loc = parser.peek().loc;
+        let next = match parser.eat_word_before("original", TokenKind::LParen) {
+            true => parser.in_parentheses(|it| it.one_of("sharing", ORIGINALS))?,
+            false => parser.one_of("reduction modifier", MODIFIERS)?,
+        };
+        if next != ReductionModifier::Default
+            && std::mem::replace(&mut modifier, next) != ReductionModifier::Default
+        {
+            return Err(parser.fail(
+                loc,
+                "a reduction takes only one of 'inscan', 'task' and 'original(private)'",
+            ));
+        }
+        parser.expect(TokenKind::Comma)?;
     }
     let items = located_reductions(parser)?.into_iter();
     let items = items.map(|(reduction, loc)| DataItem {
         clause,
         var: reduction.var,
         loc,
+        leaves: LeafSet::ALL,
         attribute: match clause {
             ClauseName::InReduction => Attribute::InReduction(reduction),
             _ => Attribute::Reduction(reduction, modifier),

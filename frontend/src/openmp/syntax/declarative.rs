@@ -2,14 +2,16 @@
 
 use super::argument::{named_variable, variable_list};
 use super::declare_simd::declare_simd;
-use super::device::declare::device_declarative;
-use super::header::directive_header;
+use super::device::declare::{device_declarative, device_type};
+use super::header::{directive_header, each_clause};
+use super::induction::declare_induction;
 use super::reduction::declare_reduction;
 use super::variant::{begin_declare_variant, declare_variant};
 use crate::ast::{FunctionId, VarId};
 use crate::openmp::check::declarative::{
     Waiting, apply_allocate, apply_requires, end_of, find_parameter, make_threadprivate,
 };
+use crate::openmp::check::groupprivate::make_groupprivate;
 use crate::openmp::check::variant::end_declare_variant;
 use crate::openmp::table::DirectiveName;
 use crate::parse::{PResult, Parser};
@@ -24,6 +26,8 @@ pub fn declarative(parser: &mut Parser, name: DirectiveName, loc: Loc) -> PResul
         Allocate => allocate_directive(parser, loc),
         Requires => requires(parser, loc),
         DeclareReduction => declare_reduction(parser, loc),
+        DeclareInduction => declare_induction(parser, loc),
+        Groupprivate => groupprivate(parser, loc),
         DeclareSimd | DeclareVariant => {
             let position = parser.position();
             parser.omp.wait_for_function(Waiting {
@@ -97,6 +101,18 @@ pub fn parameter_position(parser: &mut Parser, parameters: &[VarId]) -> PResult<
 fn threadprivate(parser: &mut Parser) -> PResult<()> {
     let list = parser.in_parentheses(|it| it.comma_separated(named_variable))?;
     make_threadprivate(&mut parser.sema, &list)
+}
+
+/// `groupprivate(list) [device_type(type)]`. The copies exist on every device, whatever the type.
+fn groupprivate(parser: &mut Parser, loc: Loc) -> PResult<()> {
+    let list = parser.in_parentheses(|it| it.comma_separated(named_variable))?;
+    each_clause(
+        parser,
+        &[DirectiveName::Groupprivate],
+        loc,
+        |parser, _, _| parser.in_parentheses(device_type).map(drop),
+    )?;
+    (list.into_iter()).try_for_each(|it| make_groupprivate(&mut parser.sema, &mut parser.omp, it))
 }
 
 /// `allocate(list) [allocator(a)] [align(n)]`

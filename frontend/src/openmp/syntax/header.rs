@@ -3,12 +3,15 @@
 use super::argument::variable_list;
 use super::clause::clause_argument;
 use super::depend::depend_object;
+use super::modifier::{directive_modifier, without_modifier};
 use crate::diagnostic::{Diagnostic, alternatives, nearest};
+use crate::openmp::check::clause::Given;
 use crate::openmp::check::clause::{
     add_clause, check_against_earlier_clauses, check_required_clauses,
 };
 use crate::openmp::header::clause::Clause;
 use crate::openmp::header::{CANCEL_KINDS, Header, Operand};
+use crate::openmp::table::LeafSet;
 use crate::openmp::table::{ClauseName, DirectiveName, combined_name};
 use crate::parse::{PResult, Parser};
 use crate::source::Loc;
@@ -127,17 +130,24 @@ pub fn directive_header(
         items: Vec::new(),
     };
     each_clause(parser, &leaves, loc, |parser, name, loc| {
-        let argument = clause_argument(parser, name, loc, &mut header)?;
-        add_clause(
-            &mut parser.sema,
-            &mut header,
-            Clause {
-                name,
-                loc,
-                argument,
-            },
-        );
-        Ok(())
+        let modifier = directive_modifier(parser, &leaves, name);
+        let leaves = modifier.as_ref().map_or(LeafSet::ALL, |it| it.leaves);
+        let first_item = header.items.len();
+        let mut read = |parser: &mut Parser| clause_argument(parser, name, loc, &mut header);
+        let argument = match modifier {
+            Some(modifier) => without_modifier(parser, modifier, read)?,
+            None => read(parser)?,
+        };
+        for item in &mut header.items[first_item..] {
+            item.leaves = leaves;
+        }
+        let clause = Clause {
+            name,
+            loc,
+            leaves,
+            argument,
+        };
+        add_clause(&mut parser.sema, &mut header, clause)
     })?;
     Ok(header)
 }
@@ -154,9 +164,15 @@ pub fn each_clause(
         parser.eat(TokenKind::Comma);
         let loc = parser.peek().loc;
         let name = clause_name(parser, leaves)?;
-        check_against_earlier_clauses(&mut parser.sema, leaves, name, loc, &seen)?;
-        if !seen.iter().any(|&(earlier, _)| earlier == name) {
-            seen.push((name, loc));
+        let modifier = directive_modifier(parser, leaves, name);
+        let given = Given {
+            name,
+            loc,
+            leaves: modifier.map_or(LeafSet::ALL, |it| it.leaves),
+        };
+        check_against_earlier_clauses(&mut parser.sema, leaves, given, &seen)?;
+        if !(name.is_repeatable() && seen.iter().any(|earlier: &Given| earlier.name == name)) {
+            seen.push(given);
         }
         // The scope of the clause's iterators.
         parser.scoped(|parser| argument(parser, name, loc))?;
@@ -172,6 +188,12 @@ fn clause_name(parser: &mut Parser, leaves: &[DirectiveName]) -> PResult<ClauseN
     let directive = combined_name(leaves);
     let diagnostic = match ClauseName::WORDS.iter().find(|row| row.0 == word) {
         Some(&(_, name)) if takes_clause(leaves, name) => return Ok(name),
+        _ if leaves
+            .iter()
+            .any(|leaf| leaf.unsupported_clauses().contains(&&*word)) =>
+        {
+            Diagnostic::error(loc, format!("'{word}' on '{directive}' is not supported"))
+        }
         Some(&(_, name)) => {
             let message = format!("'{directive}' does not take the clause '{name}'");
             let all = DirectiveName::WORDS.iter().map(|row| row.1);

@@ -2,6 +2,7 @@
 
 use super::argument::{integer_argument, positive_argument};
 use crate::ast::ExprId;
+use crate::openmp::check::item::UnknownLength;
 use crate::openmp::check::item::{check_list_item, give_shape, make_section};
 use crate::openmp::header::item::{ListItem, Section};
 use crate::parse::{PResult, Parser};
@@ -13,6 +14,15 @@ pub fn list_items(parser: &mut Parser) -> PResult<Vec<ListItem>> {
 }
 
 pub fn list_item(parser: &mut Parser) -> PResult<ListItem> {
+    item_with(parser, UnknownLength::Refused)
+}
+
+/// An item of `map`, where `p[:]` stands for whatever is mapped at `p` already.
+pub fn map_item(parser: &mut Parser) -> PResult<ListItem> {
+    item_with(parser, UnknownLength::Zero)
+}
+
+fn item_with(parser: &mut Parser, unknown: UnknownLength) -> PResult<ListItem> {
     let (start, loc) = (parser.position(), parser.peek().loc);
     let mut sections = Vec::new();
     let mut place = item_base(parser)?;
@@ -20,7 +30,7 @@ pub fn list_item(parser: &mut Parser) -> PResult<ListItem> {
         let token = parser.peek();
         place = match token.kind {
             TokenKind::LBracket => {
-                let section = array_section(parser, place)?;
+                let section = array_section(parser, place, unknown)?;
                 sections.push(section);
                 section.element
             }
@@ -103,7 +113,7 @@ fn shaped_pointer(parser: &mut Parser) -> PResult<ExprId> {
 }
 
 /// `[index]` or `[[lower] : [length] [: [stride]]]`
-fn array_section(parser: &mut Parser, base: ExprId) -> PResult<Section> {
+fn array_section(parser: &mut Parser, base: ExprId, unknown: UnknownLength) -> PResult<Section> {
     let loc = parser.bump().loc;
     let lower = section_bound(parser)?;
     let length = if parser.eat(TokenKind::Colon) {
@@ -119,7 +129,13 @@ fn array_section(parser: &mut Parser, base: ExprId) -> PResult<Section> {
     };
     parser.expect(TokenKind::RBracket)?;
 
-    make_section(&mut parser.sema, base, [lower, length, stride], loc)
+    make_section(
+        &mut parser.sema,
+        base,
+        [lower, length, stride],
+        unknown,
+        loc,
+    )
 }
 
 fn section_bound(parser: &mut Parser) -> PResult<Option<ExprId>> {

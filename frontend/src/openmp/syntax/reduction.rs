@@ -34,7 +34,7 @@ pub fn located_reductions(parser: &mut Parser) -> PResult<Vec<(Reduction, Loc)>>
     })
 }
 
-fn reduction_identifier(parser: &mut Parser) -> PResult<String> {
+pub fn reduction_identifier(parser: &mut Parser) -> PResult<String> {
     match parser.peek().kind.punctuator() {
         Some(operator) if built_in(operator).is_some() => {
             parser.bump();
@@ -45,13 +45,13 @@ fn reduction_identifier(parser: &mut Parser) -> PResult<String> {
     }
 }
 
-/// `declare reduction(identifier : types : combiner) [initializer(expression)]`
+/// `declare reduction(identifier : types) combiner(expression) [initializer(expression)]`, or with
+/// the combiner after another colon.
 pub fn declare_reduction(parser: &mut Parser, loc: Loc) -> PResult<()> {
     parser.expect(TokenKind::LParen)?;
     let name = reduction_identifier(parser)?;
     parser.expect(TokenKind::Colon)?;
     let types = parser.comma_separated(|parser| Ok((parser.peek().loc, parser.type_name()?)))?;
-    parser.expect(TokenKind::Colon)?;
     // The expressions mean something else for each type.
     let expressions = parser.position();
     for (type_loc, ty) in types {
@@ -63,40 +63,56 @@ pub fn declare_reduction(parser: &mut Parser, loc: Loc) -> PResult<()> {
     Ok(())
 }
 
+/// From after the types.
 fn reducer_definition(parser: &mut Parser, ty: TypeId, loc: Loc) -> PResult<Reducer> {
-    let (combiner, [omp_out, omp_in]) =
+    let read_combiner = |parser: &mut Parser| {
         reducer_expression(parser, ["omp_out", "omp_in"], ty, |parser, _| {
             let combiner = parser.expression()?;
             Ok(parser.sema.value(combiner))
-        })?;
+        })
+    };
+    let has_colon = parser.eat(TokenKind::Colon);
+    let mut combiner = has_colon.then(|| read_combiner(parser)).transpose()?;
     parser.expect(TokenKind::RParen)?;
-    let mut reducer = Reducer {
+    let mut initializer = None;
+    each_clause(
+        parser,
+        &[DirectiveName::DeclareReduction],
+        loc,
+        |parser, name, loc| {
+            if name == ClauseName::Initializer {
+                let names = ["omp_priv", "omp_orig"];
+                let read = |it: &mut Parser| reducer_expression(it, names, ty, reducer_initializer);
+                initializer = Some(parser.in_parentheses(read)?);
+            } else if combiner
+                .replace(parser.in_parentheses(read_combiner)?)
+                .is_some()
+            {
+                return Err(parser.fail(loc, "this 'declare reduction' has a combiner already"));
+            }
+            Ok(())
+        },
+    )?;
+    let Some((combiner, [omp_out, omp_in])) = combiner else {
+        return Err(parser.fail(loc, "'declare reduction' needs the clause 'combiner'"));
+    };
+    let unused = |()| {
+        parser
+            .sema
+            .unit
+            .variables
+            .push(Variable::new(None, ty, loc))
+    };
+    let [omp_priv, omp_orig] = initializer.map_or_else(|| [(); 2].map(unused), |it| it.1);
+    Ok(Reducer {
         loc,
         omp_out,
         omp_in,
         combiner,
-        omp_priv: parser
-            .sema
-            .unit
-            .variables
-            .push(Variable::new(None, ty, loc)),
-        omp_orig: parser
-            .sema
-            .unit
-            .variables
-            .push(Variable::new(None, ty, loc)),
-        initializer: None,
-    };
-    let leaves = [DirectiveName::DeclareReduction];
-    each_clause(parser, &leaves, loc, |parser, _: ClauseName, _| {
-        let names = ["omp_priv", "omp_orig"];
-        let (initializer, variables) =
-            parser.in_parentheses(|p| reducer_expression(p, names, ty, reducer_initializer))?;
-        [reducer.omp_priv, reducer.omp_orig] = variables;
-        reducer.initializer = Some(initializer);
-        Ok(())
-    })?;
-    Ok(reducer)
+        omp_priv,
+        omp_orig,
+        initializer: initializer.map(|it| it.0),
+    })
 }
 
 /// Parses an expression that may use two variables of these names, and no others.

@@ -1,5 +1,6 @@
 //! Context selectors, as in `device = {kind(host)}, user = {condition(n > 9)}`.
 
+use super::argument::refuse_unsupported;
 use super::argument::{condition_argument, constant_argument, integer_argument};
 use super::clause::memory_order_word;
 use super::header::leaf_name;
@@ -107,6 +108,7 @@ fn trait_set(parser: &mut Parser, set: Set, selector: &mut Selector) -> PResult<
     };
     let (first, mut device) = (selector.traits.len(), None);
     parser.comma_separated(|parser| {
+        refuse_unsupported(parser, &["uid"])?;
         let name = parser.one_of("trait", names)?;
         let (found, value) = match name {
             TraitName::Requirement(clause) => (requirement_trait(&parser.omp, clause), None),

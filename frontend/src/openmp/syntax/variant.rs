@@ -1,5 +1,6 @@
 //! `declare variant` and `dispatch`.
 
+use super::argument::refuse_unsupported;
 use super::declarative::parameter_position;
 use super::directive::{Placement, associated_statement, eat_pragma_name};
 use super::header::each_clause;
@@ -81,6 +82,7 @@ fn variant_function(parser: &mut Parser, base: FunctionId) -> PResult<FunctionId
 
 /// `nothing : list` or `need_device_ptr : list`. Gives the positions that need a change.
 fn adjusted_arguments(parser: &mut Parser, parameters: &[VarId]) -> PResult<Vec<usize>> {
+    refuse_unsupported(parser, &["need_device_addr"])?;
     let is_changed = parser.one_of(
         "adjustment",
         &[("nothing", false), ("need_device_ptr", true)],

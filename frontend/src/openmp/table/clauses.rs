@@ -12,15 +12,19 @@ words! {
         Allocate = "allocate",
         Allocator = "allocator",
         AppendArgs = "append_args",
+        Apply = "apply",
         At = "at",
         AtomicDefaultMemOrder = "atomic_default_mem_order",
         Bind = "bind",
         Capture = "capture",
         Collapse = "collapse",
+        Collector = "collector",
+        Combiner = "combiner",
         Compare = "compare",
         Contains = "contains",
         Copyin = "copyin",
         Copyprivate = "copyprivate",
+        Counts = "counts",
         Default = "default",
         Defaultmap = "defaultmap",
         Depend = "depend",
@@ -50,15 +54,20 @@ words! {
         Inbranch = "inbranch",
         Inclusive = "inclusive",
         Indirect = "indirect",
+        Induction = "induction",
+        Inductor = "inductor",
         Init = "init",
+        InitComplete = "init_complete",
         Initializer = "initializer",
         IsDevicePtr = "is_device_ptr",
         Lastprivate = "lastprivate",
         Linear = "linear",
         Link = "link",
         Local = "local",
+        Looprange = "looprange",
         Map = "map",
         Match = "match",
+        Memscope = "memscope",
         Mergeable = "mergeable",
         Message = "message",
         NoOpenmp = "no_openmp",
@@ -86,6 +95,7 @@ words! {
         Reduction = "reduction",
         Relaxed = "relaxed",
         Release = "release",
+        Replayable = "replayable",
         ReverseOffload = "reverse_offload",
         Safelen = "safelen",
         Safesync = "safesync",
@@ -119,7 +129,7 @@ words! {
 }
 
 impl ClauseName {
-    /// Whether a directive may have it more than once. `if` may appear once for each leaf.
+    /// Whether a directive may have it more than once. Any other may appear once for each leaf.
     pub fn is_repeatable(self) -> bool {
         use ClauseName::*;
         matches!(
@@ -129,6 +139,7 @@ impl ClauseName {
                 | Affinity
                 | Aligned
                 | Allocate
+                | Apply
                 | Contains
                 | Copyin
                 | Copyprivate
@@ -141,7 +152,7 @@ impl ClauseName {
                 | From
                 | HasDeviceAddr
                 | Holds
-                | If
+                | Induction
                 | InReduction
                 | Init
                 | IsDevicePtr
@@ -188,7 +199,7 @@ impl ClauseName {
         use ClauseName::*;
         matches!(
             self,
-            Private | Firstprivate | Lastprivate | Linear | Reduction | InReduction
+            Private | Firstprivate | Lastprivate | Linear | Reduction | InReduction | Induction
         )
     }
 }

@@ -50,8 +50,8 @@ directives! {
         Absent, Contains, Holds, NoOpenmp, NoOpenmpConstructs, NoOpenmpRoutines, NoParallelism
     ];
     Atomic = "atomic", Block, [
-        AcqRel, Acquire, Capture, Compare, Fail, Hint, Read, Relaxed, Release, SeqCst, Update, Weak,
-        Write
+        AcqRel, Acquire, Capture, Compare, Fail, Hint, Memscope, Read, Relaxed, Release, SeqCst,
+        Update, Weak, Write
     ];
     Barrier = "barrier", Standalone, [];
     BeginAssumes = "begin assumes", Declarative, [
@@ -63,8 +63,9 @@ directives! {
     Cancel = "cancel", Standalone, [If];
     CancellationPoint = "cancellation point", Standalone, [];
     Critical = "critical", Block, [Hint];
+    DeclareInduction = "declare induction", Declarative, [Collector, Inductor];
     DeclareMapper = "declare mapper", Declarative, [Map];
-    DeclareReduction = "declare reduction", Declarative, [Initializer];
+    DeclareReduction = "declare reduction", Declarative, [Combiner, Initializer];
     DeclareSimd = "declare simd", Declarative, [
         Aligned, Inbranch, Linear, Notinbranch, Simdlen, Uniform
     ];
@@ -73,20 +74,21 @@ directives! {
     Depobj = "depobj", Standalone, [Depend, Destroy, Update];
     Dispatch = "dispatch", Block, [Depend, Device, IsDevicePtr, Nocontext, Novariants, Nowait];
     Distribute = "distribute", Loop, [
-        Allocate, Collapse, DistSchedule, Firstprivate, Lastprivate, Order, Private
+        Allocate, Collapse, DistSchedule, Firstprivate, Induction, Lastprivate, Order, Private
     ];
     EndAssumes = "end assumes", Declarative, [];
     EndDeclareTarget = "end declare target", Declarative, [];
     EndDeclareVariant = "end declare variant", Declarative, [];
     EndMetadirective = "end metadirective", Utility, [];
     Error = "error", Utility, [At, Message, Severity];
-    Flush = "flush", Standalone, [AcqRel, Acquire, Release, SeqCst];
+    Flush = "flush", Standalone, [AcqRel, Acquire, Memscope, Release, SeqCst];
     For = "for", Loop, [
-        Allocate, Collapse, Firstprivate, Lastprivate, Linear, Nowait, Order, Ordered, Private,
-        Reduction, Schedule
+        Allocate, Collapse, Firstprivate, Induction, Lastprivate, Linear, Nowait, Order, Ordered,
+        Private, Reduction, Schedule
     ];
+    Fuse = "fuse", Loop, [Apply, Looprange];
     Groupprivate = "groupprivate", Declarative, [DeviceType];
-    Interchange = "interchange", Loop, [Permutation];
+    Interchange = "interchange", Loop, [Apply, Permutation];
     Interop = "interop", Standalone, [Depend, Destroy, Device, Init, Nowait, Use];
     Loop = "loop", Loop, [Bind, Collapse, Lastprivate, Order, Private, Reduction];
     Masked = "masked", Block, [Filter];
@@ -102,47 +104,87 @@ directives! {
         AtomicDefaultMemOrder, DynamicAllocators, ReverseOffload, SelfMaps, UnifiedAddress,
         UnifiedSharedMemory
     ];
-    Reverse = "reverse", Loop, [];
-    Scan = "scan", Separator, [Exclusive, Inclusive];
+    Reverse = "reverse", Loop, [Apply];
+    Scan = "scan", Separator, [Exclusive, Inclusive, InitComplete];
     Scope = "scope", Block, [Allocate, Firstprivate, Nowait, Private, Reduction];
     Section = "section", Separator, [];
     Sections = "sections", Block, [Allocate, Firstprivate, Lastprivate, Nowait, Private, Reduction];
     Simd = "simd", Loop, [
-        Aligned, Collapse, If, Lastprivate, Linear, Nontemporal, Order, Private, Reduction, Safelen,
-        Simdlen
+        Aligned, Collapse, If, Induction, Lastprivate, Linear, Nontemporal, Order, Private,
+        Reduction, Safelen, Simdlen
     ];
     Single = "single", Block, [Allocate, Copyprivate, Firstprivate, Nowait, Private];
+    Split = "split", Loop, [Apply, Counts];
+    Stripe = "stripe", Loop, [Apply, Sizes];
     Target = "target", Block, [
         Allocate, Defaultmap, Depend, Device, Firstprivate, HasDeviceAddr, If, InReduction,
-        IsDevicePtr, Map, Nowait, Private, ThreadLimit, UsesAllocators
+        IsDevicePtr, Map, Nowait, Priority, Private, Replayable, ThreadLimit, UsesAllocators
     ];
-    TargetData = "target data", Block, [Device, If, Map, UseDeviceAddr, UseDevicePtr];
-    TargetEnterData = "target enter data", Standalone, [Depend, Device, If, Map, Nowait];
-    TargetExitData = "target exit data", Standalone, [Depend, Device, If, Map, Nowait];
-    TargetUpdate = "target update", Standalone, [Depend, Device, From, If, Nowait, To];
+    TargetData = "target data", Block, [
+        Depend, Device, If, Map, Nogroup, UseDeviceAddr, UseDevicePtr
+    ];
+    TargetEnterData = "target enter data", Standalone, [
+        Depend, Device, If, Map, Nowait, Priority, Replayable
+    ];
+    TargetExitData = "target exit data", Standalone, [
+        Depend, Device, If, Map, Nowait, Priority, Replayable
+    ];
+    TargetUpdate = "target update", Standalone, [
+        Depend, Device, From, If, Nowait, Priority, Replayable, To
+    ];
     Task = "task", Block, [
         Affinity, Allocate, Default, Depend, Detach, Final, Firstprivate, If, InReduction,
-        Mergeable, Priority, Private, Shared, Threadset, Transparent, Untied
+        Mergeable, Priority, Private, Replayable, Shared, Threadset, Transparent, Untied
     ];
+    TaskIteration = "task iteration", Standalone, [Affinity, Depend, If];
     Taskgraph = "taskgraph", Block, [GraphId, GraphReset, If, Nogroup];
     Taskgroup = "taskgroup", Block, [Allocate, TaskReduction];
     Taskloop = "taskloop", Loop, [
-        Allocate, Collapse, Default, Final, Firstprivate, Grainsize, If, InReduction, Lastprivate,
-        Mergeable, Nogroup, NumTasks, Priority, Private, Reduction, Shared, Threadset, Untied
+        Allocate, Collapse, Default, Final, Firstprivate, Grainsize, If, InReduction, Induction,
+        Lastprivate, Mergeable, Nogroup, NumTasks, Priority, Private, Reduction, Replayable, Shared,
+        Threadset, Untied
     ];
-    Taskwait = "taskwait", Standalone, [Depend, Nowait];
+    Taskwait = "taskwait", Standalone, [Depend, Nowait, Replayable];
     Taskyield = "taskyield", Standalone, [];
     Teams = "teams", Block, [
         Allocate, Default, Firstprivate, If, NumTeams, Private, Reduction, Shared, ThreadLimit
     ];
     Threadprivate = "threadprivate", Declarative, [];
-    Tile = "tile", Loop, [Sizes];
-    Unroll = "unroll", Loop, [Full, Partial];
+    Tile = "tile", Loop, [Apply, Sizes];
+    Unroll = "unroll", Loop, [Apply, Full, Partial];
 }
 
 impl DirectiveName {
     pub fn allows(self, clause: ClauseName) -> bool {
         self.clauses().contains(&clause)
+    }
+
+    /// The clauses that OpenMP 6.0 gives it, and that forkcc refuses.
+    pub fn unsupported_clauses(self) -> &'static [&'static str] {
+        match self {
+            Self::Depobj => &["init"],
+            Self::Dispatch => &["has_device_addr", "interop"],
+            Self::Flush => &["relaxed"],
+            Self::Nothing => &["apply"],
+            Self::Requires => &["device_safesync"],
+            Self::Target => &["default", "device_type"],
+            Self::TargetData => &[
+                "affinity",
+                "allocate",
+                "default",
+                "detach",
+                "firstprivate",
+                "in_reduction",
+                "mergeable",
+                "nowait",
+                "priority",
+                "private",
+                "shared",
+                "transparent",
+            ],
+            Self::Taskloop => &["transparent"],
+            _ => &[],
+        }
     }
 
     /// The clauses of which it needs at least one, if it needs any.
@@ -160,7 +202,9 @@ impl DirectiveName {
             Self::TargetData => &[Map, UseDeviceAddr, UseDevicePtr],
             Self::TargetEnterData | Self::TargetExitData => &[Map],
             Self::TargetUpdate => &[From, To],
-            Self::Tile => &[Sizes],
+            Self::Split => &[Counts],
+            Self::Stripe | Self::Tile => &[Sizes],
+            Self::TaskIteration => &[Affinity, Depend],
             _ => &[],
         }
     }
@@ -181,7 +225,7 @@ impl DirectiveName {
             Self::Flush => &[&[AcqRel, Acquire, Release, SeqCst]],
             Self::For => &[&[Order, Ordered]],
             Self::Ordered => &[&[Depend, Doacross, Simd], &[Depend, Doacross, Threads]],
-            Self::Scan => &[&[Exclusive, Inclusive]],
+            Self::Scan => &[&[Exclusive, Inclusive, InitComplete]],
             Self::Single => &[&[Copyprivate, Nowait]],
             Self::Task => &[&[Detach, Mergeable]],
             Self::Taskloop => &[&[Grainsize, NumTasks], &[Nogroup, Reduction]],
@@ -223,9 +267,10 @@ impl DirectiveName {
     }
 
     pub fn transforms_loops(self) -> bool {
+        use DirectiveName::*;
         matches!(
             self,
-            Self::Interchange | Self::Reverse | Self::Tile | Self::Unroll
+            Fuse | Interchange | Reverse | Split | Stripe | Tile | Unroll
         )
     }
 

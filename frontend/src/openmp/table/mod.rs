@@ -1,6 +1,6 @@
 //! OpenMP's vocabulary as data: the directives, their clauses, and how directives combine.
 //!
-//! It follows OpenMP 5.2, with the few words of 6.0 that forkcc also takes.
+//! It follows OpenMP 6.0, and keeps the older spellings.
 
 /// Declares an enum whose variants are words of a directive.
 macro_rules! words {
@@ -35,6 +35,26 @@ mod directives;
 
 pub use clauses::ClauseName;
 pub use directives::{Association, DirectiveName};
+
+/// The leaves to which a clause applies: all that take it, unless a modifier names some.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct LeafSet(u128);
+
+impl LeafSet {
+    pub const ALL: Self = Self(u128::MAX);
+
+    pub fn of(leaves: &[DirectiveName]) -> Self {
+        Self(leaves.iter().fold(0, |bits, &leaf| bits | 1 << leaf as u32))
+    }
+
+    pub fn contains(self, leaf: DirectiveName) -> bool {
+        self.overlaps(Self::of(&[leaf]))
+    }
+
+    pub fn overlaps(self, other: Self) -> bool {
+        self.0 & other.0 != 0
+    }
+}
 
 /// The name of a directive with these leaves, as in `parallel for`.
 pub fn combined_name(leaves: &[DirectiveName]) -> String {

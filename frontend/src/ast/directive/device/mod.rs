@@ -5,6 +5,8 @@
 
 mod parts;
 
+use std::collections::BTreeSet;
+
 use forklift_codegen::offload::{MapKind, Requirements};
 use rustc_hash::FxHashMap;
 
@@ -185,6 +187,8 @@ pub enum DeviceType {
 pub struct Declarations {
     pub variables: FxHashMap<VarId, Residence>,
     pub functions: FxHashMap<FunctionId, DeviceType>,
+    /// The functions that a device may call through the host's pointer.
+    pub indirect: BTreeSet<FunctionId>,
     pub requirements: Requirements,
     pub mappers: Vec<Mapper>,
 }

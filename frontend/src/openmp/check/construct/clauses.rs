@@ -34,12 +34,10 @@ fn clause_conflict(header: &Header) -> Option<(ClauseName, &'static str)> {
         (Ordered, "'ordered' takes no number on a SIMD loop")
     } else if lengths.is_some_and(|(simdlen, safelen)| simdlen > safelen) {
         (Simdlen, "'simdlen' cannot be greater than 'safelen'")
-    } else if is_conditional
-        && (header.has_leaf(DirectiveName::Distribute) || header.has_leaf(DirectiveName::Taskloop))
-    {
+    } else if is_conditional && header.has(ClauseName::Nogroup) {
         (
-            ClauseName::Lastprivate,
-            "'lastprivate(conditional:)' is not supported on 'distribute' and 'taskloop'",
+            ClauseName::Nogroup,
+            "'lastprivate(conditional:)' is not supported with 'nogroup'",
         )
     } else if header.has(Safelen) && header.is_concurrent() {
         (Safelen, "'safelen' cannot be used with 'order(concurrent)'")
@@ -72,6 +70,9 @@ fn check_listed_once(sema: &mut Sema, header: &Header) -> Checked {
     for item in &header.items {
         let others = seen.entry(item.var).or_default();
         let clashes = |other: &&&DataItem| {
+            if !other.leaves.overlaps(item.leaves) {
+                return false;
+            }
             // No barrier could keep one team's copy out from another's copy in.
             header.has_leaf(DirectiveName::Distribute)
                 || !matches!(

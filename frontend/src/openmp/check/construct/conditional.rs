@@ -1,9 +1,17 @@
-//! `lastprivate(conditional:)`: makes each assignment to the variable raise a flag.
+//! `lastprivate(conditional:)`: makes each assignment to the variable raise a flag, and gives teams
+//! and tasks a place to agree on whose was the last.
 
 use rustc_hash::FxHashSet;
 
+use super::Chain;
+use crate::ast::BinaryOp;
+use crate::ast::directive::Sharing;
 use crate::ast::directive::{Construct, Directive};
 use crate::ast::{ExprId, ExprKind, Node, StmtKind, Unit, VarId};
+use crate::diagnostic::Checked;
+use crate::openmp::check::Checker;
+use crate::openmp::check::nesting::open_contents;
+use crate::openmp::table::DirectiveName;
 use crate::sema::Sema;
 use crate::types::TypeId;
 
@@ -67,4 +75,49 @@ pub fn flag_assignments(sema: &mut Sema, directive: &Directive) {
             sema.unit[assignment].kind = ExprKind::Comma(raise, moved);
         }
     }
+}
+
+/// Declares [`latest`](crate::ast::directive::Lastprivate::latest) where all teams or tasks see it.
+pub fn share_latest(
+    sema: &mut Sema,
+    omp: &mut Checker,
+    chain: &mut Chain,
+    sharing: &mut Sharing,
+) -> Checked {
+    use DirectiveName::{Distribute, Taskloop};
+    let (header, loc) = (&chain.header, chain.header.loc);
+    if !header.has_leaf(Distribute) && !header.has_leaf(Taskloop) {
+        return Ok(());
+    }
+    for last in sharing
+        .lastprivate
+        .iter_mut()
+        .filter(|it| it.assigned.is_some())
+    {
+        let zero = sema.int(0, TypeId::ULONG, loc);
+        let latest = sema.hidden_local(zero);
+        let declaration = sema.stmt(StmtKind::Declare(latest), loc);
+        (
+            sema.unit[latest].is_assigned,
+            sema.unit[latest].is_address_taken,
+        ) = (true, true);
+        last.latest = Some(latest);
+        if header.leaves[0] != Distribute {
+            chain.inner_prelude.push(declaration);
+            continue;
+        }
+        let Some(teams) = open_contents(omp) else {
+            let message = "'lastprivate(conditional:)' is not supported on a 'distribute' \
+                           that is not in the function of its 'teams'";
+            return Err(sema.fail(loc, message));
+        };
+        teams.prelude.push(declaration);
+        // A lone team may run the loop again. Among several, that would be a race.
+        let count = sema.call_routine("omp_get_num_teams", TypeId::INT, &[], loc);
+        let one = sema.int(1, TypeId::INT, loc);
+        let is_alone = sema.binary(BinaryOp::Equal, count, one, loc);
+        let reset = sema.set(latest, zero);
+        chain.prelude.push(sema.branch(is_alone, reset, None));
+    }
+    Ok(())
 }

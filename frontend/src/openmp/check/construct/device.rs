@@ -3,12 +3,15 @@
 use super::Chain;
 use super::leaf::take_dependences;
 use super::split::listed_sharing;
+use super::standalone::wait_for_dependences;
 use crate::ast::StmtId;
 use crate::ast::directive::{Construct, DependClause, Directive, Reduction, Sharing, Task};
+use crate::ast::{Node, StmtKind, Unit};
 use crate::diagnostic::Checked;
 use crate::openmp::check::Checker;
 use crate::openmp::check::device::leaf::{Leaf, openmp_device_construct};
 use crate::openmp::check::node::add_leaf;
+use crate::openmp::check::node::plain_leaf;
 use crate::openmp::check::sharing::DefaultSharing;
 use crate::openmp::header::Header;
 use crate::openmp::header::clause::Argument;
@@ -21,9 +24,19 @@ pub fn device_leaf(
     sema: &mut Sema,
     omp: &mut Checker,
     chain: &mut Chain,
-    body: Option<StmtId>,
+    mut body: Option<StmtId>,
 ) -> Checked<StmtId> {
     let (name, loc) = (chain.nodes[0], chain.header.loc);
+    if name == DirectiveName::TargetData {
+        (chain.prelude).extend(wait_for_dependences(sema, omp, &mut chain.header));
+        let group = body.filter(|&it| {
+            !chain.header.has(ClauseName::Nogroup) && defers_device_work(&sema.unit, it)
+        });
+        if let Some(inner) = group {
+            let group = Construct::Taskgroup(inner);
+            body = Some(plain_leaf(sema, omp, DirectiveName::Taskgroup, group, loc));
+        }
+    }
     let mut sharing = listed_sharing(sema, chain, 0, &[]);
     let in_reductions = std::mem::take(&mut sharing.in_reductions);
     let implied = chain.written_back().collect();
@@ -31,7 +44,9 @@ pub fn device_leaf(
     let dependences = take_dependences(header);
     let is_deferred = header.has(ClauseName::Nowait);
     let has_task = is_deferred || !dependences.is_empty() || !in_reductions.is_empty();
-    let thread_limit = header.expr(ClauseName::ThreadLimit);
+    let thread_limit = header.expr_for(ClauseName::ThreadLimit, name);
+    let is_for_teams =
+        thread_limit == header.expr_for(ClauseName::ThreadLimit, DirectiveName::Teams);
     let clauses = header.take_arguments(|argument| match argument {
         Argument::Device(clause) => Ok(clause),
         other => Err(other),
@@ -48,7 +63,7 @@ pub fn device_leaf(
             loc,
             clauses,
             condition: header.condition(name),
-            thread_limit: thread_limit.filter(|_| !header.has_leaf(DirectiveName::Teams)),
+            thread_limit: thread_limit.filter(|_| !is_for_teams),
             body,
             sharing: &sharing,
             implied,
@@ -84,6 +99,7 @@ fn device_task(
             false => Some(sema.int(0, TypeId::INT, loc)),
         },
         dependences,
+        priority: header.expr(ClauseName::Priority),
         ..Task::default()
     };
     let directive = Directive {
@@ -101,4 +117,22 @@ fn device_task(
         directive,
         DefaultSharing::AroundDevice,
     )
+}
+
+/// Whether a statement holds a device construct that is a task, and so may outlast it.
+fn defers_device_work(unit: &Unit, stmt: StmtId) -> bool {
+    let construct_of = |node| match node {
+        Node::Stmt(stmt) => match unit[stmt].kind {
+            StmtKind::Directive(id) => Some(&unit.directives[id].construct),
+            _ => None,
+        },
+        Node::Expr(_) => None,
+    };
+    let found = unit.search(stmt, |node| match construct_of(node)? {
+        &Construct::Task(_, body) => {
+            matches!(construct_of(body.into())?, Construct::Device(_)).then_some(())
+        }
+        _ => None,
+    });
+    found.is_some()
 }

@@ -1,8 +1,12 @@
 //! Makes the node of one leaf that has a body.
 
 use super::conditional::flag_assignments;
+use super::conditional::share_latest;
 use super::device::device_leaf;
+use super::induction::add_inductions;
+use super::num_threads::size_team;
 use super::split::listed_sharing;
+use super::task_iteration::tasks_with_dependences;
 use super::{Body, Chain};
 use crate::ast::directive::{
     Construct, DependClause, Dependence, Directive, DistSchedule, Distribute, For, LoopNest,
@@ -24,6 +28,7 @@ impl Chain {
     fn simd(&self) -> Option<Simd> {
         self.header.has_leaf(DirectiveName::Simd).then(|| Simd {
             safelen: self.header.number(ClauseName::Safelen),
+            simdlen: self.header.number(ClauseName::Simdlen),
             condition: self.header.condition(DirectiveName::Simd),
             ordered: self.contents.has_ordered_simd,
         })
@@ -86,15 +91,31 @@ pub fn make_leaf(
         _ => Vec::new(),
     };
     let mut sharing = listed_sharing(sema, chain, position, &counters);
-    let construct = match body {
+    let mut construct = match body {
         Body::Statement(body) => block_construct(sema, omp, chain, position, body, &mut sharing)?,
-        Body::Loops(nest) => loop_construct(sema, chain, position, nest),
+        Body::Loops(mut nest) => {
+            add_inductions(sema, chain, &mut nest, &mut sharing)?;
+            share_latest(sema, omp, chain, &mut sharing)?;
+            loop_construct(sema, chain, position, nest)
+        }
         Body::Sections(sections) => Construct::Sections {
             sections,
             nowait: chain.nowait(position),
             cancellable: chain.contents.is_cancelled,
         },
     };
+    let mut items = Vec::new();
+    if let Construct::Parallel(parallel) = &mut construct {
+        size_team(sema, omp, &chain.header, parallel, &mut items)?;
+    }
+    let origin = chain.origin(position, &sema.unit);
+    if position + 1 == chain.nodes.len()
+        && !chain.contents.task_iterations.is_empty()
+        && let Construct::Taskloop(taskloop) = construct
+    {
+        let directives = std::mem::take(&mut chain.contents.task_iterations);
+        return tasks_with_dependences(sema, omp, taskloop, sharing, origin, directives);
+    }
     let is_loop_over_teams = chain.binding == Some(Binding::Teams) && construct.nest().is_some();
     let loc = chain.header.loc;
     let directive = Directive {
@@ -103,11 +124,12 @@ pub fn make_leaf(
         sharing,
     };
     flag_assignments(sema, &directive);
-    let leaf = add_node(sema, omp, directive, chain.origin(position, &sema.unit));
-    Ok(match is_loop_over_teams {
+    let leaf = add_node(sema, omp, directive, origin);
+    items.push(match is_loop_over_teams {
         true => team_for_loop(sema, omp, chain, leaf),
         false => leaf,
-    })
+    });
+    Ok(sema.sequence(items, loc))
 }
 
 fn block_construct(
@@ -124,7 +146,7 @@ fn block_construct(
         DirectiveName::Parallel => Construct::Parallel(Parallel {
             body,
             condition: header.condition(DirectiveName::Parallel),
-            num_threads: header.expr(ClauseName::NumThreads),
+            num_threads: None,
             proc_bind: find_argument!(header, Argument::ProcBind(policy) => policy),
             copyin: assigned_variables(sema, header, ClauseName::Copyin),
             cancellable: chain.contents.is_cancelled && position + 1 == chain.nodes.len(),
@@ -184,7 +206,7 @@ fn loop_construct(
         (DirectiveName::For, _) | (_, Some(Binding::Parallel)) => {
             let mut each = chain.worksharing_loop(position, nest);
             // In blocks, each thread would wait for nearly all of the block before its own.
-            if each.ordering == Ordering::Doacross && !chain.header.has(ClauseName::Schedule) {
+            if each.ordering == Ordering::Doacross && !each.schedule.is_stated {
                 each.schedule.chunk = Some(sema.int(1, TypeId::LONG, chain.header.loc));
             }
             Construct::For(each)
@@ -251,7 +273,7 @@ fn teams_construct(sema: &mut Sema, chain: &mut Chain, body: StmtId) -> Teams {
         body,
         min_teams,
         max_teams,
-        thread_limit: header.expr(ClauseName::ThreadLimit),
+        thread_limit: header.expr_for(ClauseName::ThreadLimit, DirectiveName::Teams),
     }
 }
 

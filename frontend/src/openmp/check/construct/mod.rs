@@ -3,12 +3,17 @@
 pub mod clauses;
 pub mod conditional;
 pub mod device;
+pub mod induction;
 pub mod leaf;
+pub mod num_threads;
+pub mod ordered;
 pub mod split;
 pub mod standalone;
+pub mod task_iteration;
 
 use self::clauses::{check_clauses, check_conflicts};
 use self::leaf::make_leaf;
+use self::ordered::check_one_ordered_region;
 use super::Checker;
 use super::loops::body::associated_loops;
 use super::nesting::{
@@ -42,6 +47,8 @@ pub struct Chain {
     contents: Contents,
     /// What must run before the outermost leaf.
     prelude: Vec<StmtId>,
+    /// What must run before the leaves too, but on the device if the outermost is `target`.
+    inner_prelude: Vec<StmtId>,
 }
 
 /// What a leaf applies to.
@@ -67,6 +74,7 @@ impl Chain {
             binding,
             contents,
             prelude: Vec::new(),
+            inner_prelude: Vec::new(),
         }
     }
 }
@@ -144,8 +152,14 @@ fn make_leaves(
     let innermost = chain.nodes.len() - 1;
     let mut statement = make_leaf(sema, omp, &mut chain, innermost, body)?;
     for position in (0..innermost).rev() {
+        if chain.nodes[position] == DirectiveName::Target {
+            chain.inner_prelude.push(statement);
+            statement = sema.sequence(std::mem::take(&mut chain.inner_prelude), chain.header.loc);
+        }
         statement = make_leaf(sema, omp, &mut chain, position, Body::Statement(statement))?;
     }
+    chain.prelude.append(&mut chain.contents.prelude);
+    chain.prelude.append(&mut chain.inner_prelude);
     chain.prelude.push(statement);
     chain.prelude.extend(wait);
     let statement = sema.sequence(chain.prelude, chain.header.loc);
@@ -168,6 +182,9 @@ fn check_contents(sema: &mut Sema, chain: &mut Chain, body: &Body) -> Checked {
             "'teams' must be the only statement in its 'target'",
         ));
     }
+    if let (true, &Body::Statement(body)) = (contents.has_ordered_block, body) {
+        check_one_ordered_region(sema, body)?;
+    }
     if !contents.has_doacross {
         return Ok(());
     }
@@ -189,15 +206,15 @@ fn check_contents(sema: &mut Sema, chain: &mut Chain, body: &Body) -> Checked {
 fn hoist_outer_clauses(sema: &mut Sema, chain: &mut Chain) {
     use DirectiveName::{Parallel, Target};
     let header = &mut chain.header;
-    let conditional_leaves = header
-        .leaves
-        .iter()
-        .filter(|leaf| leaf.allows(ClauseName::If));
-    let shares_condition = conditional_leaves.count() > 1;
     let (outermost, is_combined) = (header.leaves[0], header.leaves.len() > 1);
     for clause in header.clauses.iter_mut().filter(|_| is_combined) {
+        let is_taker =
+            |leaf: &&DirectiveName| leaf.allows(clause.name) && clause.leaves.contains(**leaf);
+        let is_shared = header.leaves.iter().filter(is_taker).count() > 1;
         let values: Vec<&mut ExprId> = match (&mut clause.argument, outermost) {
-            (Argument::If(None, condition), _) if shares_condition => vec![condition],
+            (Argument::Expr(condition), _) if clause.name == ClauseName::If && is_shared => {
+                vec![condition]
+            }
             (Argument::Schedule(schedule), Parallel) => schedule.chunk.iter_mut().collect(),
             (Argument::NumTeams { min, max }, Target) => min.iter_mut().chain([max]).collect(),
             (Argument::Expr(limit), Target) if clause.name == ClauseName::ThreadLimit => {

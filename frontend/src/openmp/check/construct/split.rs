@@ -6,30 +6,29 @@
 use super::Chain;
 use crate::ast::directive::{Extent, Lastprivate, Linear, Reduction, Shared, Sharing};
 use crate::ast::{Unit, VarId};
+use crate::openmp::check::sharing::DefaultSharing;
 use crate::openmp::check::sharing::Origin;
 use crate::openmp::header::clause::{Argument, Binding};
-use crate::openmp::header::find_argument;
 use crate::openmp::header::item::{Attribute, DataItem, ReductionModifier};
 use crate::openmp::table::{ClauseName, DirectiveName};
 use crate::sema::Sema;
 use crate::types::TypeId;
 
 impl Chain {
-    /// The position of the leaf that makes the copies for a clause.
-    fn holder(&self, clause: ClauseName) -> usize {
+    /// The position of the leaf that makes the copies of an item.
+    fn holder(&self, item: &DataItem) -> usize {
+        let takes = |leaf: &DirectiveName| leaf.allows(item.clause) && item.leaves.contains(*leaf);
         let innermost = self.nodes.len() - 1;
-        if self.header.has_leaf(DirectiveName::Simd) && DirectiveName::Simd.allows(clause) {
+        if self.header.has_leaf(DirectiveName::Simd) && takes(&DirectiveName::Simd) {
             return innermost;
         }
-        self.nodes
-            .iter()
-            .rposition(|leaf| leaf.allows(clause))
-            .unwrap_or(innermost)
+        self.nodes.iter().rposition(takes).unwrap_or(innermost)
     }
 
     /// Whether a leaf around the holder must make copies too.
     fn repeats(&self, leaf: DirectiveName, item: &DataItem) -> bool {
         match (leaf, item.clause) {
+            _ if !item.leaves.contains(leaf) => false,
             (DirectiveName::Teams, ClauseName::Reduction) => true,
             (DirectiveName::Parallel, ClauseName::Reduction) => {
                 self.binding == Some(Binding::Thread)
@@ -47,7 +46,9 @@ impl Chain {
             .items
             .iter()
             .filter_map(|item| match item.attribute {
-                Attribute::Lastprivate { .. } | Attribute::Linear(_) => Some((item.var, None)),
+                Attribute::Lastprivate { .. } | Attribute::Linear(_) | Attribute::Induction(..) => {
+                    Some((item.var, None))
+                }
                 Attribute::Reduction(reduction, _) | Attribute::InReduction(reduction) => {
                     Some((item.var, reduction.section))
                 }
@@ -57,12 +58,20 @@ impl Chain {
 
     pub fn origin(&self, position: usize, unit: &Unit) -> Origin {
         let name = self.nodes[position];
-        let default = find_argument!(self.header, Argument::Default(default) => default);
+        let default = match self
+            .header
+            .clause_for(ClauseName::Default, name)
+            .map(|it| &it.argument)
+        {
+            Some(&Argument::Default(default)) => default,
+            _ => DefaultSharing::Implicit,
+        };
         let needs_shared_original = |item: &&DataItem| match item.attribute {
+            Attribute::Reduction(_, ReductionModifier::OfPrivate) => true,
             Attribute::Reduction(reduction, _) => !unit.is_behind_pointer(&reduction),
             // The variable of a SIMD loop is last-private whether or not anything shares it.
             Attribute::Lastprivate { .. } => item.loc != self.header.loc,
-            Attribute::Firstprivate | Attribute::Linear(_) => true,
+            Attribute::Firstprivate | Attribute::Linear(_) | Attribute::Induction(..) => true,
             _ => false,
         };
         let items = self.header.items.iter().filter(|_| {
@@ -70,9 +79,7 @@ impl Chain {
         });
         Origin {
             name,
-            default: default
-                .filter(|_| name.allows(ClauseName::Default))
-                .unwrap_or_default(),
+            default,
             is_inner: position > 0,
             shared_originals: items.filter(needs_shared_original).copied().collect(),
         }
@@ -89,7 +96,7 @@ pub fn listed_sharing(
     let leaf = chain.nodes[position];
     let mut sharing = Sharing::default();
     for item in &chain.header.items {
-        let holder = chain.holder(item.clause);
+        let holder = chain.holder(item);
         if position == holder {
             add_item(sema, item, leaf, &mut sharing);
         } else if position < holder && chain.repeats(leaf, item) {
@@ -132,8 +139,12 @@ fn add_item(sema: &mut Sema, item: &DataItem, leaf: DirectiveName, sharing: &mut
         Attribute::Firstprivate => return sharing.firstprivate.push(var),
         Attribute::Lastprivate { conditional } => {
             let assigned = conditional.then(|| sema.declare_local(None, TypeId::INT, loc));
-            sharing.lastprivate.push(Lastprivate { var, assigned });
+            sharing.lastprivate.push(Lastprivate {
+                assigned,
+                ..Lastprivate::plain(var)
+            });
         }
+        Attribute::Induction(..) => sharing.lastprivate.push(Lastprivate::plain(var)),
         Attribute::Linear(step) => {
             let step = step.unwrap_or_else(|| sema.int(1, TypeId::LONG, loc));
             sharing.linear.push(Linear { var, step });

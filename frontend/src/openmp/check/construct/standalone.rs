@@ -9,7 +9,7 @@ use crate::ast::{ExprId, StmtId};
 use crate::diagnostic::Checked;
 use crate::openmp::check::Checker;
 use crate::openmp::check::argument::is_omp_type;
-use crate::openmp::check::nesting::{Contents, Scan, check_nesting, open_contents};
+use crate::openmp::check::nesting::{Contents, Scan, TaskIteration, check_nesting, open_contents};
 use crate::openmp::check::node::plain_leaf;
 use crate::openmp::header::clause::{Argument, Doacross};
 use crate::openmp::header::{Header, Operand, find_argument};
@@ -29,6 +29,17 @@ pub fn standalone(sema: &mut Sema, omp: &mut Checker, mut header: Header) -> Che
             return Ok(sema.sequence(chain.prelude, loc));
         }
         (DirectiveName::Scan, _) => return scan_directive(sema, omp, &header),
+        (DirectiveName::TaskIteration, _) => {
+            let (condition, dependences) = (header.condition(name), take_dependences(&mut header));
+            if let Some(taskloop) = open_contents(omp).filter(|_| !dependences.is_empty()) {
+                taskloop.task_iterations.push(TaskIteration {
+                    loc,
+                    condition,
+                    dependences,
+                });
+            }
+            return Ok(sema.sequence(Vec::new(), loc));
+        }
         (DirectiveName::Interop, _) => return interop(sema, omp, header),
         (DirectiveName::Barrier, _) => Construct::Barrier,
         (DirectiveName::Taskyield, _) => Construct::Taskyield,
@@ -62,6 +73,12 @@ pub fn standalone(sema: &mut Sema, omp: &mut Checker, mut header: Header) -> Che
 fn scan_directive(sema: &mut Sema, omp: &mut Checker, header: &Header) -> Checked<StmtId> {
     let inclusive = header.has(ClauseName::Inclusive);
     let marker = sema.sequence(Vec::new(), header.loc);
+    if header.has(ClauseName::InitComplete) {
+        return match open_contents(omp).and_then(|it| it.init_complete.replace(marker)) {
+            Some(_) => Err(sema.fail(header.loc, "a loop can have only one 'scan init_complete'")),
+            None => Ok(marker),
+        };
+    }
     let scan = Scan {
         loc: header.loc,
         marker,

@@ -13,8 +13,15 @@ use crate::sema::{Entity, Sema};
 use crate::source::Loc;
 use crate::symbol::Symbol;
 
-pub fn begin_declare_target(omp: &mut Checker, on: DeviceType, loc: Loc) {
-    omp.offload.regions.push((loc, on));
+/// What `declare target` says of everything that it applies to.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct TargetTraits {
+    pub on: DeviceType,
+    pub is_indirect: bool,
+}
+
+pub fn begin_declare_target(omp: &mut Checker, traits: TargetTraits, loc: Loc) {
+    omp.offload.regions.push((loc, traits));
 }
 
 pub fn end_declare_target(sema: &mut Sema, omp: &mut Checker, loc: Loc) -> Checked {
@@ -28,7 +35,7 @@ pub fn declare_target(
     sema: &mut Sema,
     (name, loc): (Symbol, Loc),
     residence: Residence,
-    on: DeviceType,
+    TargetTraits { on, is_indirect }: TargetTraits,
 ) -> Checked {
     let fault = match sema.lookup(name) {
         Some(Entity::Variable(_)) if on == DeviceType::Host => return Ok(()),
@@ -37,8 +44,9 @@ pub fn declare_target(
             "is a function, so it belongs in an 'enter' clause"
         }
         Some(Entity::Function(function)) => {
-            let functions = &mut sema.unit.directives.offload.functions;
-            if *functions.entry(function).or_insert(on) == on {
+            let offload = &mut sema.unit.directives.offload;
+            offload.indirect.extend(is_indirect.then_some(function));
+            if *offload.functions.entry(function).or_insert(on) == on {
                 return Ok(());
             }
             "was declared with another 'device_type'"
@@ -66,16 +74,19 @@ pub fn declare_resident(sema: &mut Sema, var: VarId, how: Residence, loc: Loc) -
 }
 
 pub fn put_function_on_device(sema: &mut Sema, omp: &Checker, function: FunctionId) {
-    if let Some(&(_, device_type)) = omp.offload.regions.last() {
-        let functions = &mut sema.unit.directives.offload.functions;
-        functions.entry(function).or_insert(device_type);
+    if let Some(&(_, traits)) = omp.offload.regions.last() {
+        let offload = &mut sema.unit.directives.offload;
+        offload.functions.entry(function).or_insert(traits.on);
+        offload
+            .indirect
+            .extend(traits.is_indirect.then_some(function));
     }
 }
 
 pub fn put_variable_on_device(sema: &mut Sema, omp: &Checker, var: VarId) {
     let unit = &mut sema.unit;
     let is_global = unit[var].storage == Storage::Static && unit[var].linkage != Linkage::None;
-    if is_global && (omp.offload.regions.last()).is_some_and(|it| it.1 != DeviceType::Host) {
+    if is_global && (omp.offload.regions.last()).is_some_and(|it| it.1.on != DeviceType::Host) {
         let variables = &mut unit.directives.offload.variables;
         variables.entry(var).or_insert(Residence::Enter);
     }

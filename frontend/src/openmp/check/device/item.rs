@@ -85,9 +85,11 @@ impl Path {
     }
 }
 
+/// Also looks through a shape, which binds its sizes and converts the pointer.
 fn without_offsets(unit: &Unit, mut address: ExprId) -> ExprId {
     while let ExprKind::Binary(BinaryOp::PointerAdd | BinaryOp::PointerSubtract, inner, _)
-    | ExprKind::Convert(inner) = unit[address].kind
+    | ExprKind::Convert(inner)
+    | ExprKind::Bind { body: inner, .. } = unit[address].kind
     {
         address = inner;
     }

@@ -18,16 +18,16 @@ pub mod mapper;
 use implicit::ImplicitRules;
 use rustc_hash::FxHashMap;
 
+use self::declare::TargetTraits;
 use self::mapper::DeclaredMapper;
 use crate::ast::StmtId;
-use crate::ast::directive::device::DeviceType;
 use crate::source::Loc;
 
 /// What the parser remembers between device directives.
 #[derive(Debug, Default)]
 pub struct Devices {
     /// The `begin declare target` directives that are not ended yet.
-    regions: Vec<(Loc, DeviceType)>,
+    regions: Vec<(Loc, TargetTraits)>,
     /// The mappers that have been declared, and may still be in scope.
     mappers: Vec<DeclaredMapper>,
     /// The first device construct, which `requires` must precede.

@@ -1,5 +1,7 @@
 //! Fits a nest to its directive's clauses, and to the directives in its body.
 
+use std::collections::BTreeSet;
+
 use super::transform::transformed_loops;
 use super::{Gathered, check_plain_nest, gather_loops};
 use crate::ast::directive::{LoopBody, LoopNest};
@@ -9,6 +11,7 @@ use crate::openmp::check::nesting::{Contents, Scan};
 use crate::openmp::header::Header;
 use crate::openmp::header::clause::SinkTerm;
 use crate::openmp::header::item::{Attribute, DataItem, ReductionModifier};
+use crate::openmp::table::LeafSet;
 use crate::openmp::table::{ClauseName, DirectiveName};
 use crate::sema::Sema;
 use crate::source::Loc;
@@ -30,7 +33,7 @@ pub fn associated_loops(
         check_sink(sema, &gathered.nest, terms, *loc)?;
     }
     if header.has_reduction(ReductionModifier::Inscan) {
-        split_at_scan(sema, header, &mut gathered.nest, contents.scan.as_ref())?;
+        split_at_scan(sema, header, &mut gathered.nest, contents)?;
     }
     settle_loop_variables(sema, header, &gathered)?;
     prelude.extend(gathered.lengths);
@@ -85,9 +88,9 @@ fn split_at_scan(
     sema: &mut Sema,
     header: &Header,
     nest: &mut LoopNest,
-    scan: Option<&Scan>,
+    contents: &Contents,
 ) -> Checked {
-    let (Some(scan), &LoopBody::Plain(body)) = (scan, &nest.body) else {
+    let (Some(scan), &LoopBody::Plain(body)) = (&contents.scan, &nest.body) else {
         return Err(sema.fail(
             header.loc,
             "'reduction(inscan, ...)' needs a 'scan' directive in the loop",
@@ -103,25 +106,24 @@ fn split_at_scan(
             "'scan' must be directly inside the body of its loop",
         ));
     };
-    let (before, after) = (items[..position].to_vec(), items[position + 1..].to_vec());
-    let declared: Vec<VarId> = (before
-        .iter()
-        .filter_map(|&it| unit.declared_variable(Node::Stmt(it))))
-    .collect();
-    if let Some((var, loc)) = after
-        .iter()
-        .find_map(|&it| unit.find_use(it, |var| declared.contains(&var)))
-    {
-        let name = sema.variable_name(var);
-        return Err(sema.fail(
-            loc,
-            format!("'{name}' is declared before 'scan', so it cannot be used after it"),
-        ));
+    let (mut before, after) = (items[..position].to_vec(), items[position + 1..].to_vec());
+    let mut setup = Vec::new();
+    if let Some(marker) = contents.init_complete {
+        let Some(end) = before
+            .iter()
+            .position(|&it| it == marker)
+            .filter(|_| !scan.inclusive)
+        else {
+            let message = "'scan init_complete' must precede 'scan exclusive' in the same block";
+            return Err(sema.fail(unit[marker].loc, message));
+        };
+        setup = before.drain(..=end).collect();
     }
-    let (input, output) = if scan.inclusive {
-        (before, after)
-    } else {
-        (after, before)
+    check_phases_apart(sema, &before, &after)?;
+    check_phases_apart(sema, &setup, &before)?;
+    let (input, output) = match scan.inclusive {
+        true => (before, after),
+        false => ([setup, after].concat(), before),
     };
     nest.body = LoopBody::Scan {
         input,
@@ -129,6 +131,28 @@ fn split_at_scan(
         inclusive: scan.inclusive,
     };
     Ok(())
+}
+
+/// The input phase and the scan phase of an iteration run at different times.
+fn check_phases_apart(sema: &mut Sema, earlier: &[StmtId], later: &[StmtId]) -> Checked {
+    let unit = &sema.unit;
+    let declared = earlier
+        .iter()
+        .filter_map(|&it| unit.declared_variable(Node::Stmt(it)));
+    let declared: Vec<VarId> = declared.collect();
+    match later
+        .iter()
+        .find_map(|&it| unit.find_use(it, |var| declared.contains(&var)))
+    {
+        Some((var, loc)) => {
+            let name = sema.variable_name(var);
+            Err(sema.fail(
+                loc,
+                format!("'{name}' is declared before 'scan', so it cannot be used in this phase"),
+            ))
+        }
+        None => Ok(()),
+    }
 }
 
 fn check_scan_list(sema: &mut Sema, header: &Header, scan: &Scan) -> Checked {
@@ -188,7 +212,8 @@ fn settle_loop_variables(sema: &mut Sema, header: &mut Header, gathered: &Gather
     }
     let keeps_all =
         header.has_leaf(Simd) || header.has_leaf(Loop) || header.leaves[0].transforms_loops();
-    for &var in &gathered.outer_variables {
+    // Several loops of a sequence may have one variable.
+    for var in BTreeSet::from_iter(gathered.outer_variables.iter().copied()) {
         let listed = header.items.iter().position(|item| item.var == var);
         let listed = listed.map(|position| header.items.remove(position));
         if listed.map_or(keeps_all, |item| item.clause != ClauseName::Private) {
@@ -196,6 +221,7 @@ fn settle_loop_variables(sema: &mut Sema, header: &mut Header, gathered: &Gather
                 clause: ClauseName::Lastprivate,
                 var,
                 loc: header.loc,
+                leaves: LeafSet::ALL,
                 attribute: Attribute::Lastprivate { conditional: false },
             });
         }

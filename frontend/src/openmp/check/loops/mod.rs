@@ -2,16 +2,22 @@
 
 pub mod body;
 pub mod canonical;
+pub mod sequence;
+pub mod shape;
 pub mod transform;
 
 use self::canonical::{LoopHeader, canonical_loop};
+use self::shape::Shape;
+use crate::ast::directive::Branch;
 use crate::ast::directive::{Construct, DirectiveId, Loop, LoopBody, LoopNest};
 use crate::ast::{BinaryOp, ExprId, ExprKind, Stmt, StmtId, StmtKind, UnaryOp, Unit, VarId};
 use crate::diagnostic::Checked;
+use crate::diagnostic::Reported;
 use crate::sema::Sema;
+use crate::source::Loc;
 
-/// The most loops of one nest, before and after its transformations.
-const DEEPEST_NEST: usize = 64;
+/// The most loops of one nest or sequence, before and after its transformations.
+const MOST_LOOPS: usize = 64;
 
 /// A nest, and those of its loop variables that are declared outside it.
 pub struct Gathered {
@@ -19,6 +25,22 @@ pub struct Gathered {
     pub outer_variables: Vec<VarId>,
     /// The declarations of the lengths in those variables' types that it declares itself.
     pub lengths: Vec<StmtId>,
+}
+
+impl Gathered {
+    /// No loops yet, and the statement to find them in.
+    fn new(first: StmtId, collapse: usize) -> Self {
+        Self {
+            nest: LoopNest {
+                loops: Vec::new(),
+                transformations: Vec::new(),
+                collapse,
+                body: LoopBody::Plain(first),
+            },
+            outer_variables: Vec::new(),
+            lengths: Vec::new(),
+        }
+    }
 }
 
 /// Whether a statement is a loop, transformed or not, or a block that has one as an item.
@@ -82,43 +104,125 @@ pub fn gather_loops(
     depth: usize,
     directive: &str,
 ) -> Checked<Gathered> {
-    let mut gathered = Gathered {
-        nest: LoopNest {
-            loops: Vec::new(),
-            transformations: Vec::new(),
-            collapse: depth,
-            body: LoopBody::Plain(first),
-        },
-        outer_variables: Vec::new(),
-        lengths: Vec::new(),
-    };
-    let (loc, mut body) = (sema.unit[first].loc, first);
-    while let generated = gathered.nest.generated_loops()
-        && generated.usable < depth
-    {
-        if generated.usable < generated.all {
-            let message = format!("'unroll' leaves too few loops for '{directive}'");
-            let help = "only 'unroll partial' leaves a loop, and it leaves just one";
-            return Err(sema.fail_with_help(loc, message, help));
+    let mut gathered = Gathered::new(first, depth);
+    deepen(
+        sema,
+        &mut gathered,
+        &[],
+        depth,
+        directive,
+        sema.unit[first].loc,
+    )?;
+    check_nest(sema, &mut gathered)?;
+    if !gathered.nest.transformations.is_empty() {
+        check_plain_nest(sema, &gathered.nest, "a loop transformation")?;
+    }
+    Ok(gathered)
+}
+
+/// Takes in loops from the body until `depth` are nested perfectly inside the loop at `path`.
+fn deepen(
+    sema: &mut Sema,
+    gathered: &mut Gathered,
+    path: &[usize],
+    depth: usize,
+    directive: &str,
+    loc: Loc,
+) -> Checked {
+    loop {
+        let shape = checked_shape(sema, &gathered.nest, loc)?;
+        let (found, innermost) = shape.at(path).perfect_nest();
+        if found >= depth {
+            return Ok(());
         }
-        let next = next_loop(sema, body, &mut gathered.nest, directive)?;
-        body = match sema.unit[next].kind {
-            StmtKind::Directive(id) => absorb(sema, id, generated.all, &mut gathered),
-            _ => add_loop(sema, next, directive, &mut gathered)?,
-        }
-        .ok_or_else(|| {
-            sema.fail(
+        let (&LoopBody::Plain(body), []) = (&gathered.nest.body, &innermost.inside[..]) else {
+            return Err(refuse_too_few(
+                sema,
+                innermost.inside.first(),
+                directive,
                 loc,
-                format!("'{directive}' must be followed by a 'for' loop"),
-            )
-        })?;
-        if gathered.nest.generated_loops().all > DEEPEST_NEST {
-            return Err(sema.fail(loc, format!("a nest can have at most {DEEPEST_NEST} loops")));
+            ));
+        };
+        let Some(next) = next_loop(&sema.unit, body, &mut gathered.nest) else {
+            let above = usize::from(!path.is_empty());
+            return Err(refuse_missing_loop(
+                sema,
+                above + depth,
+                above + found,
+                directive,
+                sema.unit[body].loc,
+            ));
+        };
+        take_in(sema, next, directive, gathered)?;
+    }
+}
+
+fn checked_shape(sema: &mut Sema, nest: &LoopNest, loc: Loc) -> Checked<Shape> {
+    let shape = Shape::of(nest);
+    if shape.size() > MOST_LOOPS {
+        return Err(sema.fail(loc, format!("a nest can have at most {MOST_LOOPS} loops")));
+    }
+    Ok(shape)
+}
+
+/// `found` is what stands where a single loop should.
+fn refuse_too_few(sema: &mut Sema, found: Option<&Shape>, directive: &str, loc: Loc) -> Reported {
+    let (cause, help) = match found.and_then(|it| it.closed_by) {
+        Some("unroll") => (
+            "'unroll'",
+            "only 'unroll partial' leaves a loop, and it leaves just one",
+        ),
+        Some(_) => ("'fuse'", "it fuses only the outermost loops"),
+        None => ("a sequence", "use 'apply' to reach one loop of a sequence"),
+    };
+    sema.fail_with_help(
+        loc,
+        format!("{cause} leaves too few loops for '{directive}'"),
+        help,
+    )
+}
+
+fn refuse_missing_loop(
+    sema: &mut Sema,
+    wanted: usize,
+    found: usize,
+    directive: &str,
+    loc: Loc,
+) -> Reported {
+    if found == 0 {
+        return sema.fail(
+            loc,
+            format!("'{directive}' must be followed by a 'for' loop"),
+        );
+    }
+    let message = format!("'{directive}' needs {wanted} nested loops here, but there are {found}");
+    sema.fail_with_help(
+        loc,
+        message,
+        "each loop but the last must hold exactly one 'for' loop",
+    )
+}
+
+/// Adds a loop, or the loops of a transformation, inside those of the nest so far.
+fn take_in(sema: &mut Sema, stmt: StmtId, directive: &str, gathered: &mut Gathered) -> Checked {
+    if let StmtKind::Directive(id) = sema.unit[stmt].kind
+        && absorb(&mut sema.unit, id, gathered)
+    {
+        return Ok(());
+    }
+    match add_loop(sema, stmt, directive, gathered)? {
+        Some(body) => gathered.nest.body = LoopBody::Plain(body),
+        None => {
+            return Err(refuse_missing_loop(
+                sema,
+                1,
+                0,
+                directive,
+                sema.unit[stmt].loc,
+            ));
         }
     }
-    gathered.nest.body = LoopBody::Plain(body);
-    check_nest(sema, &mut gathered, body)?;
-    Ok(gathered)
+    Ok(())
 }
 
 /// Adds a `for` statement to the nest, and returns its body.
@@ -157,80 +261,57 @@ fn add_loop(
 }
 
 /// The one loop in the body of the nest so far. What surrounds it becomes intervening code.
-fn next_loop(
-    sema: &mut Sema,
-    mut body: StmtId,
-    nest: &mut LoopNest,
-    directive: &str,
-) -> Checked<StmtId> {
-    let unit = &sema.unit;
-    let loc = unit[body].loc;
+fn next_loop(unit: &Unit, mut body: StmtId, nest: &mut LoopNest) -> Option<StmtId> {
     loop {
         let items = unit.significant_items(body);
         let mut candidates = (0..items.len()).filter(|&it| holds_loop(unit, items[it]));
-        let position = match (candidates.next(), candidates.next()) {
-            (Some(only), None) => only,
-            _ => break,
+        let (Some(position), None) = (candidates.next(), candidates.next()) else {
+            return None;
         };
         match nest.loops.last_mut() {
             Some(outer) => {
                 outer.before.extend(&items[..position]);
-                outer
-                    .after
-                    .splice(..0, items[position + 1..].iter().copied());
+                (outer.after).splice(..0, items[position + 1..].iter().copied());
             }
-            None if items.len() > 1 => break,
+            None if items.len() > 1 => return None,
             None => {}
         }
         body = items[position];
         if !matches!(unit[body].kind, StmtKind::Block { .. }) {
-            return Ok(body);
+            return Some(body);
         }
     }
-    let (wanted, found) = (nest.collapse, nest.generated_loops().all);
-    Err(match found {
-        0 => sema.fail(
-            loc,
-            format!("'{directive}' must be followed by a 'for' loop"),
-        ),
-        _ => sema.fail_with_help(
-            loc,
-            format!("'{directive}' needs {wanted} nested loops here, but there are {found}"),
-            "each loop but the last must hold exactly one 'for' loop",
-        ),
-    })
 }
 
-/// Moves the loops of a transformation into the nest, behind its first `position` loops.
-/// Returns their body.
-fn absorb(
-    sema: &mut Sema,
-    id: DirectiveId,
-    position: usize,
-    gathered: &mut Gathered,
-) -> Option<StmtId> {
-    let directive = &mut sema.unit.directives[id];
-    let Construct::Transformed(LoopNest {
-        loops,
-        transformations,
-        body: LoopBody::Plain(body),
-        ..
-    }) = &mut directive.construct
-    else {
-        return None;
+/// Moves the loops of a transformation into the nest. False if the leaf is something else.
+fn absorb(unit: &mut Unit, id: DirectiveId, gathered: &mut Gathered) -> bool {
+    let directive = &mut unit.directives[id];
+    let Construct::Transformed(inner) = &mut directive.construct else {
+        return false;
     };
-    transformations
-        .iter_mut()
-        .for_each(|it| it.first += position);
-    gathered.nest.transformations.append(transformations);
-    gathered.nest.loops.append(loops);
-    gathered
-        .outer_variables
-        .extend(directive.sharing.lastprivate.iter().map(|last| last.var));
-    Some(*body)
+    let nest = &mut gathered.nest;
+    let depth = nest.loops.len();
+    // These come first, so their paths lead through the outer loops as they were written.
+    for transformation in &mut inner.transformations {
+        transformation.path.splice(..0, vec![0; depth]);
+    }
+    nest.transformations
+        .splice(..0, inner.transformations.drain(..));
+    nest.loops.append(&mut inner.loops);
+    std::mem::swap(&mut nest.body, &mut inner.body);
+    if let LoopBody::Sequence(branches) = &mut nest.body {
+        for Branch { loops, .. } in branches {
+            *loops = (0..depth)
+                .chain(loops.iter().map(|it| it + depth))
+                .collect();
+        }
+    }
+    let outer_variables = directive.sharing.lastprivate.iter().map(|last| last.var);
+    gathered.outer_variables.extend(outer_variables);
+    true
 }
 
-fn check_nest(sema: &mut Sema, gathered: &mut Gathered, body: StmtId) -> Checked {
+fn check_nest(sema: &mut Sema, gathered: &mut Gathered) -> Checked {
     let Gathered { nest, lengths, .. } = gathered;
     let is_counter = |var| nest.loops.iter().any(|each| each.var == var);
     let mut uses = lengths
@@ -239,18 +320,21 @@ fn check_nest(sema: &mut Sema, gathered: &mut Gathered, body: StmtId) -> Checked
     if let Some((_, loc)) = uses.next() {
         return Err(sema.fail(loc, "the type of a loop variable cannot depend on another"));
     }
-    for position in 0..nest.loops.len() {
-        nest.loops[position].non_rectangular = check_header(sema, &nest.loops, position)?;
-        let each = &nest.loops[position];
+    for around in nest.loops_around_bodies() {
+        for (depth, &position) in around.iter().enumerate() {
+            let loops: Vec<&Loop> = around.iter().map(|&it| &nest.loops[it]).collect();
+            nest.loops[position].non_rectangular = check_header(sema, &loops, depth)?;
+        }
+    }
+    for each in &nest.loops {
         let mut intervening = each.before.iter().chain(&each.after);
         if let Some(loc) = intervening.find_map(|&item| sema.unit.find_directive(item)) {
             return Err(sema.fail(loc, "no directive may stand between the loops of a nest"));
         }
     }
-    if !nest.transformations.is_empty() {
-        check_plain_nest(sema, nest, "a loop transformation")?;
-    }
-    let unit = &sema.unit;
+    let (unit, &LoopBody::Plain(body)) = (&sema.unit, &nest.body) else {
+        return Ok(());
+    };
     let changed = unit.search(body, |node| {
         let var = unit.as_variable(unit.assigned_place(node)?)?;
         (nest.loops.iter().any(|each| each.var == var)).then(|| (var, unit.loc_of(node)))
@@ -283,10 +367,10 @@ pub fn check_plain_nest(sema: &mut Sema, nest: &LoopNest, what: &str) -> Checked
 
 /// Checks that a header can be evaluated before the nest starts, given the values of the outer
 /// loops' variables. Returns whether it needs any of those.
-fn check_header(sema: &mut Sema, loops: &[Loop], position: usize) -> Checked<bool> {
+fn check_header(sema: &mut Sema, loops: &[&Loop], position: usize) -> Checked<bool> {
     let unit = &sema.unit;
     let (outer, own) = (&loops[..position], &loops[position]);
-    let is_among = |loops: &[Loop], var| loops.iter().any(|each| each.var == var);
+    let is_among = |loops: &[&Loop], var| loops.iter().any(|each| each.var == var);
     let is_intervening = |var| {
         let mut code = outer
             .iter()

@@ -65,6 +65,7 @@ impl Frame {
             private.extend(sharing.copies());
         }
         private.extend(sharing.lastprivate.iter().filter_map(|last| last.assigned));
+        private.extend(sharing.iteration);
         private.extend(
             construct
                 .nest()

@@ -23,7 +23,9 @@ impl Settler<'_, '_> {
         let listed: FxHashSet<VarId> = sharing.shared.drain(..).map(|it| it.var).collect();
         for usage in uses {
             let var = usage.var;
-            if self.sema.unit[var].storage == Storage::Thread {
+            if self.sema.unit[var].storage == Storage::Thread
+                || self.omp.groupprivate.is_storage(var)
+            {
                 self.note(usage);
                 continue;
             }
@@ -114,7 +116,7 @@ impl Settler<'_, '_> {
     }
 
     /// Whether a name means the same object to all threads of the team, where the walk is.
-    fn is_shared_by_team(&self, var: VarId) -> bool {
+    pub fn is_shared_by_team(&self, var: VarId) -> bool {
         let unit = &self.sema.unit;
         for frame in self.frames[self.depth_of(var).min(self.frames.len())..]
             .iter()
@@ -135,16 +137,17 @@ impl Settler<'_, '_> {
         unit[var].storage == Storage::Static
     }
 
+    /// The leaf that made the threads that run the code where the walk is.
+    pub fn team(&self) -> Option<DirectiveName> {
+        use DirectiveName::{Parallel, Target, Teams};
+        let mut names = self.frames.iter().map(|frame| frame.name);
+        names.rfind(|name| matches!(name, Parallel | Teams | Target))
+    }
+
     /// Checks the clauses that demand something of a variable in the code around their leaf.
     pub fn check_originals(&mut self, id: DirectiveId, origin: &Origin) {
-        let team = self.frames.iter().rfind(|frame| {
-            matches!(
-                frame.name,
-                DirectiveName::Parallel | DirectiveName::Teams | DirectiveName::Target
-            )
-        });
         // A target region's only thread has nobody to share with.
-        let team = team.map(|frame| frame.name);
+        let team = self.team();
         if team == Some(DirectiveName::Target)
             || (team.is_none() && origin.name == DirectiveName::Distribute)
         {

@@ -6,6 +6,7 @@
 
 pub mod frame;
 pub mod implicit;
+pub mod private_reduction;
 
 use rustc_hash::FxHashMap;
 
@@ -58,7 +59,7 @@ impl Origin {
 
 pub struct Settler<'p, 'a> {
     sema: &'p mut Sema<'a>,
-    omp: &'p Checker,
+    omp: &'p mut Checker,
     /// The leaves around the walk, outermost first.
     frames: Vec<Frame>,
     /// How many leaves surround the declaration of each variable that is inside any.
@@ -93,7 +94,10 @@ impl Settler<'_, '_> {
             if let Node::Stmt(stmt) = node
                 && let StmtKind::Directive(id) = unit[stmt].kind
             {
-                self.leaf(id);
+                match self.rewrite_private_reductions(stmt, id) {
+                    true => pending.push(node),
+                    false => self.leaf(id),
+                }
                 continue;
             }
             let first = pending.len();
@@ -209,7 +213,16 @@ impl Settler<'_, '_> {
             .chain(loops.iter().map(|each| each.var));
         let lengths = copies.flat_map(|var| unit.types.length_variables(unit[var].ty));
         let lengths: Vec<Use> = lengths.map(|var| Use::read(var, directive.loc)).collect();
-        lengths.into_iter().for_each(|usage| self.note(usage));
+        let latest = directive
+            .sharing
+            .lastprivate
+            .iter()
+            .filter_map(|it| it.latest);
+        let latest: Vec<Use> = latest.map(|var| Use::write(var, directive.loc)).collect();
+        lengths
+            .into_iter()
+            .chain(latest)
+            .for_each(|usage| self.note(usage));
         self.visit_all(expressions, false);
     }
 
@@ -282,7 +295,7 @@ impl Settler<'_, '_> {
     }
 }
 
-pub fn settle_sharing(sema: &mut Sema, omp: &Checker, body: StmtId) {
+pub fn settle_sharing(sema: &mut Sema, omp: &mut Checker, body: StmtId) {
     let mut settler = Settler {
         sema,
         omp,

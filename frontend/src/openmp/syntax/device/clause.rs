@@ -15,8 +15,10 @@ use crate::openmp::check::device::iterate::iterate_item;
 use crate::openmp::check::device::mapper::named_mapper;
 use crate::openmp::header::item::ListItem;
 use crate::openmp::syntax::argument::integer_argument;
+use crate::openmp::syntax::argument::refuse_unsupported;
 use crate::openmp::syntax::depend::iterator_modifier;
 use crate::openmp::syntax::item::list_items;
+use crate::openmp::syntax::item::{list_item, map_item};
 use crate::openmp::table::{ClauseName, DirectiveName};
 use crate::parse::{PResult, Parser};
 use crate::source::Loc;
@@ -99,7 +101,7 @@ pub fn device_argument(
 pub fn map_clause(parser: &mut Parser, directive: DirectiveName) -> PResult<Vec<Listed>> {
     let modifiers = map_modifiers(parser, MODIFIERS, directive)?;
     let kind = modifiers.map_type.unwrap_or(TO_FROM) | modifiers.flags;
-    modified_items(parser, modifiers, |parser, item| {
+    modified_items(parser, modifiers, map_item, |parser, item| {
         mapped_item(&mut parser.sema, &parser.omp, item, kind)
     })
 }
@@ -108,7 +110,7 @@ fn motion_clause(parser: &mut Parser, direction: MapKind) -> PResult<DeviceClaus
     let allowed = &MODIFIERS[..MOTION_MODIFIERS];
     let modifiers = map_modifiers(parser, allowed, DirectiveName::TargetUpdate)?;
     let kind = direction | modifiers.flags;
-    let listed = modified_items(parser, modifiers, |parser, item| {
+    let listed = modified_items(parser, modifiers, list_item, |parser, item| {
         moved_item(&mut parser.sema, &parser.omp, item, kind)
     });
     listed.map(DeviceClause::Map)
@@ -117,10 +119,11 @@ fn motion_clause(parser: &mut Parser, direction: MapKind) -> PResult<DeviceClaus
 fn modified_items(
     parser: &mut Parser,
     modifiers: Modifiers,
+    item: fn(&mut Parser) -> PResult<ListItem>,
     take_apart: impl Fn(&mut Parser, &ListItem) -> PResult<Listed>,
 ) -> PResult<Vec<Listed>> {
     let mut all = Vec::new();
-    for item in list_items(parser)? {
+    for item in parser.comma_separated(item)? {
         let mut listed = take_apart(parser, &item)?;
         if let Some(name) = modifiers.mapper {
             let ty = parser.sema.unit[item.place].ty;
@@ -149,6 +152,7 @@ fn map_modifiers(
     while has_modifiers && (seen.is_empty() || !parser.eat(TokenKind::Colon)) {
         let token = parser.peek();
         let word = parser.sema.names.name(token.symbol).into_owned();
+        refuse_unsupported(parser, &["ref_ptr", "ref_ptee", "ref_ptr_ptee"])?;
         let modifier = match parser.at_word("iterator") {
             true => Modifier::Iterator,
             false => parser.one_of("modifier", allowed)?,

@@ -2,9 +2,11 @@
 
 use super::mapper::declare_mapper;
 use crate::ast::directive::device::{DeviceType, Residence};
+use crate::openmp::check::device::declare::TargetTraits;
 use crate::openmp::check::device::declare::{
     begin_declare_target, declare_target, end_declare_target,
 };
+use crate::openmp::syntax::argument::refuse_unsupported;
 use crate::openmp::table::DirectiveName;
 use crate::parse::{PResult, Parser};
 use crate::source::Loc;
@@ -47,7 +49,7 @@ pub fn device_declarative(parser: &mut Parser, name: DirectiveName, loc: Loc) ->
                     &mut parser.sema,
                     (it.symbol, it.loc),
                     Residence::Enter,
-                    DeviceType::Any,
+                    TargetTraits::default(),
                 )
             })
         }
@@ -68,45 +70,50 @@ fn declare_target_clauses(
     allowed: &[(&str, DeclareClause)],
     loc: Loc,
 ) -> PResult<()> {
-    let (mut listed, mut device_type) = (Vec::new(), None);
+    let (mut listed, mut on, mut is_indirect) = (Vec::new(), None, false);
     while !parser.at_directive_end() {
         let clause_loc = parser.peek().loc;
         match parser.one_of("clause", allowed)? {
             DeclareClause::List(residence) => {
-                let names = parser.in_parentheses(|it| it.comma_separated(Parser::identifier))?;
+                let names = parser.in_parentheses(|parser| {
+                    if parser.colon_follows(0) {
+                        refuse_unsupported(parser, &["automap"])?;
+                    }
+                    parser.comma_separated(Parser::identifier)
+                })?;
                 listed.extend(names.into_iter().map(|it| ((it.symbol, it.loc), residence)));
             }
-            DeclareClause::DeviceType if device_type.is_some() => {
+            DeclareClause::DeviceType if on.is_some() => {
                 return Err(parser.fail(clause_loc, "'device_type' is given twice"));
             }
             DeclareClause::DeviceType => {
-                let choice = |parser: &mut Parser| parser.one_of("device type", DEVICE_TYPES);
-                device_type = Some(parser.in_parentheses(choice)?);
+                on = Some(parser.in_parentheses(device_type)?);
             }
-            DeclareClause::Indirect => indirect_clause(parser, clause_loc)?,
+            DeclareClause::Indirect => is_indirect = indirect_clause(parser)?,
         }
         parser.eat(TokenKind::Comma);
     }
-    let device_type = device_type.unwrap_or_default();
+    let traits = TargetTraits {
+        on: on.unwrap_or_default(),
+        is_indirect,
+    };
+    if is_indirect && traits.on != DeviceType::Any {
+        return Err(parser.fail(loc, "'indirect' needs 'device_type(any)'"));
+    }
     if listed.is_empty() {
-        begin_declare_target(&mut parser.omp, device_type, loc);
+        begin_declare_target(&mut parser.omp, traits, loc);
     }
     let mut listed = listed.into_iter();
-    listed.try_for_each(|(name, residence)| {
-        declare_target(&mut parser.sema, name, residence, device_type)
-    })
+    listed
+        .try_for_each(|(name, residence)| declare_target(&mut parser.sema, name, residence, traits))
 }
 
-/// Without a device, a host's function pointer is right as it is.
-fn indirect_clause(parser: &mut Parser, loc: Loc) -> PResult<()> {
-    let mut is_indirect = true;
-    if parser.at(TokenKind::LParen) {
-        let value = parser.in_parentheses(Parser::conditional_expression)?;
-        is_indirect = parser.sema.require_int_constant(value) != Some(0);
-    }
-    if is_indirect && parser.sema.options.offload_target.is_some() {
-        let message = "'indirect' is not supported: take the function's address on the device";
-        return Err(parser.fail(loc, message));
-    }
-    Ok(())
+pub fn device_type(parser: &mut Parser) -> PResult<DeviceType> {
+    parser.one_of("device type", DEVICE_TYPES)
+}
+
+/// `indirect [(constant)]`
+fn indirect_clause(parser: &mut Parser) -> PResult<bool> {
+    let value = parser.in_optional_parentheses(Parser::conditional_expression)?;
+    Ok(value.is_none_or(|value| parser.sema.require_int_constant(value) != Some(0)))
 }
