@@ -139,6 +139,10 @@ __ACC int acc_wait_any(int __count, int *__queues) {
   return -1;
 }
 
+__ACC int acc_wait_any_device(int __count, int *__queues, int __device) {
+  return acc_wait_any(__count, __queues);
+}
+
 /* Device memory */
 
 __ACC void *acc_malloc(size_t __size) { return omp_target_alloc(__size, __acc_device()); }
@@ -165,6 +169,11 @@ __ACC void acc_memcpy_d2d(void *__to, void *__from, size_t __size, int __to_devi
   if (__acc_is_shared()) __to_device = __from_device = omp_initial_device;
   __acc_move(omp_get_mapped_ptr(__to, __to_device), __to_device,
              omp_get_mapped_ptr(__from, __from_device), __from_device, __size);
+}
+
+__ACC void acc_memcpy_d2d_async(void *__to, void *__from, size_t __size, int __to_device,
+                                int __from_device, int __queue) {
+  acc_memcpy_d2d(__to, __from, __size, __to_device, __from_device);
 }
 
 /* Addresses. libomptarget finds no host address from a device's, so these routines remember each

@@ -61,6 +61,8 @@ pub mod host {
         GET_DEFAULT_DEVICE = omp_get_default_device() -> I32, since 14;
         /// The host's number, which is the number of devices.
         GET_INITIAL_DEVICE = omp_get_initial_device() -> I32, since 14;
+        /// How many devices there are beside the host.
+        GET_NUM_DEVICES = omp_get_num_devices() -> I32, since 14;
         /// Always true, even in a kernel, so an image needs its own.
         IS_INITIAL_DEVICE = omp_is_initial_device() -> I32, since 14;
         /// Always the host's number, even in a kernel, so an image needs its own.

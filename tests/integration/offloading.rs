@@ -382,3 +382,45 @@ fn what_a_users_library_lacks_is_a_link_error() -> Result<()> {
     assert!(allowed.status.success());
     Ok(())
 }
+
+#[test]
+fn the_environment_chooses_the_device_of_openacc_alone() -> Result<()> {
+    let sandbox = sandbox!();
+    let source = r#"
+        #include <openacc.h>
+        #include <pthread.h>
+        #include <stdio.h>
+        static void *report(void *unused) {
+          acc_device_t type = acc_get_device_type();
+          printf("%s%d ", type == acc_device_host ? "host" : "device", acc_get_device_num(type));
+          return unused;
+        }
+        int main(void) {
+          pthread_t thread;
+          report(0), pthread_create(&thread, 0, report, 0), pthread_join(thread, 0);
+        }"#;
+    compile(&sandbox, "acc", source, &["-fopenacc", DEVICE[1]])?;
+    assert_eq!(
+        link_and_run(&sandbox, &[], &["acc.o", "-s"])?,
+        "device0 device0 "
+    );
+    let run = |kind, number| {
+        let settings = [("ACC_DEVICE_TYPE", kind), ("ACC_DEVICE_NUM", number)];
+        sandbox.program("a.out").envs(settings).run()
+    };
+    assert_eq!(run("", "2")?.success()?.stdout, "device2 device2 ");
+    assert_eq!(
+        run("not_host", " 1 ")?.success()?.stdout,
+        "device1 device1 "
+    );
+    assert_eq!(run(" HOST", "")?.success()?.stdout, "host0 host0 ");
+    assert_refused(&run("nvidia", "")?, &["ACC_DEVICE_TYPE=nvidia"]);
+    for number in ["99", "-1", "1x"] {
+        assert_refused(&run("", number)?, &["ACC_DEVICE_NUM"]);
+    }
+
+    compile(&sandbox, "where", WHERE, &DEVICE)?;
+    link_and_run(&sandbox, &DEVICE, &["where.o"])?;
+    assert_eq!(run("host", "")?.success()?.stdout, "0");
+    Ok(())
+}

@@ -9,6 +9,7 @@ use cranelift_module::{DataDescription, DataId, FuncId, Linkage, Module};
 use forklift_abi::offload::{self as abi, Descriptor, Image, host, system};
 
 use super::entries::{Entries, SECTION};
+use super::indirect::define_lookup;
 use crate::emit::WORD;
 use crate::error::Result;
 use crate::{Emitter, FunctionState, OpenMp};
@@ -30,22 +31,25 @@ pub fn define_image_routines(module: &mut dyn Module) -> Result<()> {
     description.set_align(WORD as u64);
     module.define_data(number, &description)?;
 
-    define(module, NO_KERNEL, Linkage::Export, None, |_| Ok(None))?;
+    define(module, NO_KERNEL, Linkage::Export, &[], None, |_, _| {
+        Ok(None)
+    })?;
     let (name, int) = (host::IS_INITIAL_DEVICE.name, Some(I32));
-    define(module, name, Linkage::Hidden, int, |this| {
+    define(module, name, Linkage::Hidden, &[], int, |this, _| {
         Ok(Some(this.ins().iconst(I32, 0)))
     })?;
     define(
         module,
         host::GET_DEVICE_NUM.name,
         Linkage::Hidden,
+        &[],
         int,
-        |this| {
+        |this, _| {
             let address = this.data_address(number);
             Ok(Some(this.load(I32, address, 0)))
         },
     )?;
-    Ok(())
+    define_lookup(module)
 }
 
 /// Puts a device image into one module of an executable or a shared library. Returns the function
@@ -58,14 +62,28 @@ pub fn register_image(module: &mut dyn Module, image: &[u8]) -> Result<FuncId> {
     entries.define(module)?;
 
     let descriptor = define_descriptor(module, image)?;
-    let unregister = define(module, "unregister.image", Linkage::Local, None, |this| {
-        this.invoke(&abi::UNREGISTER_LIB, &[&descriptor])
-            .map(|()| None)
-    })?;
-    define(module, "register.image", Linkage::Local, None, |this| {
-        this.invoke(&abi::REGISTER_LIB, &[&descriptor])?;
-        this.invoke(&system::ATEXIT, &[&unregister]).map(|()| None)
-    })
+    let unregister = define(
+        module,
+        "unregister.image",
+        Linkage::Local,
+        &[],
+        None,
+        |this, _| {
+            this.invoke(&abi::UNREGISTER_LIB, &[&descriptor])
+                .map(|()| None)
+        },
+    )?;
+    define(
+        module,
+        "register.image",
+        Linkage::Local,
+        &[],
+        None,
+        |this, _| {
+            this.invoke(&abi::REGISTER_LIB, &[&descriptor])?;
+            this.invoke(&system::ATEXIT, &[&unregister]).map(|()| None)
+        },
+    )
 }
 
 /// Defines the descriptor, with its one image record behind it in the same object.
@@ -77,10 +95,7 @@ fn define_descriptor(module: &mut dyn Module, image: &[u8]) -> Result<DataId> {
     description.set_align(2 * WORD as u64);
     module.define_data(bytes, &description)?;
 
-    let mut bound = |end| -> Result<DataId> {
-        Ok(module.declare_data(&format!("{end}{SECTION}"), Linkage::Import, true, false)?)
-    };
-    let (start, stop) = (bound("__start_")?, bound("__stop_")?);
+    let [start, stop] = declare_bounds(module, SECTION)?;
     let descriptor = module.declare_anonymous_data(true, false)?;
     let record = size_of::<Descriptor>();
     let mut contents = vec![0; record + size_of::<Image>()];
@@ -105,15 +120,24 @@ fn define_descriptor(module: &mut dyn Module, image: &[u8]) -> Result<DataId> {
     Ok(descriptor)
 }
 
-/// Defines a function that takes nothing.
-fn define(
+/// The symbols that the linker puts at the start and the end of a section.
+pub(super) fn declare_bounds(module: &mut dyn Module, section: &str) -> Result<[DataId; 2]> {
+    let mut declare =
+        |end| module.declare_data(&format!("{end}{section}"), Linkage::Import, true, false);
+    Ok([declare("__start_")?, declare("__stop_")?])
+}
+
+/// Defines a function outside any other. `body` gets its parameters.
+pub(super) fn define(
     module: &mut dyn Module,
     name: &str,
     linkage: Linkage,
+    parameters: &[AbiParam],
     result: Option<Type>,
-    body: impl FnOnce(&mut Emitter<'_, '_>) -> Result<Option<Value>>,
+    body: impl FnOnce(&mut Emitter<'_, '_>, &[Value]) -> Result<Option<Value>>,
 ) -> Result<FuncId> {
     let mut context = module.make_context();
+    context.func.signature.params.extend(parameters);
     context
         .func
         .signature
@@ -125,8 +149,8 @@ fn define(
     let mut variables = FunctionBuilderContext::new();
     let mut builder = FunctionBuilder::new(&mut context.func, &mut variables);
     let mut emitter = omp.emitter(&mut state, &mut builder, module);
-    emitter.open_entry();
-    let result = body(&mut emitter)?;
+    let parameters = emitter.open_entry();
+    let result = body(&mut emitter, &parameters)?;
     builder.ins().return_(result.as_slice());
     builder.finalize(module.target_config());
     module.define_function(id, &mut context)?;

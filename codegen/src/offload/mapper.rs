@@ -9,7 +9,7 @@ use forklift_abi::offload::{self as abi, MapType};
 use super::body::{BodyState, Shape};
 use super::map::MAPPER_PARAMETERS;
 use super::rows::{ATTACHED, DIRECTIONS, Row};
-use super::{Map, MapKind};
+use super::{Device, Map, MapKind};
 use crate::emit::{Argument, Counted, POINTER};
 use crate::error::Result;
 use crate::{Construct, Emitter, Outlined};
@@ -92,7 +92,9 @@ impl Emitter<'_, '_> {
         let passed = self.ins().band_imm_s(mapper.outer_type, passed);
         let own = self.type_word(own - DIRECTIONS);
         let (map_type, name) = (self.ins().bor(passed, own), row.name.value(self, POINTER));
-        let arguments = [mapper.handle, base, row.begin, row.size, map_type, name];
+        // A mapper is not told its device.
+        let [begin, size] = self.padded_extent(row, Device::new())?;
+        let arguments = [mapper.handle, base, begin, size, map_type, name];
         match row.mapper {
             Some(nested) => self.call_function(nested, &arguments),
             None => _ = self.call(&abi::PUSH_MAPPER_COMPONENT, &arguments)?,

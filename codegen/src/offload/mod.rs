@@ -12,6 +12,7 @@
 //! | Refresh it, or drop it | host | [`Emitter::update_data`], [`Emitter::exit_data`] |
 //! | Map what a structure points to | host | [`Emitter::mapper`] |
 //! | Build a region for the device | device | [`OpenMp::kernel`] |
+//! | Call through the host's pointers | both | [`Entries::indirect`] |
 //! | Carry the device's object in the host's | host | [`container`] |
 //! | Gather those objects into an image, and register it | | `link`, with the `object` feature |
 //! | Or complete an image of your own making, once | device | [`define_image_routines`] |
@@ -53,6 +54,7 @@ mod data;
 mod entries;
 mod hook;
 mod image;
+mod indirect;
 mod kind;
 mod launch;
 #[cfg(feature = "object")]
@@ -66,6 +68,7 @@ pub use data::{DataRegion, Device};
 pub use entries::{Entries, Kernel};
 pub(crate) use hook::{Among, Hook, call_import};
 pub use image::{define_image_routines, register_image};
+pub use indirect::define_indirect;
 pub use kind::{MapKind, Requirements};
 pub use launch::Launch;
 pub use map::{Map, Section};

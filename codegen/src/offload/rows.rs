@@ -13,6 +13,7 @@ use cranelift_module::{DataDescription, DataId, FuncId, Module};
 use forklift_abi::Entry;
 use forklift_abi::offload::{self as abi, MapType};
 
+use super::Device;
 use super::map::{Attachment, Form, Map, Section};
 use crate::Emitter;
 use crate::emit::{Argument, POINTER, WORD};
@@ -28,9 +29,14 @@ pub(super) struct Row {
     pub name: Option<DataId>,
     pub mapper: Option<FuncId>,
     pub attachment: Option<Attachment>,
+    /// It is the parent of several members, so its first byte need not be aligned for them all.
+    pub is_span: bool,
 }
 
 pub(super) const DIRECTIONS: MapType = MapType::TO.union(MapType::FROM);
+
+/// What the runtime aligns a device's storage to.
+const DEVICE_ALIGNMENT: i64 = 16;
 
 /// What an attachment adds to a row's type.
 pub(super) const ATTACHED: MapType = MapType::POINTER_AND_POINTEE.union(MapType::MEMBER_OF);
@@ -136,6 +142,7 @@ impl Emitter<'_, '_> {
             name: section.name.as_ref().map(describe).transpose()?,
             mapper: section.mapper,
             attachment: None,
+            is_span: false,
         })
     }
 
@@ -154,8 +161,39 @@ impl Emitter<'_, '_> {
             size: self.ins().isub(end, parent.begin),
             map_type: types().collect::<MapType>() & of_any | of_all,
             mapper: None,
+            is_span: members.len() > 1,
             ..parent
         }
+    }
+
+    /// The first byte and the size to tell the runtime.
+    ///
+    /// The runtime pads a parent so that its members keep their alignment, but not one that is
+    /// attached. That starts a few bytes earlier, unless it would then extend mapped storage.
+    pub(super) fn padded_extent(&mut self, row: &Row, device: Device) -> Result<[Value; 2]> {
+        if !row.is_span || row.attachment.is_none() {
+            return Ok([row.begin, row.size]);
+        }
+        let aligned = self.ins().band_imm_s(row.begin, -DEVICE_ALIGNMENT);
+        let aligned = self.ins().umax(aligned, row.base);
+        let (padding, begin) = (
+            self.ins().isub(row.begin, aligned),
+            self.variable(POINTER, row.begin),
+        );
+        self.if_then(padding, |this| {
+            let device = this.device_number(device)?;
+            let first = this.mapped_address(row.begin, device)?;
+            let earlier = this.mapped_address(aligned, device)?;
+            let is_mapped = this.ins().bor(first, earlier);
+            let chosen = this.ins().select(is_mapped, row.begin, aligned);
+            this.builder.def_var(begin, chosen);
+            Ok(())
+        })?;
+        let (begin, end) = (
+            self.builder.use_var(begin),
+            self.ins().iadd(row.begin, row.size),
+        );
+        Ok([begin, self.ins().isub(end, begin)])
     }
 
     pub(super) fn new_table(&mut self, rows: usize) -> Table {
@@ -193,7 +231,8 @@ impl Emitter<'_, '_> {
             row.name.value(self, POINTER),
             row.mapper.value(self, POINTER),
         );
-        let words = [base, row.begin, row.size, map_type, name, mapper];
+        let [begin, size] = self.padded_extent(row, Device::new().number(device))?;
+        let words = [base, begin, size, map_type, name, mapper];
         for (column, word) in Column::ALL.into_iter().zip(words) {
             self.store(word, table.address, table.offset(column, index));
         }
@@ -275,5 +314,6 @@ pub(super) fn passed_row(value: Value, size: Value, map_type: MapType) -> Row {
         name: None,
         mapper: None,
         attachment: None,
+        is_span: false,
     }
 }

@@ -47,6 +47,7 @@ impl FunctionLowerer<'_, '_> {
         let result = unit[call].ty;
         let Some(function) = unit.direct_callee(callee) else {
             let pointer = self.scalar(callee);
+            let pointer = self.callable(pointer);
             let callee = if self.needs_vector_count(unit[callee].ty) {
                 Callee::VariadicPointer(pointer)
             } else {

@@ -46,7 +46,7 @@ fn link_name(function: &Function) -> Symbol {
     function.symbol.asm_name.unwrap_or(function.name)
 }
 
-fn defines_function(function: &Function) -> bool {
+pub(super) fn defines_function(function: &Function) -> bool {
     function.symbol.alias.is_some()
         || function.body.is_some() && !function.flags.contains(FunctionFlags::INLINE_ONLY)
 }

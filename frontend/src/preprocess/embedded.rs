@@ -17,6 +17,7 @@ const HEADERS: &[(&str, &[u8])] = headers![
     "iso646.h",
     "limits.h",
     "mm_malloc.h",
+    "omp-tools.h",
     "omp.h",
     "omp_device_memory.h",
     "openacc.h",

@@ -2,7 +2,9 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::process::ExitCode;
 
+use cranelift_object::object::{self, Object};
 pub use forklift_codegen::offload::container;
 use forklift_codegen::offload::link::{
     DeviceCode, IMAGE_OPTIONS, KEEP_DEVICE_CODE, LinkError, has_device_code,
@@ -11,6 +13,7 @@ use forklift_codegen::offload::link::{
 use super::invocation::{Input, Invocation};
 use super::link::{self, Library, Linker};
 use super::{Error, Result, write_error_stream};
+use crate::lower::offload::OPENACC_MARK;
 
 /// To check libomptarget's own references, the linker would read all of libLLVM, which takes seven
 /// times as long as the rest of a small link. So the first link leaves libomptarget out and checks
@@ -74,9 +77,24 @@ impl Linker<'_> {
         let device = DeviceCode::gather(self.invocation.options.triple.clone(), &host)?;
         let image = self.link_image(&device.image_objects()?)?;
         let registration = self.write("registration.o", &device.registration(&image)?)?;
-        let mut command = self.command(&[registration, CHECK_ONLY_OBJECTS.into()], program)?;
+        let mut extra = vec![registration, CHECK_ONLY_OBJECTS.into()];
+        if object::File::parse(&*host).is_ok_and(|it| it.symbol_by_name(OPENACC_MARK).is_some()) {
+            extra.push(self.compile_openacc_environment()?);
+        }
+        let mut command = self.command(&extra, program)?;
         command.args(&self.libomptarget);
         link::run(command, self.invocation)
+    }
+
+    fn compile_openacc_environment(&self) -> Result<OsString> {
+        let source = self.write("openacc.c", include_bytes!("openacc_environment.c"))?;
+        let object = link::operand(&self.scratch.join("openacc.o"));
+        let target = format!("--target={}", self.invocation.options.triple);
+        let options = [&target, "-std=c17", "-nostdinc", "-w", "-c", "-o"].map(OsString::from);
+        match super::run(options.into_iter().chain([object.clone(), source])) {
+            ExitCode::SUCCESS => Ok(object),
+            _ => Err(Error::Reported),
+        }
     }
 
     /// Its warnings are left to the last link.

@@ -6,13 +6,14 @@
 //! the data constructs do nothing.
 
 mod data;
+mod indirect;
 mod maps;
 mod resident;
 mod target;
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use cranelift_module::{FuncId, FuncOrDataId};
+use cranelift_module::{DataDescription, FuncId, FuncOrDataId, Module};
 use forklift_codegen::object::ObjectFile;
 use forklift_codegen::offload::{Entries, Kernel};
 use forklift_codegen::{Error, Location};
@@ -28,6 +29,9 @@ use crate::diagnostic::Diagnostics;
 use crate::source::Loc;
 
 type Result<T = ()> = std::result::Result<T, Error>;
+
+/// The weak symbol by which a link knows that some object has OpenACC for a device.
+pub const OPENACC_MARK: &str = "__forkcc_has_openacc";
 
 /// Which lowering of a unit this is.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -108,6 +112,7 @@ pub fn lower_for_device<'u>(
     let state = State::new(Side::Device, input);
     let mut lowerer = UnitLowerer::new(input, state, object, diagnostics);
     lowerer.define_residents();
+    lowerer.define_indirect_functions();
     for (id, function) in input.unit.functions.iter() {
         let device_type = input.unit.directives.offload.functions.get(&id);
         if device_type.is_some_and(|&it| it != DeviceType::Host)
@@ -127,7 +132,12 @@ impl UnitLowerer<'_> {
     pub(super) fn finish_offload(&mut self) -> Vec<Region> {
         if self.offload.offloads() {
             self.define_residents();
+            self.define_indirect_functions();
             self.lower_pending();
+            if self.options.openacc {
+                let marked = self.define_openacc_mark();
+                self.report(Loc::NONE, marked);
+            }
             let mut entries = std::mem::take(&mut self.offload.entries);
             entries.require(self.unit.directives.offload.requirements);
             let table = entries.define(self.object);
@@ -136,6 +146,14 @@ impl UnitLowerer<'_> {
             }
         }
         std::mem::take(&mut self.offload.regions)
+    }
+
+    fn define_openacc_mark(&mut self) -> Result {
+        let linkage = cranelift_module::Linkage::Preemptible;
+        let mark = (self.object).declare_data(OPENACC_MARK, linkage, false, false)?;
+        let mut description = DataDescription::new();
+        description.define_zeroinit(1);
+        Ok(self.object.define_data(mark, &description)?)
     }
 }
 
