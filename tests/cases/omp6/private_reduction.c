@@ -36,6 +36,10 @@ int main(void) {
       product *= 5;
     }
     CHECK(product == 30);
+    int count = me;
+#pragma omp loop bind(parallel) reduction(+ : count)
+    for (int i = 0; i < 10; i++) count++;
+    CHECK(count == me + 10);
   }
 
   int x = 0, threads = 0;

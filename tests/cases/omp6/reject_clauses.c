@@ -15,6 +15,12 @@ void clauses(int n, int *a) {
   for (int i = 0; i < n; i++) a[i] = 0;
 #pragma omp parallel num_threads(2, 2, 2) // ERROR: "not supported"
   ;
+#pragma omp parallel task // ERROR: "not supported"
+  ;
+#pragma omp task untied(n) // ERROR: untied "not supported"
+  ;
+#pragma omp target defaultmap(private) // ERROR: "not supported"
+  ;
 #pragma omp target default(none) // ERROR: "not supported"
   ;
 #pragma omp target map(ref_ptr, to : a) // ERROR: "not supported"

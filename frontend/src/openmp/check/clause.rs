@@ -5,8 +5,7 @@ use crate::diagnostic::{Checked, Diagnostic, alternatives};
 use crate::openmp::header::Header;
 use crate::openmp::header::clause::{Argument, Clause};
 use crate::openmp::header::item::{Attribute, DataItem, Named};
-use crate::openmp::table::LeafSet;
-use crate::openmp::table::{ClauseName, DirectiveName, combined_name};
+use crate::openmp::table::{ClauseName, DirectiveName, LeafSet, combined_name};
 use crate::sema::Sema;
 use crate::source::Loc;
 use crate::types::TypeId;
@@ -17,6 +16,18 @@ pub struct Given {
     pub name: ClauseName,
     pub loc: Loc,
     pub leaves: LeafSet,
+}
+
+/// The condition that OpenMP 6.0 lets a clause such as `untied` have.
+pub fn check_switch(sema: &mut Sema, name: ClauseName, condition: ExprId) -> Checked<Argument> {
+    match sema.int_constant(condition) {
+        Some(0) => Ok(Argument::Off),
+        Some(_) => Ok(Argument::None),
+        None => {
+            let message = format!("a condition in '{name}' is not supported unless it is constant");
+            Err(sema.fail(sema.unit[condition].loc, message))
+        }
+    }
 }
 
 pub fn check_priority(sema: &mut Sema, priority: ExprId, loc: Loc) -> Checked<Argument> {
@@ -102,7 +113,7 @@ pub fn check_aligned(sema: &mut Sema, list: &[Named]) -> Checked {
     Ok(())
 }
 
-/// A `nowait` that cannot hold is dropped, and one that always holds loses its condition.
+/// A clause that is turned off is dropped, and a `nowait` that always holds loses its condition.
 pub fn add_clause(sema: &mut Sema, header: &mut Header, mut clause: Clause) -> Checked {
     use DirectiveName::{Distribute, Parallel};
     let Clause {
@@ -129,7 +140,9 @@ pub fn add_clause(sema: &mut Sema, header: &mut Header, mut clause: Clause) -> C
             clause.argument = Argument::None;
         }
     }
-    header.clauses.push(clause);
+    if !matches!(clause.argument, Argument::Off) {
+        header.clauses.push(clause);
+    }
     Ok(())
 }
 

@@ -23,6 +23,8 @@ pub struct Clause {
 pub enum Argument {
     /// There is none, or it is a hint that was checked and dropped, or it went to the data items.
     None,
+    /// That of a clause which its constant condition turns off, as in `untied(0)`.
+    Off,
     Expr(ExprId),
     Number(u64),
     Variables(Vec<Named>),

@@ -13,11 +13,12 @@ use super::item::list_item;
 use super::transform::{apply_argument, counts_argument, looprange_argument};
 use crate::ast::directive::{ProcBind, Schedule, ScheduleKind, TaskloopSplit};
 use crate::ast::{ExprId, MemoryOrder};
-use crate::openmp::check::clause::{check_hint, check_message, check_priority, check_team_bounds};
+use crate::openmp::check::clause::{
+    check_hint, check_message, check_priority, check_switch, check_team_bounds,
+};
 use crate::openmp::check::sharing::DefaultSharing;
 use crate::openmp::header::Header;
-use crate::openmp::header::clause::NumThreads;
-use crate::openmp::header::clause::{Argument, Binding, MEMORY_ORDERS, Order};
+use crate::openmp::header::clause::{Argument, Binding, MEMORY_ORDERS, NumThreads, Order};
 use crate::openmp::table::{ClauseName, DirectiveName};
 use crate::parse::{PResult, Parser};
 use crate::source::Loc;
@@ -83,18 +84,33 @@ pub fn clause_argument(
             parser, name, first_leaf, loc,
         )?));
     }
-    let is_bare = match name {
+    let is_switch = match name {
         AcqRel | Acquire | Capture | Compare | DynamicAllocators | Full | InitComplete
         | Mergeable | NoOpenmp | NoOpenmpRoutines | NoParallelism | Nogroup | Read | Relaxed
         | Release | ReverseOffload | SelfMaps | SeqCst | Simd | Threads | UnifiedAddress
         | UnifiedSharedMemory | Untied | Weak | Write => true,
         Update => first_leaf == DirectiveName::Atomic,
-        Destroy | GraphReset | NoOpenmpConstructs | Nowait | Ordered | Partial | Replayable
-        | Safesync | Transparent => !parser.at(TokenKind::LParen),
         _ => false,
     };
-    if is_bare {
+    let may_be_bare = is_switch
+        || matches!(
+            name,
+            Destroy
+                | GraphReset
+                | NoOpenmpConstructs
+                | Nowait
+                | Ordered
+                | Partial
+                | Replayable
+                | Safesync
+                | Transparent
+        );
+    if may_be_bare && !parser.at(TokenKind::LParen) {
         return Ok(Argument::None);
+    }
+    if is_switch {
+        let condition = parser.in_parentheses(condition_argument)?;
+        return check_switch(&mut parser.sema, name, condition);
     }
     parser.in_parentheses(|parser| parenthesised_argument(parser, name, loc, header))
 }
@@ -239,6 +255,7 @@ fn num_threads_argument(parser: &mut Parser) -> PResult<Argument> {
         parser.expect(TokenKind::Colon)?;
     }
     let counts = parser.comma_separated(|it| positive_argument(it, "num_threads", TypeId::INT))?;
+    // libomp's own lists would size the wrong teams whenever this one has a single thread.
     if counts.len() > 2 {
         return Err(parser.fail(
             loc,

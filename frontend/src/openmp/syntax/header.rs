@@ -209,6 +209,10 @@ fn clause_name(parser: &mut Parser, leaves: &[DirectiveName]) -> PResult<ClauseN
                 Diagnostic::error(loc, format!("unknown clause '{word}' on '{directive}'"));
             match nearest(&word, candidates) {
                 Some(meant) => unknown.with_help(format!("did you mean '{meant}'?")),
+                None if DirectiveName::WORDS.iter().any(|row| row.0 == word) => {
+                    let message = format!("'{directive} {word}' as one directive is not supported");
+                    Diagnostic::error(loc, message).with_help("give each its own '#pragma omp'")
+                }
                 None => unknown,
             }
         }

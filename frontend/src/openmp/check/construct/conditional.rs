@@ -4,10 +4,8 @@
 use rustc_hash::FxHashSet;
 
 use super::Chain;
-use crate::ast::BinaryOp;
-use crate::ast::directive::Sharing;
-use crate::ast::directive::{Construct, Directive};
-use crate::ast::{ExprId, ExprKind, Node, StmtKind, Unit, VarId};
+use crate::ast::directive::{Atomic, AtomicOperation, Construct, Directive, DirectiveId, Sharing};
+use crate::ast::{BinaryOp, ExprId, ExprKind, Node, StmtKind, Unit, VarId};
 use crate::diagnostic::Checked;
 use crate::openmp::check::Checker;
 use crate::openmp::check::nesting::open_contents;
@@ -15,9 +13,15 @@ use crate::openmp::table::DirectiveName;
 use crate::sema::Sema;
 use crate::types::TypeId;
 
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Assignment {
+    Plain(ExprId),
+    Atomic(DirectiveId),
+}
+
 /// The assignments that change a construct's copy of a variable, directly or through the clauses
 /// of a construct inside it.
-fn assignments(unit: &Unit, construct: &Construct, var: VarId) -> Vec<ExprId> {
+fn assignments(unit: &Unit, construct: &Construct, var: VarId) -> Vec<Assignment> {
     let items = |construct: &Construct| {
         let blocks = construct.blocks().into_iter();
         blocks.flat_map(|block| block.items).map(Node::Stmt)
@@ -31,19 +35,27 @@ fn assignments(unit: &Unit, construct: &Construct, var: VarId) -> Vec<ExprId> {
                 let target = unit
                     .assigned_place(node)
                     .and_then(|place| unit.as_variable(place));
-                if target == Some(var) && seen.insert(expr) {
-                    found.push(expr);
+                if target == Some(var) {
+                    found.push(Assignment::Plain(expr));
                 }
             }
             Node::Stmt(stmt) => {
                 if let StmtKind::Directive(id) = unit[stmt].kind
                     && !has_own_copy(&unit.directives[id], var)
                 {
-                    pending.extend(items(&unit.directives[id].construct));
+                    let construct = &unit.directives[id].construct;
+                    pending.extend(items(construct));
+                    if let Construct::Atomic(atomic) = construct
+                        && !matches!(atomic.operation, AtomicOperation::Read)
+                        && unit.as_variable(atomic.location) == Some(var)
+                    {
+                        found.push(Assignment::Atomic(id));
+                    }
                 }
             }
         }
     }
+    found.retain(|&it| seen.insert(it));
     found
 }
 
@@ -67,13 +79,40 @@ pub fn flag_assignments(sema: &mut Sema, directive: &Directive) {
     for last in &directive.sharing.lastprivate {
         let Some(flag) = last.assigned else { continue };
         for assignment in assignments(&sema.unit, &directive.construct, last.var) {
-            let original = sema.unit[assignment].clone();
-            let place = sema.variable(flag, original.loc);
-            let one = sema.int(1, TypeId::INT, original.loc);
-            let raise = sema.assign(place, one, original.loc);
-            let moved = sema.unit.exprs.push(original);
-            sema.unit[assignment].kind = ExprKind::Comma(raise, moved);
+            let place = sema.variable(flag, directive.loc);
+            let one = sema.int(1, TypeId::INT, directive.loc);
+            let raise = sema.assign(place, one, directive.loc);
+            match assignment {
+                Assignment::Plain(expr) => {
+                    let moved = sema.unit.exprs.push(sema.unit[expr].clone());
+                    sema.unit[expr].kind = ExprKind::Comma(raise, moved);
+                }
+                Assignment::Atomic(id) => follow_atomic_store(sema, id, raise),
+            }
         }
+    }
+}
+
+/// Has an `atomic` construct evaluate `effect` whenever it has stored.
+fn follow_atomic_store(sema: &mut Sema, id: DirectiveId, effect: ExprId) {
+    let Construct::Atomic(Atomic {
+        operation, capture, ..
+    }) = sema.unit.directives[id].construct
+    else {
+        return;
+    };
+    let mut effect = sema.evaluate(effect);
+    if let AtomicOperation::Update {
+        condition: Some(condition),
+        ..
+    } = operation
+    {
+        effect = sema.branch(condition, effect, None);
+    }
+    let items = [effect].into_iter().chain(capture).collect();
+    let both = sema.sequence(items, sema.unit[effect].loc);
+    if let Construct::Atomic(atomic) = &mut sema.unit.directives[id].construct {
+        atomic.capture = Some(both);
     }
 }
 

@@ -6,8 +6,7 @@
 use super::Chain;
 use crate::ast::directive::{Extent, Lastprivate, Linear, Reduction, Shared, Sharing};
 use crate::ast::{Unit, VarId};
-use crate::openmp::check::sharing::DefaultSharing;
-use crate::openmp::check::sharing::Origin;
+use crate::openmp::check::sharing::{DefaultSharing, Origin};
 use crate::openmp::header::clause::{Argument, Binding};
 use crate::openmp::header::item::{Attribute, DataItem, ReductionModifier};
 use crate::openmp::table::{ClauseName, DirectiveName};
@@ -74,9 +73,10 @@ impl Chain {
             Attribute::Firstprivate | Attribute::Linear(_) | Attribute::Induction(..) => true,
             _ => false,
         };
-        let items = self.header.items.iter().filter(|_| {
-            position == 0 && (name.is_worksharing() || name == DirectiveName::Distribute)
-        });
+        let is_divided = name.is_worksharing()
+            || name == DirectiveName::Distribute
+            || (name, self.binding) == (DirectiveName::Loop, Some(Binding::Parallel));
+        let items = (self.header.items.iter()).filter(|_| position == 0 && is_divided);
         Origin {
             name,
             default,

@@ -298,7 +298,7 @@ fn absorb(unit: &mut Unit, id: DirectiveId, gathered: &mut Gathered) -> bool {
     nest.transformations
         .splice(..0, inner.transformations.drain(..));
     nest.loops.append(&mut inner.loops);
-    std::mem::swap(&mut nest.body, &mut inner.body);
+    nest.body = std::mem::replace(&mut inner.body, LoopBody::Sequence(Vec::new()));
     if let LoopBody::Sequence(branches) = &mut nest.body {
         for Branch { loops, .. } in branches {
             *loops = (0..depth)

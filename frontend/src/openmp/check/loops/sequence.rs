@@ -2,7 +2,7 @@
 
 use super::shape::Shape;
 use super::{Gathered, check_nest, checked_shape, holds_loop, take_in};
-use crate::ast::directive::{Branch, LoopBody};
+use crate::ast::directive::{Branch, LoopBody, LoopNest};
 use crate::ast::{StmtId, StmtKind, Unit};
 use crate::diagnostic::Checked;
 use crate::sema::Sema;
@@ -11,8 +11,7 @@ use crate::sema::Sema;
 pub fn gather_sequence(sema: &mut Sema, block: StmtId) -> Checked<Gathered> {
     let (mut all, mut branches) = (Gathered::new(block, 0), Vec::new());
     let mut count = 0;
-    let members = members(&sema.unit, block);
-    for (position, &member) in members.iter().enumerate() {
+    for member in members(&sema.unit, block) {
         let loc = sema.unit[member].loc;
         if !holds_loop(&sema.unit, member) {
             return Err(sema.fail(loc, "the block of 'fuse' may hold only 'for' loops"));
@@ -20,7 +19,7 @@ pub fn gather_sequence(sema: &mut Sema, block: StmtId) -> Checked<Gathered> {
         let mut own = Gathered::new(member, 0);
         take_in(sema, member, "fuse", &mut own)?;
         check_nest(sema, &mut own)?;
-        check_invariant(sema, &own, &branches, &members[..position])?;
+        check_invariant(sema, &own, &all.nest)?;
         let Gathered {
             mut nest,
             outer_variables,
@@ -68,20 +67,14 @@ fn members(unit: &Unit, block: StmtId) -> Vec<StmtId> {
 }
 
 /// All headers are evaluated before the first loop runs, so no earlier loop may change one.
-fn check_invariant(
-    sema: &mut Sema,
-    member: &Gathered,
-    branches: &[Branch],
-    earlier: &[StmtId],
-) -> Checked {
-    let unit = &sema.unit;
-    let code = || {
-        earlier
-            .iter()
-            .copied()
-            .chain(branches.iter().map(|it| it.body))
+fn check_invariant(sema: &mut Sema, member: &Gathered, earlier: &LoopNest) -> Checked {
+    let (unit, LoopBody::Sequence(branches)) = (&sema.unit, &earlier.body) else {
+        return Ok(());
     };
-    let is_changed = |var| code().any(|stmt| unit.declares_or_assigns(stmt, var));
+    let is_changed = |var| {
+        earlier.loops.iter().any(|each| each.var == var)
+            || (branches.iter()).any(|it| unit.declares_or_assigns(it.body, var))
+    };
     let mut parts = member.nest.loops.iter().flat_map(|each| each.header());
     match parts.find_map(|part| unit.find_use(part, is_changed)) {
         Some((var, loc)) => {

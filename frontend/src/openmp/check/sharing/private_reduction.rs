@@ -43,8 +43,8 @@ impl Settler<'_, '_> {
             .filter(is_private)
             .copied()
             .collect();
-        if items.is_empty() || !name.is_worksharing() || self.team() == Some(DirectiveName::Target)
-        {
+        let is_alone = self.team() == Some(DirectiveName::Target);
+        if items.is_empty() || *name == DirectiveName::Distribute || is_alone {
             return false;
         }
         let variables: Vec<VarId> = items.iter().map(|item| item.var).collect();

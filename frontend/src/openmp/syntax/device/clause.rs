@@ -195,6 +195,7 @@ fn device_clause(parser: &mut Parser) -> PResult<DeviceClause> {
 
 /// `treatment [: category]`
 fn defaultmap_clause(parser: &mut Parser, loc: Loc) -> PResult<DeviceClause> {
+    refuse_unsupported(parser, &["private", "self"])?;
     let treatment = parser.one_of("implicit behaviour", Treatment::WORDS)?;
     let category = match parser.eat(TokenKind::Colon) {
         true => parser.one_of("variable category", Category::WORDS)?,
