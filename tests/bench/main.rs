@@ -24,6 +24,7 @@ Parts, all of which run by default:
   compile         the time to compile the kernels
   sqlite          the time and memory to compile SQLite
   constructs      the cost of each OpenMP construct
+  tasks           the time to run recursive tasks that have no cut-off
   kernels         the time to run the kernels
   FILE.c          the time to compile and to run a program of your own. If each line that it prints
                   is `NAME SECONDS CHECKSUM`, those are compared; else its whole run and output are.
@@ -33,7 +34,7 @@ Options:
   --threads N     the team size (default: one thread for each core)
   --update-docs   write the figures and the chart into docs/";
 
-const PARTS: [&str; 4] = ["compile", "sqlite", "constructs", "kernels"];
+const PARTS: [&str; 5] = ["compile", "sqlite", "constructs", "tasks", "kernels"];
 
 struct Request {
     parts: Vec<String>,
@@ -134,6 +135,11 @@ fn take_measures(request: &Request, bench: &Bench, mut done: impl FnMut(Measure)
             let goal = Goal::mean(0.70).and_each(1.1);
             done(Measure::new("Constructs on libomp 23", goal, rows));
         }
+    }
+    if request.wants("tasks") {
+        let rows = bench.run_times(&[programs.join("tasks.c")], newest.as_deref())?;
+        let title = format!("Tasks without a cut-off {on_newest}");
+        done(Measure::new(&title, Goal::mean(0.10).and_each(0.1), rows));
     }
     if request.wants("kernels") {
         let rows = bench.run_times(&kernels, newest.as_deref())?;
