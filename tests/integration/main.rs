@@ -21,4 +21,5 @@ mod ompt;
 mod packages;
 mod public_api;
 mod real_programs;
+mod released;
 mod unloading;

@@ -51,7 +51,7 @@ const WHERE: &str = "
     }";
 
 /// Each libomptarget that is installed.
-fn runtimes() -> Vec<PathBuf> {
+pub fn runtimes() -> Vec<PathBuf> {
     let path = |it| PathBuf::from(format!("/usr/lib/llvm-{it}/lib/libomptarget.so.{it}.1"));
     let found: Vec<_> = (19..=22).map(path).filter(|it| it.exists()).collect();
     if found.is_empty() {
