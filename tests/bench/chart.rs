@@ -28,10 +28,10 @@ pub fn draw(measures: &[Measure]) -> String {
         text(
             (16.0, 24.0),
             "start",
-            "As a fraction of clang's; shorter is better",
+            "As a fraction of the peer's; shorter is better",
         ),
         rectangle((x(1.0), TOP - 6.0), (1.0, bottom - TOP), "#57606a"),
-        text((x(1.0), TOP - 10.0), "middle", "clang"),
+        text((x(1.0), TOP - 10.0), "middle", "peer"),
     ];
     for (index, (_, name, colour)) in SERIES.into_iter().enumerate() {
         let left = 340.0 + 80.0 * index as f64;

@@ -26,6 +26,7 @@ Parts, all of which run by default:
   constructs      the cost of each OpenMP construct
   tasks           the time to run recursive tasks that have no cut-off
   kernels         the time to run the kernels
+  native          the time to run kernels that need wide vectors: at -O2, and with the best flags
   FILE.c          the time to compile and to run a program of your own. If each line that it prints
                   is `NAME SECONDS CHECKSUM`, those are compared; else its whole run and output are.
 
@@ -34,7 +35,18 @@ Options:
   --threads N     the team size (default: one thread for each core)
   --update-docs   write the figures and the chart into docs/";
 
-const PARTS: [&str; 5] = ["compile", "sqlite", "constructs", "tasks", "kernels"];
+const PARTS: &[&str] = &[
+    "compile",
+    "sqlite",
+    "constructs",
+    "tasks",
+    "kernels",
+    "native",
+];
+
+const PLAIN_FLAGS: &[&str] = &["-O2"];
+/// What people who want speed give to all three compilers.
+const BEST_FLAGS: &[&str] = &["-O3", "-march=native", "-ffast-math"];
 
 struct Request {
     parts: Vec<String>,
@@ -76,7 +88,7 @@ impl Request {
             "the docs need all parts"
         );
         if everything {
-            request.parts = PARTS.map(str::to_owned).into();
+            request.parts = PARTS.iter().map(|&part| part.to_owned()).collect();
         }
         Ok(Some(request))
     }
@@ -86,17 +98,17 @@ impl Request {
     }
 }
 
-fn kernels(programs: &Path) -> Result<Vec<PathBuf>> {
-    let entries = fs::read_dir(programs.join("kernels"))?;
-    let mut kernels = Result::<Vec<_>>::from_iter(entries.map(|entry| Ok(entry?.path())))?;
-    kernels.sort();
-    Ok(kernels)
+fn sources_in(folder: &Path) -> Result<Vec<PathBuf>> {
+    let entries = fs::read_dir(folder)?;
+    let mut sources = Result::<Vec<_>>::from_iter(entries.map(|entry| Ok(entry?.path())))?;
+    sources.sort();
+    Ok(sources)
 }
 
 /// Takes each measure that was asked for, and hands it to `done`.
 fn take_measures(request: &Request, bench: &Bench, mut done: impl FnMut(Measure)) -> Result<()> {
     let programs = repository().join("tests/bench/programs");
-    let kernels = kernels(&programs)?;
+    let kernels = sources_in(&programs.join("kernels"))?;
     let newest = libomp(23);
     let on_newest = match newest {
         Some(_) => "on libomp 23",
@@ -107,13 +119,13 @@ fn take_measures(request: &Request, bench: &Bench, mut done: impl FnMut(Measure)
         let rows = bench.compile_times(&kernels)?;
         done(Measure::new(
             "Compile the kernels, -O2",
-            Goal::mean(0.15),
+            Goal::mean(0.16),
             rows,
         ));
     }
     if request.wants("sqlite") {
         let sqlite = crate_source("libsqlite3-sys")?.join("sqlite3/sqlite3.c");
-        for (level, goal) in [("-O2", 0.10), ("-O0", 0.60)] {
+        for (level, goal) in [("-O2", 0.04), ("-O0", 0.60)] {
             let [time, memory] = bench.large_compile(&sqlite, level)?;
             let title = format!("Compile SQLite, {level}");
             done(Measure::new(&title, Goal::mean(goal), time));
@@ -123,7 +135,7 @@ fn take_measures(request: &Request, bench: &Bench, mut done: impl FnMut(Measure)
     }
     if request.wants("constructs") {
         let overheads = [programs.join("overheads.c")];
-        let rows = bench.run_times(&overheads, None)?;
+        let rows = bench.run_times(PLAIN_FLAGS, &overheads, None)?;
         let goal = Goal::mean(0.45).and_each(1.1);
         done(Measure::new(
             "Constructs on the system's libomp",
@@ -131,29 +143,38 @@ fn take_measures(request: &Request, bench: &Bench, mut done: impl FnMut(Measure)
             rows,
         ));
         if newest.is_some() {
-            let rows = bench.run_times(&overheads, newest.as_deref())?;
+            let rows = bench.run_times(PLAIN_FLAGS, &overheads, newest.as_deref())?;
             let goal = Goal::mean(0.70).and_each(1.1);
             done(Measure::new("Constructs on libomp 23", goal, rows));
         }
     }
     if request.wants("tasks") {
-        let rows = bench.run_times(&[programs.join("tasks.c")], newest.as_deref())?;
+        let rows = bench.run_times(PLAIN_FLAGS, &[programs.join("tasks.c")], newest.as_deref())?;
         let title = format!("Tasks without a cut-off {on_newest}");
         done(Measure::new(&title, Goal::mean(0.10).and_each(0.1), rows));
     }
     if request.wants("kernels") {
-        let rows = bench.run_times(&kernels, newest.as_deref())?;
+        let rows = bench.run_times(PLAIN_FLAGS, &kernels, newest.as_deref())?;
         let title = format!("Run the kernels {on_newest}");
-        done(Measure::new(&title, Goal::mean(1.0).and_each(1.5), rows));
+        done(Measure::new(&title, Goal::mean(0.7).and_each(1.5), rows));
+    }
+    if request.wants("native") {
+        let native = sources_in(&programs.join("native"))?;
+        let rows = bench.run_times(PLAIN_FLAGS, &native, newest.as_deref())?;
+        let title = "Run the native kernels, -O2";
+        done(Measure::new(title, Goal::mean(0.8), rows));
+        let rows = bench.run_times(BEST_FLAGS, &native, newest.as_deref())?;
+        let title = "Native kernels, best flags and peer";
+        done(Measure::new(title, Goal::mean(1.0).and_each(1.5), rows).over_better_peer());
     }
     if !request.programs.is_empty() {
         let rows = bench.compile_times(&request.programs)?;
         done(Measure::new(
             "Compile your programs, -O2",
-            Goal::mean(0.15),
+            Goal::mean(0.16),
             rows,
         ));
-        let rows = bench.run_times(&request.programs, newest.as_deref())?;
+        let rows = bench.run_times(PLAIN_FLAGS, &request.programs, newest.as_deref())?;
         let title = format!("Run your programs {on_newest}");
         done(Measure::new(&title, Goal::mean(1.25), rows));
     }

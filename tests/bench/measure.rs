@@ -98,12 +98,19 @@ impl Bench {
     }
 
     /// The time that each part of each program takes, on the libomp in `libraries` if given.
-    pub fn run_times(&self, sources: &[PathBuf], libraries: Option<&Path>) -> Result<Rows> {
+    /// The first of `flags` is the level.
+    pub fn run_times(
+        &self,
+        flags: &[&str],
+        sources: &[PathBuf],
+        libraries: Option<&Path>,
+    ) -> Result<Rows> {
         let mut rows = Rows::default();
         for source in sources {
             for compiler in Compiler::ALL {
-                let mut command = self.compile(compiler, source, "-O2", &format!("{compiler:?}"));
-                resources(command.args(["-fopenmp", "-lm"]))?;
+                let mut command =
+                    self.compile(compiler, source, flags[0], &format!("{compiler:?}"));
+                resources(command.args(&flags[1..]).args(["-fopenmp", "-lm"]))?;
             }
             let mut expected = None;
             for compiler in self.turns() {

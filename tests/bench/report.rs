@@ -29,7 +29,7 @@ pub fn summary(measures: &[Measure]) -> String {
         ]
     };
     let heads = [
-        "Measure, over clang's",
+        "Measure, over clang's unless said",
         "forkcc",
         "Worst",
         "gcc",
@@ -70,7 +70,7 @@ pub fn update_docs(docs: &Path, conditions: &str, measures: &[Measure]) -> Resul
     )?)
 }
 
-const DETAIL_HEADS: [&str; 5] = ["", "forkcc", "clang", "gcc", "forkcc / clang"];
+const DETAIL_HEADS: [&str; 5] = ["", "forkcc", "clang", "gcc", "Ratio"];
 
 fn detail(measure: &Measure, row: &Row, name: &str) -> [String; 5] {
     let figure = |compiler| match row.figure(compiler) {
@@ -79,13 +79,12 @@ fn detail(measure: &Measure, row: &Row, name: &str) -> [String; 5] {
         Some(seconds) if seconds >= 1.0 => format!("{seconds:.2} s"),
         Some(seconds) => format!("{:.1} ms", seconds * 1e3),
     };
-    let over_clang = ratio(row.over_clang(Forkcc));
     [
         name.to_owned(),
         figure(Forkcc),
         figure(Clang),
         figure(Gcc),
-        over_clang,
+        ratio(measure.ratio(row, Forkcc)),
     ]
 }
 

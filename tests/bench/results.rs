@@ -22,10 +22,6 @@ impl Row {
     pub fn figure(&self, compiler: Compiler) -> Option<f64> {
         self.least[compiler as usize]
     }
-
-    pub fn over_clang(&self, compiler: Compiler) -> Option<f64> {
-        Some(self.figure(compiler)? / self.figure(Compiler::Clang)?)
-    }
 }
 
 #[derive(Default)]
@@ -46,7 +42,7 @@ impl Rows {
     }
 }
 
-/// The most that forkcc's figures should be, as fractions of clang's.
+/// The most that forkcc's figures should be, as fractions of the yardstick's.
 #[derive(Clone, Copy)]
 pub struct Goal {
     pub mean: f64,
@@ -71,6 +67,8 @@ pub struct Measure {
     pub rows: Vec<Row>,
     /// Its figures are bytes, not seconds.
     pub in_bytes: bool,
+    /// The yardstick of each row is the least figure among these.
+    peers: &'static [Compiler],
 }
 
 impl Measure {
@@ -80,6 +78,7 @@ impl Measure {
             goal,
             rows: rows.0,
             in_bytes: false,
+            peers: &[Compiler::Clang],
         }
     }
 
@@ -88,9 +87,21 @@ impl Measure {
         self
     }
 
-    /// The geometric mean of a compiler's figures over clang's.
+    /// Judges each row by the better of clang and gcc.
+    pub fn over_better_peer(mut self) -> Self {
+        self.peers = &[Compiler::Clang, Compiler::Gcc];
+        self
+    }
+
+    /// A compiler's figure in `row` over the yardstick's.
+    pub fn ratio(&self, row: &Row, compiler: Compiler) -> Option<f64> {
+        let peers = self.peers.iter().filter_map(|&peer| row.figure(peer));
+        Some(row.figure(compiler)? / peers.reduce(f64::min)?)
+    }
+
+    /// The geometric mean of a compiler's ratios.
     pub fn mean(&self, compiler: Compiler) -> Option<f64> {
-        let ratios = self.rows.iter().map(|row| row.over_clang(compiler));
+        let ratios = self.rows.iter().map(|row| self.ratio(row, compiler));
         let logarithms: Option<f64> = ratios.map(|ratio| Some(ratio?.ln())).sum();
         Some((logarithms? / self.rows.len() as f64).exp())
     }
@@ -98,7 +109,7 @@ impl Measure {
     /// The row in which forkcc does worst, and its ratio there.
     pub fn worst(&self) -> Option<(&Row, f64)> {
         let rows = self.rows.iter();
-        let ratios = rows.filter_map(|row| Some((row, row.over_clang(Compiler::Forkcc)?)));
+        let ratios = rows.filter_map(|row| Some((row, self.ratio(row, Compiler::Forkcc)?)));
         ratios.max_by(|a, b| a.1.total_cmp(&b.1))
     }
 
