@@ -8,6 +8,7 @@ mod driver;
 mod intrinsics;
 mod lex;
 mod lower;
+mod mistakes;
 mod openacc;
 mod openmp;
 mod options;

@@ -150,7 +150,7 @@ pub enum UnaryOp {
 
 /// Unless noted, both operands and the result have one type: a promoted arithmetic type, or a
 /// vector. A real operand of complex arithmetic shows as a `Convert` from a real type.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum BinaryOp {
     Add,
     Subtract,

@@ -55,6 +55,12 @@ impl WarningOptions {
         }
     }
 
+    /// Whether a warning of `-Wall` could be shown anywhere, so that it is worth looking for.
+    pub fn may_show(&self, name: &str, pragmas: &WarningPragmas) -> bool {
+        let is_enabled = self.is_enabled.get(name).copied().unwrap_or(self.all);
+        !self.is_silent && (is_enabled || pragmas.settings.iter().any(|it| it.name == name))
+    }
+
     pub fn level(
         &self,
         diagnostic: &Diagnostic,
@@ -66,7 +72,10 @@ impl WarningOptions {
             Severity::Remark => return Level::Warning,
             Severity::Warning(name) => (name, true),
             Severity::Lint(name) => (name, self.all && name != FORMAT_SECURITY),
+            Severity::Caution(name) => (name, self.all),
         };
+        let is_error_by_default =
+            self.all_are_errors && !matches!(diagnostic.severity, Severity::Caution(_));
         // A `#warning` in a system header is meant for its user.
         let is_hidden =
             !self.in_system_headers && name != "cpp" && sources.is_system(diagnostic.loc);
@@ -82,7 +91,7 @@ impl WarningOptions {
             self.is_error
                 .get(name)
                 .copied()
-                .unwrap_or(self.all_are_errors),
+                .unwrap_or(is_error_by_default),
         ) {
             (false, _) => Level::Ignored,
             (true, false) => Level::Warning,

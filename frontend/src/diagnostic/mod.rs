@@ -25,6 +25,9 @@ pub enum Severity {
     Warning(&'static str),
     /// A warning that is shown only on request, or under `-Wall`.
     Lint(&'static str),
+    /// A lint that gcc lacks. Builds that are clean under gcc's `-Werror` must pass, so it is an
+    /// error only on request by name.
+    Caution(&'static str),
     /// A report that was asked for. Its message starts with its own label, such as `note:`.
     Remark,
 }
@@ -63,6 +66,10 @@ impl Diagnostic {
     /// A warning that needs `-Wall`.
     pub fn lint(name: &'static str, loc: Loc, message: impl Into<String>) -> Self {
         Self::new(Severity::Lint(name), loc, message.into())
+    }
+
+    pub fn caution(name: &'static str, loc: Loc, message: impl Into<String>) -> Self {
+        Self::new(Severity::Caution(name), loc, message.into())
     }
 
     pub fn remark(loc: Loc, message: impl Into<String>) -> Self {

@@ -66,10 +66,15 @@ impl Renderer<'_> {
                 return format!("{} {}\n", self.place(*loc), printable(message));
             }
             (Severity::Error, _) => String::new(),
-            (Severity::Warning(name) | Severity::Lint(name), Level::Error) => {
+            (
+                Severity::Warning(name) | Severity::Lint(name) | Severity::Caution(name),
+                Level::Error,
+            ) => {
                 format!(" [-Werror={name}]")
             }
-            (Severity::Warning(name) | Severity::Lint(name), _) => format!(" [-W{name}]"),
+            (Severity::Warning(name) | Severity::Lint(name) | Severity::Caution(name), _) => {
+                format!(" [-W{name}]")
+            }
         };
         let message = self.style.paint(BOLD, &printable(message));
         let label = self.style.label(level);

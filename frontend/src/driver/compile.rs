@@ -19,6 +19,7 @@ use super::{Error, Result, depfile, output, write_error_stream};
 use crate::debug::{self, Records};
 use crate::diagnostic::{Diagnostic, Diagnostics, Level, Renderer, WarningPragmas};
 use crate::lower;
+use crate::mistakes;
 use crate::parse;
 use crate::preprocess::print::Printer;
 use crate::preprocess::{self, MacroListing, Purpose, precompiled, read_source};
@@ -185,6 +186,10 @@ impl<'a> Translation<'a> {
             options.target(),
             &mut self.diagnostics,
         );
+        let is_wanted = |name| invocation.warnings.may_show(name, &self.warning_pragmas);
+        if !self.diagnostics.has_errors() && mistakes::NAMES.into_iter().any(is_wanted) {
+            mistakes::check(&unit, &self.names, sources, &mut self.diagnostics);
+        }
         self.show_diagnostics()?;
         if invocation.goal == Goal::Check {
             return Ok(None);

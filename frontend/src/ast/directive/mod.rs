@@ -11,7 +11,7 @@
 pub mod device;
 mod parts;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::ast::{ExprId, FunctionId, MemoryOrder, StmtId, VarId};
 use crate::source::Loc;
@@ -34,6 +34,8 @@ pub struct Directives {
     /// The calls that `declare variant` redirects, by call expression.
     pub variants: FxHashMap<ExprId, ByDevice<FunctionId>>,
     pub offload: device::Declarations,
+    /// Where OpenACC's device constructs are, so that messages can speak its language.
+    pub in_openacc: FxHashSet<Loc>,
 }
 
 impl Directives {

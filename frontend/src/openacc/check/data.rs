@@ -220,6 +220,7 @@ pub fn data_leaf(
     for attachment in construct.attachments_mut() {
         attachment.action = action;
     }
+    sema.unit.directives.in_openacc.insert(loc);
     let directive = crate::ast::directive::Directive {
         loc,
         construct: Construct::Device(construct),

@@ -1,0 +1,342 @@
+//! The values and addresses of expressions.
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::Tracer;
+use crate::ast::{BinaryOp, Builtin, ExprId, ExprKind, Node, UnaryOp};
+use crate::mistakes::callees::builtin_synchronises;
+use crate::mistakes::sample::scramble;
+use crate::mistakes::term::{Operation, Shape, Term};
+use crate::mistakes::trace::{Effect, Time, any_within};
+use crate::types::{Length, TypeId, TypeKind};
+
+/// What tells whether two loads from one address yield one value.
+#[derive(Default)]
+pub struct Memory {
+    /// The last store to each address, and its value.
+    stores: FxHashMap<Term, (Time, Term)>,
+    /// When memory last changed in some other way.
+    pub epoch: Time,
+    /// When all threads last agreed on it: the start of the outermost team, or its last barrier.
+    pub agreed: Time,
+}
+
+impl Tracer<'_, '_> {
+    /// Two threads that load from one address without synchronising get one value, or else the
+    /// program has a race anyway.
+    pub(super) fn load(&mut self, address: Term) -> Term {
+        let (stored, value) = (self.memory.stores.get(&address).copied()).unwrap_or((0, address));
+        if let Some(start) = self.context.directive_start {
+            let since_agreement = self.memory.agreed.max(start)..Time::MAX;
+            if stored > start || any_within(&self.trace.synchronisations, since_agreement) {
+                return self.terms().derived(&[value, address]);
+            }
+        }
+        let epoch = self.memory.epoch;
+        self.terms().intern(Shape::Load {
+            address,
+            stored,
+            epoch,
+        })
+    }
+
+    pub(super) fn store(&mut self, place: ExprId, address: Term, value: Term) {
+        if let Some(object) = self.scalar_at(address) {
+            return self.variables.set(object, value);
+        }
+        let (time, ty) = (self.now(), self.unit[place].ty);
+        self.memory.stores.insert(address, (time, value));
+        if self.context.directive_start.is_none() || !self.unit.types.is_scalar(ty) {
+            self.memory.epoch = time;
+        }
+    }
+
+    /// What a place holds. No access is recorded.
+    pub(super) fn contents(&mut self, place: ExprId, address: Term) -> Term {
+        let ty = self.unit[place].ty;
+        match (
+            self.unit.as_variable(place),
+            self.trace.terms.shape(address),
+        ) {
+            _ if ty.is_volatile() || ty.is_atomic() => self.unknown(),
+            (Some(_), Shape::Object(_, object)) => self.value_of(object),
+            _ if self.unit.bit_field(place).is_some() => self.terms().derived(&[address]),
+            _ => self.load(address),
+        }
+    }
+
+    pub(super) fn address(&mut self, place: ExprId) -> Term {
+        let unit = self.unit;
+        let address = self.descend(|this| match unit[place].kind {
+            ExprKind::Var(var) => this.address_of(var),
+            ExprKind::Temporary(var) => {
+                this.declare(var);
+                this.address_of(var)
+            }
+            ExprKind::Deref(pointer) => this.subscripted(pointer),
+            ExprKind::Member { base, .. } => {
+                let base = this.address(base);
+                // Bit-fields that share a unit are left apart.
+                let offset = match unit.field(place) {
+                    Some(field) if field.bits.is_none() => {
+                        this.terms().constant(field.offset as i64)
+                    }
+                    _ => this.unknown(),
+                };
+                this.terms().offset(base, offset)
+            }
+            _ => this.unknown(),
+        });
+        address.unwrap_or(Term::ZERO)
+    }
+
+    /// The value of a pointer that is followed at once, so that an array in it does not escape.
+    fn subscripted(&mut self, pointer: ExprId) -> Term {
+        match self.unit[pointer].kind {
+            ExprKind::AddressOf(array) => self.address(array),
+            ExprKind::Binary(
+                op @ (BinaryOp::PointerAdd | BinaryOp::PointerSubtract),
+                base,
+                count,
+            ) => {
+                let start = self.descend(|this| this.subscripted(base));
+                let count = self.value(count);
+                self.operate(op, self.unit[base].ty, start.unwrap_or(Term::ZERO), count)
+            }
+            _ => self.value(pointer),
+        }
+    }
+
+    /// The value of an expression that goes where the trace does not follow it.
+    pub(super) fn stored_value(&mut self, expr: ExprId) -> Term {
+        let value = self.value(expr);
+        if self.unit.types.is_pointer(self.unit[expr].ty) {
+            self.record(Effect::Escape, value, self.unit[expr].loc);
+        }
+        value
+    }
+
+    /// Evaluates an expression for its effects.
+    pub(super) fn discard(&mut self, expr: ExprId) {
+        let unit = self.unit;
+        self.descend(|this| match unit[expr].kind {
+            ExprKind::Convert(operand) => this.discard(operand),
+            ExprKind::Comma(left, right) => {
+                this.discard(left);
+                this.discard(right);
+            }
+            // `(void)x` is how programs say that `x` is meant to be unused.
+            ExprKind::Load(place) => {
+                let address = this.address(place);
+                this.record_at(Effect::Copied, place, address, None);
+            }
+            ExprKind::Assign { .. } | ExprKind::Update { .. } => _ = this.assignment(expr, false),
+            _ => _ = this.value(expr),
+        });
+    }
+
+    pub(super) fn value(&mut self, expr: ExprId) -> Term {
+        self.descend(|this| this.evaluate(expr))
+            .unwrap_or(Term::ZERO)
+    }
+
+    fn evaluate(&mut self, expr: ExprId) -> Term {
+        let (unit, ty) = (self.unit, self.unit[expr].ty);
+        match unit[expr].kind {
+            ExprKind::Int(bits) => self.terms().constant(bits.get() as i64),
+            ExprKind::Float(bits) => match bits.get() {
+                0 => Term::ZERO,
+                bits => self
+                    .terms()
+                    .constant(scramble(bits as i64, (bits >> 64) as i64)),
+            },
+            ExprKind::Load(place) => {
+                let address = self.address(place);
+                self.record_at(Effect::Read, place, address, None);
+                if unit[place].ty.is_volatile() || unit[place].ty.is_atomic() {
+                    self.synchronise();
+                }
+                self.contents(place, address)
+            }
+            ExprKind::AddressOf(place) => self.escaped_address(place),
+            ExprKind::Convert(operand) => {
+                let value = self.value(operand);
+                self.convert(value, unit[operand].ty, ty)
+            }
+            ExprKind::Unary(op, operand) => self.unary(op, operand),
+            ExprKind::Binary(op, left, right) => self.binary(op, left, right),
+            ExprKind::And(left, right) => self.choice(left, |it| it.truth(right), |_| Term::ZERO),
+            ExprKind::Or(left, right) => self.choice(left, |_| Term::ONE, |it| it.truth(right)),
+            ExprKind::Conditional {
+                condition,
+                then,
+                otherwise,
+            } => self.choice(condition, |it| it.value(then), |it| it.value(otherwise)),
+            ExprKind::Comma(left, right) => {
+                self.discard(left);
+                self.value(right)
+            }
+            ExprKind::Assign { .. } | ExprKind::Update { .. } => self.assignment(expr, true),
+            ExprKind::Call {
+                callee,
+                ref arguments,
+            } => self.call(expr, callee, arguments),
+            ExprKind::Builtin(Builtin::Expect, ref operands) => self.value(operands[0]),
+            ExprKind::SizeOf(ty) => self.size_of(ty),
+            ExprKind::Bind { var, body } => {
+                self.declare(var);
+                self.value(body)
+            }
+            ExprKind::Statements { ref items, value } => {
+                items.iter().for_each(|&item| self.statement(item));
+                value.map_or(Term::ZERO, |value| self.value(value))
+            }
+            _ if unit.is_place(expr) => self.escaped_address(expr),
+            _ => self.other_operation(expr),
+        }
+    }
+
+    fn escaped_address(&mut self, place: ExprId) -> Term {
+        let address = self.address(place);
+        self.record_at(Effect::Escape, place, address, None);
+        self.scalar_at(address)
+            .inspect(|&object| self.forget(object));
+        address
+    }
+
+    fn other_operation(&mut self, expr: ExprId) -> Term {
+        let mut operands = SmallVec::<[Term; 4]>::new();
+        for child in self.unit.children(expr.into()) {
+            if let Node::Expr(child) = child {
+                operands.push(self.stored_value(child));
+            }
+        }
+        if !matches!(self.unit[expr].kind, ExprKind::Builtin(it, _) if !builtin_synchronises(it)) {
+            self.synchronise();
+        }
+        self.terms().derived(&operands)
+    }
+
+    fn truth(&mut self, condition: ExprId) -> Term {
+        let value = self.value(condition);
+        self.terms().truth(value)
+    }
+
+    fn choice(
+        &mut self,
+        condition: ExprId,
+        then: impl FnOnce(&mut Self) -> Term,
+        otherwise: impl FnOnce(&mut Self) -> Term,
+    ) -> Term {
+        let condition = self.value(condition);
+        let (then, otherwise) = self.branch(condition, then, otherwise);
+        self.terms().select(condition, then, otherwise)
+    }
+
+    fn is_exact(&self, ty: TypeId) -> bool {
+        let types = &self.unit.types;
+        types.is_pointer(ty) || types.is_integer(ty) && types.bits(ty) <= 64
+    }
+
+    pub(super) fn convert(&mut self, value: Term, from: TypeId, to: TypeId) -> Term {
+        let types = &self.unit.types;
+        if !self.is_exact(from) || !self.is_exact(to) {
+            return self.terms().derived(&[value]);
+        }
+        if types.is_bool(to) {
+            return self.terms().truth(value);
+        }
+        if types.is_pointer(to) || types.is_pointer(from) && types.bits(to) == 64 {
+            return value;
+        }
+        let keeps_value = types.is_integer(from)
+            && match (types.is_signed(from), types.is_signed(to)) {
+                (true, false) => false,
+                (false, true) => types.bits(from) < types.bits(to),
+                _ => types.bits(from) <= types.bits(to),
+            };
+        match keeps_value {
+            true => value,
+            false => self
+                .terms()
+                .wrap(value, types.bits(to), types.is_signed(to)),
+        }
+    }
+
+    fn unary(&mut self, op: UnaryOp, operand: ExprId) -> Term {
+        let (value, ty) = (self.value(operand), self.unit[operand].ty);
+        match op {
+            UnaryOp::Not if self.is_exact(ty) => self.terms().not(value),
+            UnaryOp::Negate => self.operate(BinaryOp::Subtract, ty, Term::ZERO, value),
+            _ => self.terms().derived(&[value]),
+        }
+    }
+
+    fn binary(&mut self, op: BinaryOp, left: ExprId, right: ExprId) -> Term {
+        let operands = [left, right].map(|operand| {
+            let value = self.value(operand);
+            let last = self.trace.accesses.len().checked_sub(1);
+            (
+                value,
+                last.filter(|_| self.unit.loaded_place(operand).is_some()),
+            )
+        });
+        // Floating values are tested by their difference.
+        if let BinaryOp::Equal | BinaryOp::NotEqual | BinaryOp::Subtract = op {
+            for (side, (_, read)) in operands.into_iter().enumerate() {
+                read.inspect(|&read| self.trace.accesses[read].value = Some(operands[1 - side].0));
+            }
+        }
+        self.operate(op, self.unit[left].ty, operands[0].0, operands[1].0)
+    }
+
+    /// `ty` is the type of the left operand.
+    pub(super) fn operate(&mut self, op: BinaryOp, ty: TypeId, left: Term, right: Term) -> Term {
+        let types = &self.unit.types;
+        if !self.is_exact(ty) {
+            return self.terms().derived(&[left, right]);
+        }
+        if let (Some(element), false) = (types.pointee(ty), op.is_comparison()) {
+            let size = self.size_of(element);
+            let terms = self.terms();
+            if op == BinaryOp::PointerDifference {
+                let bytes = terms.signed(BinaryOp::Subtract, left, right);
+                return terms.signed(BinaryOp::Divide, bytes, size);
+            }
+            let mut bytes = terms.signed(BinaryOp::Multiply, right, size);
+            if let BinaryOp::PointerSubtract | BinaryOp::Subtract = op {
+                bytes = terms.signed(BinaryOp::Subtract, Term::ZERO, bytes);
+            }
+            return terms.offset(left, bytes);
+        }
+        let is_unsigned = !types.is_signed(ty);
+        let result = self
+            .terms()
+            .binary(Operation { op, is_unsigned }, left, right);
+        match is_unsigned && !op.is_comparison() {
+            true => self.terms().wrap(result, types.bits(ty), false),
+            false => result,
+        }
+    }
+
+    fn size_of(&mut self, ty: TypeId) -> Term {
+        let types = &self.unit.types;
+        if let Some(size) = types.size_of(ty) {
+            return self.terms().constant(size as i64);
+        }
+        let TypeKind::Array { element, length } = types.kind(ty) else {
+            return self.unknown();
+        };
+        let length = match length {
+            Length::Fixed(length) => self.terms().constant(length as i64),
+            Length::Variable(var) => {
+                let object = self.object_of(var);
+                self.value_of(object)
+            }
+            _ => self.unknown(),
+        };
+        let element = self.size_of(element);
+        self.terms().signed(BinaryOp::Multiply, length, element)
+    }
+}
