@@ -16,7 +16,7 @@ use super::debug::{CodeMap, Numbering, Original};
 use super::landing_pads::{self, LandingPad};
 use super::{Error, Settings, stack_guard, wide_joins};
 use forklift_optimise::release::code_alignment;
-use forklift_optimise::{Definition, Optimiser, Remark};
+use forklift_optimise::{Definition, Leaf, Optimiser, Remark};
 
 /// A function's machine code.
 #[derive(Clone)]
@@ -27,6 +27,8 @@ pub(super) struct Code {
     pub unwind: Unwind,
     pub landing_pads: Vec<LandingPad>,
     pub map: CodeMap,
+    /// The functions that some of its loops have become.
+    pub leaves: Vec<FuncId>,
 }
 
 /// How to find a function's caller.
@@ -36,6 +38,7 @@ pub(super) enum Unwind {
     /// Everywhere as at its first instruction.
     Frameless,
     Frame(systemv::UnwindInfo),
+    Leaf(Box<Leaf>),
 }
 
 impl Code {
@@ -47,6 +50,17 @@ impl Code {
             unwind: Unwind::Frameless,
             landing_pads: Vec::new(),
             map: CodeMap::default(),
+            leaves: Vec::new(),
+        }
+    }
+
+    pub(super) fn leaf(leaf: Leaf) -> Self {
+        let code = Self::stub(leaf.code(), &[]);
+        Self {
+            align: Leaf::ALIGNMENT,
+            map: CodeMap::of_lines(leaf.lines()),
+            unwind: Unwind::Leaf(Box::new(leaf)),
+            ..code
         }
     }
 }
@@ -54,6 +68,7 @@ impl Code {
 pub(super) struct Compiled {
     pub code: Box<Code>,
     pub remarks: Vec<Remark>,
+    pub leaves: Vec<Leaf>,
     /// The function as Cranelift got it, if a listing is wanted.
     pub listed: Option<Box<Function>>,
 }
@@ -153,9 +168,9 @@ impl Compiler {
         let hints = &definition.hints;
         let is_remade = self.optimiser.is_some() && !hints.unoptimised && !hints.returns_twice;
         let original = (self.debug && is_remade).then(|| Original::note(&mut definition.function));
-        let remarks = match &self.optimiser {
-            Some(optimiser) => optimiser.optimise_function(&mut definition, isa),
-            None => Vec::new(),
+        let (remarks, leaves) = match &self.optimiser {
+            Some(optimiser) => optimiser.optimise_with_leaves(&mut definition, isa),
+            None => Default::default(),
         };
         let Definition {
             id, mut function, ..
@@ -199,10 +214,12 @@ impl Compiler {
             unwind,
             landing_pads: landing_pads::of(&compiled),
             map: numbering.map_or_else(CodeMap::default, |numbering| numbering.map(&compiled, isa)),
+            leaves: Vec::new(),
         };
         Ok(Compiled {
             code: Box::new(code),
             remarks,
+            leaves,
             listed,
         })
     }

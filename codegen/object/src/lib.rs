@@ -54,7 +54,7 @@ use cranelift_module::{DataId, FuncId, FuncOrDataId, Linkage, Module, ModuleRelo
 use compile::{Code, Compiled, Compiler};
 pub use contents::{Contents, DataContents};
 pub use error::Error;
-use forklift_optimise::{Definition, Inlining, SymbolHints};
+use forklift_optimise::{Definition, Inlining, Linker, SymbolHints};
 use forklift_optimise::{Optimiser, Passes, Remark};
 pub use settings::{Cpu, Settings};
 pub use stack_guard::StackGuard;
@@ -216,12 +216,13 @@ impl ObjectFile {
 
         let mut listing = String::new();
         let mut remarks = Vec::new();
+        let mut linker = Linker::default();
         for (id, outcome) in self.workers.finish() {
-            let declarations = &self.symbols.declarations;
-            let compiled: Compiled =
-                outcome.map_err(|failure| failure.in_function(id, declarations))?;
+            let mut compiled =
+                outcome.map_err(|failure| failure.in_function(id, self.declarations()))?;
+            self.define_leaves(&mut linker, id, &mut compiled)?;
             if let Some(function) = compiled.listed {
-                listing::append(&mut listing, id, *function, declarations);
+                listing::append(&mut listing, id, *function, self.declarations());
             }
             remarks.extend(compiled.remarks);
             self.symbols[Func(id)].body = Body::Code(compiled.code);
@@ -283,6 +284,30 @@ impl ObjectFile {
         });
         let compiler = Compiler::new(&self.settings, Some(optimiser), &self.guards)?;
         self.workers.submit_all(&Arc::new(compiler), definitions);
+        Ok(())
+    }
+
+    /// Defines the leaves that `owner` calls, and has it call them by their names.
+    fn define_leaves(
+        &mut self,
+        linker: &mut Linker,
+        owner: FuncId,
+        compiled: &mut Compiled,
+    ) -> Result<(), Error> {
+        let linked = linker.declare(self, owner, &compiled.leaves)?;
+        for (&id, leaf) in linked.leaves().iter().zip(compiled.leaves.drain(..)) {
+            let body = Body::Code(Box::new(Code::leaf(leaf)));
+            self.symbols.define(Func(id), body)?;
+            // A program may put that section elsewhere, or discard it.
+            self.attributes(Func(id)).section = self.attributes(Func(owner)).section.clone();
+            compiled.code.leaves.push(id);
+        }
+        for relocation in &mut compiled.code.relocations {
+            linked.retarget(&mut relocation.name);
+        }
+        if let Some(function) = &mut compiled.listed {
+            linked.rename(function);
+        }
         Ok(())
     }
 

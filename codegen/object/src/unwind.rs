@@ -41,6 +41,7 @@ pub(super) fn write(
             Unwind::Unknown => continue,
             Unwind::Frameless => FrameDescriptionEntry::new(address, code.bytes.len() as u32),
             Unwind::Frame(frame) => frame.to_fde(address),
+            Unwind::Leaf(leaf) => leaf.to_fde(address),
         };
         let handlers = tables.and_then(|tables| tables.by_function.get(&id));
         entry.lsda = handlers.map(|&data| address_of(Data(data), 0));

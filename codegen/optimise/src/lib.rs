@@ -45,6 +45,8 @@ mod target;
 mod text;
 #[cfg(feature = "passes")]
 mod verify;
+#[cfg(feature = "passes")]
+mod wide;
 
 #[cfg(feature = "passes")]
 pub use optimised::Optimised;
@@ -52,3 +54,8 @@ pub use optimised::Optimised;
 pub use optimiser::Optimiser;
 #[cfg(feature = "passes")]
 pub use settings::{Pass, Passes, Remark, UnknownPass};
+#[cfg(feature = "passes")]
+pub use wide::Leaf;
+#[cfg(feature = "passes")]
+#[doc(hidden)]
+pub use wide::{Linked, Linker};

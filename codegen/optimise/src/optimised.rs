@@ -18,7 +18,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::module::function_named;
 use crate::release::code_alignment;
-use crate::{Definition, Hints, Inlining, Optimiser, Passes, Remark, SymbolHints};
+use crate::wide::Linker;
+use crate::{Definition, Hints, Inlining, Leaf, Optimiser, Passes, Remark, SymbolHints};
 
 /// A body of more instructions is not kept for later callers, unless it must always be inlined.
 const MAX_KEPT_BODY: usize = 400;
@@ -47,6 +48,9 @@ const MAX_INDIRECT_CALLEES: usize = 32;
 /// through `define_function_bytes`, as Cranelift must not rewrite them, and those that catch
 /// exceptions are left to Cranelift. Choose `none` if the module itself makes unwind tables, as an
 /// `ObjectModule` does with `unwind_info`.
+///
+/// On x86-64, vectorised loops become functions of their own, which the module gets as bytes. See
+/// [`take_leaves`](Self::take_leaves).
 pub struct Optimised<M> {
     inner: M,
     /// The inner module's instruction set with `opt_level=none`, if that differs.
@@ -56,6 +60,8 @@ pub struct Optimised<M> {
     /// The functions that later ones may inline, as they were built.
     bodies: FxHashMap<FuncId, Definition>,
     remarks: Vec<Remark>,
+    linker: Linker,
+    leaves: Vec<(FuncId, Leaf)>,
 }
 
 impl<M: Module> Optimised<M> {
@@ -70,6 +76,8 @@ impl<M: Module> Optimised<M> {
             symbol_hints: SymbolHints::default(),
             bodies: FxHashMap::default(),
             remarks: Vec::new(),
+            linker: Linker::default(),
+            leaves: Vec::new(),
         }
     }
 
@@ -101,6 +109,12 @@ impl<M: Module> Optimised<M> {
     /// What the optimiser has made of each loop since the last call.
     pub fn take_remarks(&mut self) -> Vec<Remark> {
         mem::take(&mut self.remarks)
+    }
+
+    /// The leaves that were defined since the last call, for a host that tells a debugger or a
+    /// profiler about its code. They call nothing and cannot trap, so no other host needs them.
+    pub fn take_leaves(&mut self) -> Vec<(FuncId, Leaf)> {
+        mem::take(&mut self.leaves)
     }
 
     /// The module inside, in which everything is defined already.
@@ -147,7 +161,14 @@ impl<M: Module> Optimised<M> {
             let isa = self.verbatim_isa.as_deref().filter(|_| !is_left);
             if !is_left {
                 let isa = isa.unwrap_or(self.inner.isa());
-                (self.remarks).extend(optimiser.optimise_function(&mut definition, isa));
+                let (remarks, leaves) = optimiser.optimise_with_leaves(&mut definition, isa);
+                self.remarks.extend(remarks);
+                let linked = self.linker.declare(&mut self.inner, id, &leaves)?;
+                linked.rename(&mut definition.function);
+                for (&id, leaf) in linked.leaves().iter().zip(leaves) {
+                    (self.inner).define_function_bytes(id, Leaf::ALIGNMENT, leaf.code(), &[])?;
+                    self.leaves.push((id, leaf));
+                }
             }
             context.func = definition.function;
             match isa {

@@ -12,6 +12,7 @@ use crate::module::{self, inline};
 use crate::pipeline::Pipeline;
 use crate::settings::{Pass, Passes, Remark};
 use crate::target::Target;
+use crate::wide::Leaf;
 
 /// Optimises the definitions of one module.
 #[derive(Debug)]
@@ -60,6 +61,9 @@ impl Optimiser {
     /// optimisation unless its hints forbid that. The same goes for every function if `isa` is
     /// neither x86-64 nor AArch64.
     ///
+    /// The function stays whole, so its vectors have 128 bits. [`Optimised`](crate::Optimised) can
+    /// also define the [leaves](Leaf) that have 256.
+    ///
     /// # Panics
     ///
     /// If `isa` enables Cranelift's verifier, the optimiser's IR is verified after every pass too. A
@@ -69,17 +73,39 @@ impl Optimiser {
         definition: &mut Definition,
         isa: &dyn TargetIsa,
     ) -> Vec<Remark> {
-        let remarks = match self.pipeline(definition, isa) {
+        let mut passes = self.passes;
+        passes.set(Pass::Wide, false);
+        self.optimise(definition, isa, passes).0
+    }
+
+    /// As [`Self::optimise_function`], and leaves a function that calls these leaves. It knows them
+    /// by names that a [`Linker`](crate::Linker) must replace.
+    #[doc(hidden)]
+    pub fn optimise_with_leaves(
+        &self,
+        definition: &mut Definition,
+        isa: &dyn TargetIsa,
+    ) -> (Vec<Remark>, Vec<Leaf>) {
+        self.optimise(definition, isa, self.passes)
+    }
+
+    fn optimise(
+        &self,
+        definition: &mut Definition,
+        isa: &dyn TargetIsa,
+        passes: Passes,
+    ) -> (Vec<Remark>, Vec<Leaf>) {
+        let outcome = match self.pipeline(definition, isa, passes) {
             Ok(mut pipeline) => {
                 pipeline.run();
-                let remarks;
-                (definition.function, remarks) = pipeline.finish();
-                remarks
+                let (function, remarks, leaves) = pipeline.finish();
+                definition.function = function;
+                (remarks, leaves)
             }
-            Err(reason) => skip(definition, isa, reason),
+            Err(reason) => (skip(definition, isa, reason), Vec::new()),
         };
         definition.hints.forget_entities();
-        remarks
+        outcome
     }
 
     /// The optimiser's IR of `definition` as text, after each time that `pass` runs on it.
@@ -89,7 +115,7 @@ impl Optimiser {
         isa: &dyn TargetIsa,
         pass: Pass,
     ) -> String {
-        match self.pipeline(definition, isa) {
+        match self.pipeline(definition, isa, self.passes) {
             Ok(pipeline) => pipeline.dump_after(pass),
             Err(reason) => format!("; not optimised: {reason}\n"),
         }
@@ -99,17 +125,14 @@ impl Optimiser {
         &self,
         definition: &Definition,
         isa: &dyn TargetIsa,
+        passes: Passes,
     ) -> Result<Pipeline, &'static str> {
         let target = Target::of(isa).ok_or("its target is neither x86-64 nor AArch64")?;
         if let Some(reason) = obstacle(definition) {
             return Err(reason);
         }
         let graph = import(self, definition, target);
-        Ok(Pipeline::new(
-            graph,
-            self.passes,
-            isa.flags().enable_verifier(),
-        ))
+        Ok(Pipeline::new(graph, passes, isa.flags().enable_verifier()))
     }
 }
 

@@ -11,10 +11,11 @@ use crate::loops::{
     self, bounds_checks, carry, flatten, lcssa, licm, rotate, split_cold, strength, strip_mine,
 };
 use crate::scalar::{
-    builtins, gvn, if_convert, jump_threading, layout, restrict, sroa, tidy, unguard,
+    builtins, contract, gvn, if_convert, jump_threading, layout, restrict, sroa, tidy, unguard,
 };
 use crate::text::Text;
 use crate::verify::{Form, verify};
+use crate::wide::{self, Leaf};
 use crate::{Pass, Passes, Remark, export, slp};
 
 /// Promoting a slot that holds an address can free another slot, this many times over.
@@ -88,10 +89,17 @@ const CARRY: Step = Step::new("carry", &[Pass::Carry]).needs(MOVES_LOADS);
 const LCSSA: Step = Step::new("lcssa", &[]).gives(Form::LCSSA);
 const STAGED: Form = MOVES_LOADS.union(Form::LCSSA).union(Form::REDUCTIONS);
 const STRIP_MINE: Step = Step::new("strip-mine", &[Pass::StripMine]).needs(STAGED);
-const STAGES: Step = Step::new("vectorise, unroll", &[Pass::Vectorise, Pass::Unroll]).needs(STAGED);
+const STAGES: Step = Step::new("vectorise, unroll", &[Pass::Vectorise, Pass::Unroll])
+    .needs(STAGED)
+    .breaks(Form::GUARDED);
 const UNGUARD: Step = Step::new("unguard", &[]).breaks(Form::GUARDED);
 const SLP: Step = Step::new("slp", &[Pass::Pack]).needs(Form::PROVENANCE);
 const STRENGTH: Step = Step::new("strength", &[Pass::Strength]).breaks(Form::PROVENANCE);
+const CONTRACT: Step = Step::new("contract", &[Pass::Contract]);
+const WIDEN: Step = Step::new("widen", &[Pass::Wide])
+    .needs(STAGED)
+    .gives(Form::LCSSA);
+const OUTLINE: Step = Step::new("outline", &[Pass::Wide, Pass::Dispatch]);
 const DOMAIN_CHECKS: Step = Step::new("domain checks", &[]).gives(Form::LOWERED);
 const LAYOUT: Step = Step::new("layout", &[]).needs(Form::LOWERED.union(Form::REDUCTIONS));
 
@@ -101,6 +109,7 @@ pub struct Pipeline {
     passes: Passes,
     verifies: bool,
     remarks: Vec<Remark>,
+    leaves: Vec<Leaf>,
     /// The pass to print the graph after, and the text so far.
     dump: Option<(Pass, String)>,
 }
@@ -113,6 +122,7 @@ impl Pipeline {
             passes,
             verifies,
             remarks: Vec::new(),
+            leaves: Vec::new(),
             dump: None,
         }
     }
@@ -138,13 +148,15 @@ impl Pipeline {
             self.shape_loops();
         }
         self.apply(REDUCTIONS, sroa::mark_accumulators);
-        if has_loops {
-            self.add_stages();
-        }
+        let has_leaves = has_loops && self.add_stages();
         self.apply(UNGUARD, unguard::run);
         self.apply(SLP, slp::run);
         if has_loops {
             self.apply(STRENGTH, strength::run);
+        }
+        self.apply(CONTRACT, contract::run);
+        if has_leaves {
+            self.leaves = self.apply(OUTLINE, wide::outline);
         }
         self.apply(DOMAIN_CHECKS, builtins::branch_on_domain_checks);
         let scheduled = self.passes.contains(Pass::Schedule);
@@ -152,11 +164,11 @@ impl Pipeline {
         self.print(&[Pass::Schedule]);
     }
 
-    pub fn finish(mut self) -> (Function, Vec<Remark>) {
+    pub fn finish(mut self) -> (Function, Vec<Remark>, Vec<Leaf>) {
         let (cfg, nest) = Nest::shape(&mut self.graph);
         let scheduled = self.passes.contains(Pass::Schedule);
         let function = export::export(self.graph, &cfg, &nest, scheduled);
-        (function, self.remarks)
+        (function, self.remarks, self.leaves)
     }
 
     fn leave_memory(&mut self) {
@@ -190,7 +202,8 @@ impl Pipeline {
         }
     }
 
-    fn add_stages(&mut self) {
+    /// Returns whether any loop is to become a leaf.
+    fn add_stages(&mut self) -> bool {
         let passes = self.passes;
         self.apply(SPLIT_COLD, split_cold::run);
         if self.is_on(STRIP_MINE) && strip_mine::is_needed(&self.graph) {
@@ -199,10 +212,14 @@ impl Pipeline {
             self.hoist();
         }
         self.apply(CARRY, carry::run);
-        if self.is_on(STAGES) {
-            self.apply(LCSSA, lcssa::run);
-            self.report(STAGES, |graph| loops::add_stages(graph, passes));
+        if !self.is_on(STAGES) {
+            return false;
         }
+        self.apply(LCSSA, lcssa::run);
+        let has_leaves =
+            wide::is_possible(self.graph.target, passes) && self.apply(WIDEN, wide::choose);
+        self.report(STAGES, |graph| loops::add_stages(graph, passes));
+        has_leaves
     }
 
     fn is_on(&self, step: Step) -> bool {

@@ -65,6 +65,12 @@ passes! {
     BoundsChecks = "bounds-checks",
     /// Splits a loop whose accesses may fault into strips that cannot, for the vectoriser.
     StripMine = "strip-mine",
+    /// Fuses products with sums, where the target can and the function allows it.
+    Contract = "contract",
+    /// On x86-64, gives vectorised loops 256-bit vectors, in leaf functions of their own.
+    Wide = "wide",
+    /// Does so for a target that may lack AVX2 too, and chooses between the two at run time.
+    Dispatch = "dispatch",
 }
 
 /// No pass has this name.

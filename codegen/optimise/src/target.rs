@@ -11,6 +11,9 @@ use crate::graph::Op;
 pub struct Target {
     pub is_x86: bool,
     pub has_avx: bool,
+    /// It has all that a leaf needs: AVX2, and the extensions that came with it.
+    pub has_avx2: bool,
+    pub has_fma: bool,
     /// Vectors have 32-bit products, extremes, blends and rounding: all but x86-64 before SSE4.1.
     pub has_full_vectors: bool,
     pub vector_bits: u32,
@@ -23,8 +26,20 @@ impl Target {
     pub const AARCH64: Self = Self {
         is_x86: false,
         has_avx: false,
+        has_avx2: false,
+        has_fma: true,
         has_full_vectors: true,
         vector_bits: 128,
+    };
+
+    /// What the code of a [leaf](crate::wide) runs on.
+    pub const WIDE: Self = Self {
+        is_x86: true,
+        has_avx: true,
+        has_avx2: true,
+        has_fma: true,
+        has_full_vectors: true,
+        vector_bits: 256,
     };
 
     /// `None` for a machine that the passes were not written for.
@@ -43,6 +58,8 @@ impl Target {
         Some(Self {
             is_x86: true,
             has_avx: has("has_avx"),
+            has_avx2: ["has_avx2", "has_bmi2", "has_fma", "has_popcnt"].map(has) == [true; 4],
+            has_fma: has("has_avx") && has("has_fma"),
             has_full_vectors: has("has_sse41"),
             vector_bits: 128,
         })
@@ -55,6 +72,17 @@ impl Target {
             .then(|| lane.by(self.vector_bits / lane.bits()))?
     }
 
+    /// The widest vector that `lanes` values of type `lane` fill, if they fill any.
+    pub fn vector_for(self, lane: Type, lanes: u32) -> Option<Type> {
+        let lanes = lanes.min(self.vector_of(lane)?.lane_count());
+        lane.by(lanes).filter(|vector| vector.bits() >= 128)
+    }
+
+    /// Such a target also has masked accesses, and shifts by a different amount in each lane.
+    pub fn is_wide(self) -> bool {
+        self.vector_bits > 128
+    }
+
     /// What a branch in a loop costs, mispredictions included.
     pub fn branch_cost(self) -> u32 {
         3
@@ -65,7 +93,7 @@ impl Target {
         use Opcode::*;
         let is_single = ty.lane_type() == types::F32;
         match op {
-            Op::Param | Op::Result(_) | Op::Pure(Ireduce) => 0,
+            Op::Param | Op::Result(_) | Op::Half(0) | Op::Pure(Ireduce) => 0,
             Op::ExtractLane(0) if ty.is_float() => 0,
             _ if op.is_leaf() => 0,
             Op::Guarded(opcode) => self.cost(Op::Pure(opcode), ty),
@@ -92,6 +120,8 @@ impl Target {
             _ if !self.is_x86 => 1,
             (Op::Pure(FcvtToSintSat), _) => 7,
             (Op::Pure(Ishl | Ushr | Sshr), 8) | (Op::Pure(Sshr), 64) => 4,
+            (Op::Pure(Smin | Smax | Umin | Umax | Iabs), 64) if self.is_wide() => 3,
+            (Op::Icmp(_), 64) if self.is_wide() => 2,
             (Op::Pure(Smin | Smax | Umin | Umax | Iabs), 64) => 10,
             (Op::Icmp(_), 64) => 6,
             _ if self.has_full_vectors => 1,

@@ -186,6 +186,7 @@ impl Printer<'_> {
             Op::Symbol(symbol) => self.name(graph.output.global_values[symbol].symbol_name()),
             Op::Function(function) => self.target(CallTarget::Direct(function)),
             Op::Slot(slot) => slot.to_string(),
+            Op::Input(offset) => format!("input[{offset}]"),
             _ if self.renumbers => {
                 let number = *self.numbers[id].get_or_insert(self.count);
                 self.count = self.count.max(number + 1);

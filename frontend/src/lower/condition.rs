@@ -186,7 +186,7 @@ impl FunctionLowerer<'_, '_> {
         };
         match self.type_of(a).lane_type() {
             F128 => self.compare_wide(op, ty, a, b),
-            lane if lane.is_float() => self.builder.ins().fcmp(float_condition(op), a, b),
+            lane if lane.is_float() => self.compare_floats(float_condition(op), a, b),
             _ => {
                 let condition = int_condition(op, self.types.is_signed(ty));
                 self.builder.ins().icmp(condition, a, b)

@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 
+use cranelift_codegen::ir::condcodes::FloatCC;
 use cranelift_codegen::ir::types::{F32, F64, F128, I32, I64, I128};
 use cranelift_codegen::ir::{Endianness, InstBuilder, MemFlagsData, Type, Value};
 
@@ -99,6 +100,17 @@ impl FunctionLowerer<'_, '_> {
         }
         let flags = MemFlagsData::new().with_endianness(Endianness::Little);
         self.builder.ins().bitcast(ty, flags, value)
+    }
+
+    /// Cranelift would let SSE's vector comparisons read an unaligned operand from memory, which
+    /// faults. It does not look through a bit cast for the load.
+    pub fn compare_floats(&mut self, condition: FloatCC, a: Value, b: Value) -> Value {
+        let (ty, flags) = (self.type_of(a), MemFlagsData::new());
+        let [a, b] = [a, b].map(|value| match ty.is_vector() {
+            true => self.builder.ins().bitcast(ty, flags, value),
+            false => value,
+        });
+        self.builder.ins().fcmp(condition, a, b)
     }
 
     /// The same bits as another C type of the same size.

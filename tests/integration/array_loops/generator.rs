@@ -90,7 +90,7 @@ void kernel{number}({ty} *a, {b} *b, {c} *c, int n, int k, {ty} x) {{
         )
     }
 
-    /// The type of `i`, and a loop header that keeps it between 0 and 47.
+    /// The type of `i`, and a loop header that keeps it between 0 and 135.
     fn head(&mut self) -> (&'static str, String) {
         let signed = self.pick(&["int", "int", "long", "short"]);
         let any = self.pick(&["int", "long", "unsigned", "unsigned long", "unsigned char"]);
@@ -124,7 +124,7 @@ void kernel{number}({ty} *a, {b} *b, {c} *c, int n, int k, {ty} x) {{
             5 => format!("i + {}", self.rng.u32(1..18)),
             6 => "i + k".to_owned(),
             7 => format!("(long)i - {}", self.rng.u32(1..6)),
-            8 => "50 - i".to_owned(),
+            8 => "140 - i".to_owned(),
             9 => format!("2 * i + {}", self.rng.u32(..2)),
             10 => "k * i".to_owned(),
             11 => "picks[i]".to_owned(),

@@ -4,6 +4,7 @@
 
 mod generator;
 mod remarks;
+mod widths;
 
 use anyhow::{Context, ensure};
 use forklift_codegen::optimise::Pass;
@@ -17,6 +18,7 @@ fn run(sandbox: &Sandbox, target: Target, flags: &[&str]) -> Result<(String, Str
     forkcc.args([
         "-fopenmp-simd",
         "-fopt-info",
+        "-ffp-contract=off",
         "loops.c",
         "-lm",
         "-o",
@@ -50,7 +52,9 @@ fn optimised_loops_agree_with_plain_ones() -> Result<()> {
     for target in Target::available() {
         let mut vectorised = 0;
         for seed in seeds("ARRAY_LOOP_SEEDS", 0..4)? {
-            let remarks = compare(seed, KERNELS, target, &[&["-O2"]])?;
+            let widths: [&[&str]; 2] = [&["-O2", "-fno-pass=wide"], &["-O2"]];
+            let count = if target == Target::X86_64 { 2 } else { 1 };
+            let remarks = compare(seed, KERNELS, target, &widths[..count])?;
             vectorised += remarks[0].matches("loop vectorised").count();
         }
         let kernels = seeds("ARRAY_LOOP_SEEDS", 0..4)?.count() * KERNELS;

@@ -38,6 +38,7 @@ fn each_loop_is_explained_at_its_line() -> Result<()> {
     sandbox.write("loops.c", source)?;
     let mut forkcc = sandbox.forkcc();
     forkcc.args(["-O2", "-fopenmp", "-fopt-info", "-c", "loops.c"]);
+    forkcc.arg("-fno-pass=wide");
     let remarks = forkcc.run()?.success()?.stderr;
     for (line, (_, body, words)) in (2..).zip(LOOPS) {
         let start = format!("loops.c:{line}:");

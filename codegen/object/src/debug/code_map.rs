@@ -45,6 +45,19 @@ pub(crate) struct CodeMap {
 }
 
 impl CodeMap {
+    /// For code of which only the source locations are known.
+    pub(crate) fn of_lines(lines: &[(u32, SourceLoc)]) -> Self {
+        let run = |&(start, location)| Run {
+            start,
+            instruction: 0,
+            location,
+        };
+        Self {
+            runs: lines.iter().map(run).collect(),
+            ..Self::default()
+        }
+    }
+
     pub(super) fn slot_offset(&self, slot: StackSlot) -> Option<i64> {
         self.slots[slot]
     }

@@ -132,14 +132,28 @@ impl Entries<'_, '_> {
         self.add_variables(root, gimli::DW_TAG_variable, None, &unit.globals);
         let mut ranges = Vec::new();
         for function in &unit.functions {
-            if let Some(code) = self.writer.code(function.id) {
-                self.add_function(function, code);
-                ranges.push(code_range(function.id, 0..code.bytes.len() as u32));
+            let leaves = self.leaves_of(function);
+            for function in [function].into_iter().chain(&leaves) {
+                if let Some(code) = self.writer.code(function.id) {
+                    self.add_function(function, code);
+                    ranges.push(code_range(function.id, 0..code.bytes.len() as u32));
+                }
             }
         }
         if !ranges.is_empty() {
             self.set_ranges(root, ranges);
         }
+    }
+
+    /// They go by their symbols' names, so that a breakpoint on their owner is not hit twice.
+    fn leaves_of(&self, owner: &Function) -> Vec<Function> {
+        let describe = |&id: &FuncId| {
+            let first = self.writer.code(id)?.map.runs.first()?;
+            let name = self.writer.symbols().name(Func(id)).into();
+            Some(Function::new(id, name, first.location))
+        };
+        let code = self.writer.code(owner.id).into_iter();
+        (code.flat_map(|code| &code.leaves).filter_map(describe)).collect()
     }
 
     fn add_function(&mut self, function: &Function, code: &Code) {

@@ -72,6 +72,26 @@ impl Exporter<'_> {
         self.cursor.ins().bitselect(mask, a, b)
     }
 
+    /// The shape in which x86-64 recognises `pmaddwd`.
+    pub(super) fn dot_pairs(&mut self, a: Value, b: Value) -> Value {
+        let cursor = &mut self.cursor;
+        let lows = [a, b].map(|value| cursor.ins().swiden_low(value));
+        let highs = [a, b].map(|value| cursor.ins().swiden_high(value));
+        let [low, high] = [lows, highs].map(|[x, y]| cursor.ins().imul(x, y));
+        cursor.ins().iadd_pairwise(low, high)
+    }
+
+    /// An operand of an `fma`. A negation is written again beside it, where it costs nothing.
+    fn fused_operand(&mut self, id: Id) -> Value {
+        match self.graph.as_unary(Opcode::Fneg, id) {
+            Some(negated) if !self.placement.hoisted.contains(id) => {
+                let value = self.value(negated);
+                self.cursor.ins().fneg(value)
+            }
+            _ => self.value(id),
+        }
+    }
+
     /// Writes a node in a form of its own, where Cranelift would lower the obvious one poorly.
     pub(super) fn cheaper_form(&mut self, id: Id) -> Option<Value> {
         let (graph, node) = (self.graph, &self.graph[id]);
@@ -86,6 +106,10 @@ impl Exporter<'_> {
             Opcode::FcvtFromSint if graph.is_exact(first) && graph[first].ty == I32 => {
                 let float = graph.as_unary(Opcode::FcvtToSintSat, first)?;
                 (graph[float].ty == ty).then(|| self.truncate(float))
+            }
+            Opcode::Fma => {
+                let args = [0, 1, 2].map(|index| self.fused_operand(node.args[index]));
+                Some(self.pure(opcode, ty, &args))
             }
             Opcode::Select if ty == F32 || ty == F64 => self.blend(id),
             Opcode::Iadd if let Op::Slot(_) = graph[first].op => {

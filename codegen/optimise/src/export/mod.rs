@@ -3,7 +3,7 @@
 
 mod exits;
 mod idioms;
-mod place;
+pub mod place;
 
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::entity::SecondaryMap;
@@ -280,6 +280,7 @@ impl Exporter<'_> {
             (Op::ExtractLane(lane), &[a]) => ins.extractlane(a, lane),
             (Op::InsertLane(lane), &[a, b]) => ins.insertlane(a, b, lane),
             (Op::Shuffle(mask), &[a, b]) => ins.shuffle(a, b, mask),
+            (Op::DotPairs, &[a, b]) => self.dot_pairs(a, b),
             (Op::Pure(Opcode::Bitcast), &[a]) => self.bitcast(node.ty, a),
             (Op::Pure(opcode), _) => self.pure(opcode, node.ty, &args),
             (op, _) => unreachable!("{op:?} does not float"),

@@ -18,7 +18,7 @@ const MAX_COPIES: usize = 4;
 
 type Places = SmallVec<[Block; 4]>;
 
-pub(super) struct Placement {
+pub struct Placement {
     /// The floating nodes of each block, users before their operands. Constants are in none.
     pub nodes: SecondaryMap<Block, Vec<Id>>,
     /// The floating user of each node that has no other use.
@@ -28,7 +28,7 @@ pub(super) struct Placement {
     pub uses: SecondaryMap<Id, u32>,
 }
 
-pub(super) struct Placer<'a> {
+pub struct Placer<'a> {
     graph: &'a Graph,
     cfg: &'a Cfg,
     nest: &'a Nest,
@@ -39,13 +39,13 @@ pub(super) struct Placer<'a> {
 
 impl Graph {
     /// An address as a base and an offset that an instruction can hold.
-    pub(super) fn addressing(&self, address: Id) -> (Id, i32) {
+    pub fn addressing(&self, address: Id) -> (Id, i32) {
         let (base, offset) = self.split_offset(address);
         i32::try_from(offset).map_or((address, 0), |offset| (base, offset))
     }
 
     /// The values that the instruction for a pinned node takes.
-    pub(super) fn machine_operands(&self, pinned: Id) -> impl Iterator<Item = Id> {
+    pub fn machine_operands(&self, pinned: Id) -> impl Iterator<Item = Id> {
         let node = &self[pinned];
         let is_access = matches!(node.op, Op::Load(_) | Op::Store(_));
         let operand = move |(index, &arg): (usize, &Id)| match index {
@@ -57,7 +57,7 @@ impl Graph {
     }
 
     /// Whether a node is written anew wherever it is used, without being placed.
-    pub(super) fn is_constant(&self, id: Id) -> bool {
+    pub fn is_constant(&self, id: Id) -> bool {
         let splat = self.as_unary(Opcode::Splat, id);
         self[id].op.is_leaf() || splat.is_some_and(|lane| matches!(self[lane].op, Op::Const(_)))
     }

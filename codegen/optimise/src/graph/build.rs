@@ -3,7 +3,7 @@
 use cranelift_codegen::entity::packed_option::ReservedValue;
 use cranelift_codegen::ir::condcodes::{CondCode, IntCC};
 use cranelift_codegen::ir::types::{F32, F64, I8, I32, I64, I128};
-use cranelift_codegen::ir::{ConstantData, Opcode, Type};
+use cranelift_codegen::ir::{Opcode, Type};
 
 use super::bits::{is_word, sign_extend};
 use super::{Block, Flags, Graph, Id, Op};
@@ -45,6 +45,8 @@ impl Graph {
             (Op::Fcmp(cc), &[a, b]) => self.fold_fcmp(cc, a, b),
             (Op::Pure(Opcode::Select), &[c, a, b]) => self.fold_select(c, a, b),
             (Op::Pure(Opcode::Bitcast), &[a]) => self.fold_bitcast(ty, a),
+            (Op::Pure(Opcode::IaddPairwise), &[a, b]) => self.fold_pairwise_sum(ty, a, b),
+            (Op::Half(half), &[a]) => self.fold_half(half, ty, a),
             (Op::Pure(opcode), _) if ty == F32 || ty == F64 => self.fold_float(opcode, ty, args),
             (Op::Pure(opcode), &[a]) if is_word(ty) => self.fold_unary(opcode, ty, a, flags),
             (Op::Pure(opcode), &[a, b]) if is_word(ty) => self.fold_binary(opcode, a, b, flags),
@@ -188,21 +190,6 @@ impl Graph {
             std::cmp::Ordering::Equal => a,
             std::cmp::Ordering::Greater => self.unary(Opcode::Ireduce, ty, a),
         }
-    }
-
-    /// Four 32-bit lanes, picked from the eight of `a` and `b`, as a vector of type `ty`.
-    pub fn shuffle_words(&mut self, ty: Type, a: Id, b: Id, words: [u8; 4]) -> Id {
-        let bytes = words.iter().flat_map(|word| word * 4..word * 4 + 4);
-        let mask = self.output.dfg.immediates.push(bytes.collect());
-        let byte_vector = I8.by(16).expect("i8x16 exists");
-        let args = [self.bitcast(byte_vector, a), self.bitcast(byte_vector, b)];
-        let shuffled = self.node(Op::Shuffle(mask), byte_vector, &args);
-        self.bitcast(ty, shuffled)
-    }
-
-    pub fn vector_constant(&mut self, ty: Type, bytes: ConstantData) -> Id {
-        let handle = self.output.dfg.constants.insert(bytes);
-        self.node(Op::Bytes(handle), ty, &[])
     }
 
     /// What a load gives that reads a constant object with known contents.

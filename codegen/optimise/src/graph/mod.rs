@@ -19,6 +19,7 @@ mod labels;
 mod op;
 mod rewrite;
 mod scope;
+mod vector;
 
 use std::ops::{Index, IndexMut};
 use std::sync::Arc;
@@ -26,8 +27,8 @@ use std::sync::Arc;
 use cranelift_codegen::entity::packed_option::PackedOption;
 use cranelift_codegen::entity::{PrimaryMap, SecondaryMap, entity_impl};
 use cranelift_codegen::ir::{
-    ExceptionTag, Function, GlobalValue, InstructionData, SourceLoc, StackSlot, StackSlotData,
-    TrapCode, Type, types,
+    ConstantData, ExceptionTag, Function, GlobalValue, Immediate, InstructionData, SourceLoc,
+    StackSlot, StackSlotData, TrapCode, Type, types,
 };
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
@@ -38,6 +39,7 @@ pub use copy::Substitution;
 pub use labels::Labels;
 pub use op::{CallTarget, Memory, Op, SideEffect};
 pub use scope::{Activation, Scope};
+pub use vector::vector_type;
 
 /// A node, and the value that it computes.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -135,6 +137,8 @@ pub struct LoopFacts {
     pub is_finite: bool,
     /// The inlined call that the whole loop runs in.
     pub activation: Option<Activation>,
+    /// It will be part of a leaf, and so has 256-bit vectors.
+    pub is_wide: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -214,6 +218,7 @@ pub struct Graph {
     pub output: Function,
     simplify: bool,
     interned: FxHashMap<build::Key, Id>,
+    shuffle_masks: FxHashMap<ConstantData, Immediate>,
     round: u32,
     activations: u16,
 }
@@ -242,6 +247,7 @@ impl Graph {
             output: Function::with_name_signature(source.name.clone(), source.signature.clone()),
             simplify,
             interned: FxHashMap::with_capacity_and_hasher(instructions, Default::default()),
+            shuffle_masks: FxHashMap::default(),
             round: 1,
             activations: 0,
         }
@@ -340,7 +346,16 @@ impl Graph {
 
     /// The value that a load gives or a store takes.
     pub fn accessed_value(&self, access: Id) -> Id {
-        *self[access].args.get(1).unwrap_or(&access)
+        match self[access].op {
+            Op::Store(_) => self[access].args[1],
+            _ => access,
+        }
+    }
+
+    /// The mask of a load or a store, if it has one.
+    pub fn access_mask(&self, access: Id) -> Option<Id> {
+        let position = 1 + usize::from(self[access].op.is_store());
+        self[access].args.get(position).copied()
     }
 
     pub fn accessed_type(&self, access: Id) -> Type {

@@ -29,12 +29,20 @@ pub enum Op {
     ExtractLane(u8),
     InsertLane(u8),
     Shuffle(Immediate),
+    /// Multiplies signed 16-bit lanes, and adds each two neighbouring products into a 32-bit lane.
+    DotPairs,
+    /// The low (0) or the high (1) half of a 256-bit vector.
+    Half(u8),
+    /// The 256-bit vector with this low and this high half.
+    Join,
+    /// In a leaf: what its caller has put at this offset of their buffer.
+    Input(u32),
 
     // The rest are pinned.
     Param,
-    /// Takes an address.
+    /// Takes an address. In a leaf, a mask may follow: lanes where it is clear are 0, and not read.
     Load(Memory),
-    /// Takes an address and a value.
+    /// Takes an address and a value, and in a leaf perhaps a mask.
     Store(Memory),
     /// An integer division or remainder that does not trap here, but might elsewhere.
     Divide(Opcode),
@@ -61,6 +69,8 @@ pub enum Op {
     Restrict(Scope),
     /// Passes on the first value of a reduction that may be reordered.
     Accumulator,
+    /// Whether a leaf can run. A branch on it leads to the code that will become one.
+    HasLeaf,
     Get(Variable),
     Set(Variable),
 }
@@ -112,14 +122,22 @@ impl Op {
                     | Self::ExtractLane(_)
                     | Self::InsertLane(_)
                     | Self::Shuffle(_)
+                    | Self::DotPairs
+                    | Self::Half(_)
+                    | Self::Join
             )
     }
 
-    /// Whether this is a constant, for the linker at least.
+    /// Whether this is a constant, for the linker or for one call at least.
     pub fn is_leaf(self) -> bool {
         matches!(
             self,
-            Self::Const(_) | Self::Bytes(_) | Self::Symbol(_) | Self::Function(_) | Self::Slot(_)
+            Self::Const(_)
+                | Self::Bytes(_)
+                | Self::Symbol(_)
+                | Self::Function(_)
+                | Self::Slot(_)
+                | Self::Input(_)
         )
     }
 

@@ -3,7 +3,7 @@
 mod access;
 pub mod bounds_checks;
 pub mod carry;
-mod counted;
+pub mod counted;
 mod errno;
 pub mod flatten;
 pub mod lcssa;
@@ -15,12 +15,15 @@ pub mod strength;
 pub mod strip_mine;
 mod unroll;
 pub mod vectorise;
-mod version;
+pub mod version;
+
+use rustc_hash::FxHashSet;
 
 use crate::analysis::alias::Aliases;
 use crate::analysis::nest::{LoopData, Nest};
 use crate::graph::Graph;
 use crate::scalar::tidy;
+use crate::target::Target;
 use crate::{Pass, Passes, Remark};
 use counted::Counted;
 
@@ -33,8 +36,11 @@ pub fn add_stages(graph: &mut Graph, passes: Passes) -> Vec<Remark> {
     let aliases = Aliases::new(graph, &cfg);
     let limit = graph.node_count() + MAX_GROWTH;
     let mut remarks = Vec::new();
+    let target = graph.target;
     nest.note_depths(graph, &cfg);
     for data in nest.loops() {
+        let is_wide = graph[data.header].hints.is_wide;
+        graph.target = if is_wide { Target::WIDE } else { target };
         let wants_vectors = graph[data.header].hints.independent > 0;
         if !data.is_innermost && !wants_vectors {
             continue;
@@ -51,7 +57,10 @@ pub fn add_stages(graph: &mut Graph, passes: Passes) -> Vec<Remark> {
             let applied = outcome.is_ok();
             let message = outcome.unwrap_or_else(|reason| format!("loop not vectorised: {reason}"));
             // A loop without a location is one that the user did not write.
-            if applied || !graph[data.header].hints.location.is_default() {
+            if is_wide && applied {
+                let message = format!("{message}, where there is AVX2");
+                remarks.push(remark(graph, data, Pass::Wide, true, message));
+            } else if applied || !(is_wide || graph[data.header].hints.location.is_default()) {
                 remarks.push(remark(graph, data, Pass::Vectorise, applied, message));
             }
             if applied {
@@ -61,10 +70,14 @@ pub fn add_stages(graph: &mut Graph, passes: Passes) -> Vec<Remark> {
         if passes.contains(Pass::Unroll)
             && let Ok(mut counted) = counted(graph)
         {
-            remarks.extend(unroll::run(graph, &mut counted));
+            remarks.extend(unroll::run(graph, &mut counted).filter(|_| !is_wide));
         }
     }
+    graph.target = target;
     tidy::run(graph);
+    let wide = remarks.iter().filter(|remark| remark.pass == Pass::Wide);
+    let widened: FxHashSet<_> = wide.map(|remark| remark.location).collect();
+    remarks.retain(|remark| remark.applied || !widened.contains(&remark.location));
     remarks
 }
 

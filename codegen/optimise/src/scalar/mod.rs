@@ -1,6 +1,7 @@
 //! The passes that need no loops, and the helpers that all passes share.
 
 pub mod builtins;
+pub mod contract;
 pub mod gvn;
 pub mod if_convert;
 pub mod jump_threading;

@@ -23,7 +23,7 @@ bitflags::bitflags! {
         const REDUCTIONS = 1 << 2;
         /// See [`lcssa`].
         const LCSSA = 1 << 3;
-        /// No domain check is left.
+        /// No domain check is left, and no code that waits to become a leaf.
         const LOWERED = 1 << 4;
         /// Addresses still show which object they point into. Only the order of the steps tells.
         const PROVENANCE = 1 << 5;
@@ -94,7 +94,7 @@ impl Verifier<'_> {
                     Op::Get(_) | Op::Set(_) => Form::TIDY,
                     Op::Restrict(_) => Form::SCOPED,
                     Op::Accumulator => Form::REDUCTIONS,
-                    Op::DomainCheck(_) => Form::LOWERED,
+                    Op::DomainCheck(_) | Op::HasLeaf => Form::LOWERED,
                     _ => Form::empty(),
                 };
                 ensure!(
@@ -240,11 +240,16 @@ fn has_right_types(graph: &Graph, id: Id) -> bool {
     match (node.op, &args[..]) {
         (Op::Load(_), [address]) => *address == I64 && !node.ty.is_invalid(),
         (Op::Store(_), [address, value]) => *address == I64 && !value.is_invalid(),
+        (Op::Load(_), [I64, mask]) => *mask == node.ty.as_int(),
+        (Op::Store(_), [I64, value, mask]) => *mask == value.as_int(),
+        (Op::Half(_), [whole]) => node.ty.by(2) == Some(*whole),
+        (Op::Join, [low, high]) => low == high && low.by(2) == Some(node.ty),
+        (Op::DotPairs, [a, b]) => a == b && a.merge_lanes() == Some(node.ty),
         (Op::Icmp(_) | Op::Fcmp(_), [a, b]) => a == b && node.ty == a.as_truthy(),
         (Op::Load(_) | Op::Store(_) | Op::Icmp(_) | Op::Fcmp(_), _) => false,
         (Op::Pure(Select), [condition, arms @ ..]) => *condition == I8 && all_like_result(arms),
         (Op::Pure(Ishl | Ushr | Sshr | Rotl | Rotr), [value, amount]) => {
-            *value == node.ty && amount.is_int()
+            *value == node.ty && (amount.is_int() || amount == value)
         }
         (Op::Pure(Sextend | Uextend | Fpromote), [from]) => from.bits() < node.ty.bits(),
         (Op::Pure(Ireduce | Fdemote), [from]) => from.bits() > node.ty.bits(),

@@ -6,6 +6,7 @@
 //! | Line | Meaning |
 //! |---|---|
 //! | `; after: PASS...` | Other passes that run too, beside `simplify` |
+//! | `; cpu: NAME` | The IR is for this processor instead |
 //! | `; unchanged` | The pass must leave the function alone. Otherwise it must not. |
 //! | `; apart` | The two arrays are never passed overlapping |
 //! | `; hint[N]: assume FLAG...` | For the first function, or the one at position N |
@@ -19,7 +20,8 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use cranelift_codegen::ir::{Block, Value};
-use cranelift_codegen::{isa, settings};
+use cranelift_codegen::isa;
+use cranelift_codegen::settings::{self, Configurable};
 use cranelift_module::Module;
 use forklift_optimise::{Access, Assume, Hints, Pointer};
 use forklift_optimise::{Pass, Passes};
@@ -86,9 +88,10 @@ fn run(pass: Pass, path: &Path) -> Result<bool> {
         }
     }
 
+    let cpu = directives().find_map(|line| line.strip_prefix("cpu: "));
     let mut final_form = |is_on| {
         passes.set(pass, is_on);
-        dump(&program, passes, Pass::Schedule)
+        dump(&program, cpu, passes, Pass::Schedule)
     };
     let changes = final_form(false)? != final_form(true)?;
     if changes == directives().any(|line| line == "unchanged") {
@@ -100,7 +103,7 @@ fn run(pass: Pass, path: &Path) -> Result<bool> {
         apart(if is_apart { &[2000] } else { &[0, 8, 2000] }),
     )?;
 
-    let dumped = dump(&program, passes, pass)?;
+    let dumped = dump(&program, cpu, passes, pass)?;
     let last = dumped.rsplit("; after ").next().unwrap_or_default();
     let actual: String = last
         .lines()
@@ -131,9 +134,11 @@ fn give_hint(hints: &mut Hints, text: &str) -> Result {
     Ok(())
 }
 
-fn dump(program: &Program, passes: Passes, after: Pass) -> Result<String> {
+fn dump(program: &Program, cpu: Option<&str>, passes: Passes, after: Pass) -> Result<String> {
     let flags = settings::Flags::new(settings::builder());
-    let isa = isa::lookup_by_name("x86_64-unknown-linux-gnu")?.finish(flags)?;
+    let mut isa = isa::lookup_by_name("x86_64-unknown-linux-gnu")?;
+    cpu.into_iter().try_for_each(|cpu| isa.enable(cpu))?;
+    let isa = isa.finish(flags)?;
     let (module, mut definitions) = program.declare()?;
     let mut optimiser = Program::optimiser(passes);
     optimiser.optimise_module(&mut definitions, module.declarations(), &*isa);

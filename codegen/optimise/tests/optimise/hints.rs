@@ -51,7 +51,8 @@ fn a_loop_without_hints_is_vectorised_behind_a_check() -> Result {
         &[0, 1, 2, 9, 30, 69, 70, 71, 999],
     )?;
     assert!(vectorised(&compiled).ends_with("check for overlap"));
-    assert!(compiled.function.sized_stack_slots.is_empty());
+    let buffers = usize::from(!compiled.applied(Pass::Wide).is_empty());
+    assert_eq!(compiled.function.sized_stack_slots.len(), buffers);
     Ok(())
 }
 

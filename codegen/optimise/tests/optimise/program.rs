@@ -7,7 +7,7 @@ use cranelift_codegen::ir::{Function, Opcode, TrapCode};
 use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::{FuncId, Linkage, Module, default_libcall_names};
 use forklift_optimise::{Callee, Definition, Hints, SymbolHints};
-use forklift_optimise::{Optimiser, Pass, Passes, Remark};
+use forklift_optimise::{Leaf, Linker, Optimiser, Pass, Passes, Remark};
 
 use crate::Result;
 use crate::machine::{Code, MEMORY, Memory};
@@ -85,8 +85,15 @@ impl Program {
         let mut remarks = Vec::new();
         if let Some(mut optimiser) = passes.map(Self::optimiser) {
             optimiser.optimise_module(&mut definitions, module.declarations(), module.isa());
+            let mut linker = Linker::default();
             for definition in &mut definitions {
-                remarks.extend(optimiser.optimise_function(definition, module.isa()));
+                let (said, leaves) = optimiser.optimise_with_leaves(definition, module.isa());
+                remarks.extend(said);
+                let linked = linker.declare(&mut module, definition.id, &leaves)?;
+                linked.rename(&mut definition.function);
+                for (&id, leaf) in linked.leaves().iter().zip(&leaves) {
+                    module.define_function_bytes(id, Leaf::ALIGNMENT, leaf.code(), &[])?;
+                }
             }
         }
         let mut sites = Vec::new();

@@ -201,7 +201,7 @@ fn primitive(lowerer: &mut FunctionLowerer, name: &str, terms: &[Term]) -> Term 
         }
         ("unordered", &[a, b]) => {
             let [a, b] = term::unify(lowerer, a, b);
-            lowerer.builder.ins().fcmp(FloatCC::Unordered, a, b)
+            lowerer.compare_floats(FloatCC::Unordered, a, b)
         }
         ("load", &[_, base, offset]) => {
             let address = address(lowerer, base, offset);

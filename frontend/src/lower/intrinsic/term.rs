@@ -113,7 +113,7 @@ pub(super) fn binary(lowerer: &mut FunctionLowerer, operator: Operator, a: Term,
     let mut compare = |int, float| {
         let [a, b] = unify(lowerer, a, b);
         Term::Value(match is_float {
-            true => lowerer.builder.ins().fcmp(float, a, b),
+            true => lowerer.compare_floats(float, a, b),
             false => lowerer.builder.ins().icmp(int, a, b),
         })
     };

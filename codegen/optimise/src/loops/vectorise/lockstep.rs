@@ -6,7 +6,7 @@
 
 use cranelift_codegen::ir::Opcode::*;
 use cranelift_codegen::ir::Type;
-use cranelift_codegen::ir::types::{I64, INVALID};
+use cranelift_codegen::ir::types::{I32, I64, INVALID};
 use rustc_hash::FxHashMap;
 
 use super::convert;
@@ -74,7 +74,9 @@ impl<'a> Lockstep<'a> {
     /// of the lane before that the body loads only later.
     pub fn body(&mut self) -> Option<()> {
         for access in &self.plan.accesses {
-            if access.is_store {
+            if let Some(condition) = self.graph.access_mask(access.id) {
+                self.masked(access, condition)?;
+            } else if access.is_store {
                 self.store(access)?;
             } else if !is_fixed_load(access) {
                 self.load(access)?;
@@ -90,10 +92,7 @@ impl<'a> Lockstep<'a> {
 
     /// The vector type that holds values of `ty`, if there are enough lanes to fill it.
     fn vector_type(&self, ty: Type) -> Option<Type> {
-        self.graph
-            .target
-            .vector_of(ty)
-            .filter(|vector| vector.lane_count() <= self.lanes)
+        self.graph.target.vector_for(ty, self.lanes)
     }
 
     fn address(&mut self, access: &Access, lane: u32) -> Option<Id> {
@@ -175,6 +174,45 @@ impl<'a> Lockstep<'a> {
         Some(())
     }
 
+    /// An access that only the lanes in which `condition` holds may make.
+    fn masked(&mut self, access: &Access, condition: Id) -> Option<()> {
+        let (ty, backwards, addresses) = self.contiguous(access).filter(|_| access.size >= 4)?;
+        let (id, memory) = (access.id, self.unaligned(access));
+        let orient = |graph: &mut Graph, part: Id| match backwards {
+            true => convert::reverse(graph, part),
+            false => part,
+        };
+        let masks = self.mask(condition, ty.as_int())?;
+        let masks: Ids = masks.iter().map(|&mask| orient(self.graph, mask)).collect();
+        let places = addresses.into_iter().zip(masks);
+        if access.is_store {
+            let parts = self.vector(self.graph.accessed_value(id))?;
+            for ((address, mask), part) in places.zip(parts) {
+                let args = [address, orient(self.graph, part), mask];
+                self.append(id, Op::Store(memory), INVALID, &args);
+            }
+            return Some(());
+        }
+        let mut parts = Ids::new();
+        for (address, mask) in places {
+            let part = self.append(id, Op::Load(memory), ty, &[address, mask]);
+            parts.push(orient(self.graph, part));
+        }
+        for lane in 0..self.lanes {
+            let value = self.extract(&parts, lane);
+            self.scalars.insert((id, lane), value);
+        }
+        self.vectors.insert(id, parts);
+        Some(())
+    }
+
+    fn extract(&mut self, parts: &[Id], lane: u32) -> Id {
+        let ty = self.graph[parts[0]].ty;
+        let (part, index) = (lane / ty.lane_count(), lane % ty.lane_count());
+        let op = Op::ExtractLane(index as u8);
+        self.graph.node(op, ty.lane_type(), &[parts[part as usize]])
+    }
+
     /// `id` itself, if it is the same in all lanes.
     fn uniform(&mut self, id: Id) -> Option<Id> {
         (!self.varying.varies(self.graph, id)).then(|| self.hoisted.value(self.graph, id))
@@ -216,12 +254,7 @@ impl<'a> Lockstep<'a> {
             .then(|| self.computed_vector(id))
             .flatten()
         {
-            let count = self.graph[parts[0]].ty.lane_count();
-            self.graph.node(
-                Op::ExtractLane((lane % count) as u8),
-                node.ty,
-                &[parts[(lane / count) as usize]],
-            )
+            self.extract(&parts, lane)
         } else {
             let args: Ids = node
                 .args
@@ -302,6 +335,17 @@ impl<'a> Lockstep<'a> {
             }
             Op::Pure(Floor | Ceil | Trunc | Nearest) if self.graph.target.has_full_vectors => {
                 vec![self.vector(node.args[0])?]
+            }
+            Op::Pure(opcode @ (Ishl | Ushr | Sshr)) if self.uniform(node.args[1]).is_none() => {
+                let exists = node.ty == I32 || (node.ty == I64 && opcode != Sshr);
+                if !exists || !self.graph.target.is_wide() {
+                    return None;
+                }
+                let amounts = self.vector(node.args[1])?;
+                let is_short = self.graph[node.args[1]].ty.bits() < node.ty.bits();
+                let resize = if is_short { Uextend } else { Ireduce };
+                let amounts = convert::convert(self.graph, resize, ty, amounts);
+                vec![self.vector(node.args[0])?, amounts]
             }
             Op::Pure(Ishl | Ushr | Sshr) => {
                 let amount = self

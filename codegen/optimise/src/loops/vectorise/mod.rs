@@ -36,6 +36,8 @@ const CHAIN_COST: u32 = 16;
 /// A vector body is repeated up to this cost, and up to this many times.
 const TARGET_COST: u32 = 40;
 const MAX_COPIES: u32 = 4;
+/// With this many lanes, a leaf takes half as many once more before the scalar loop.
+const MANY_LANES: u32 = 16;
 
 struct Choice {
     lanes: u32,
@@ -51,8 +53,12 @@ pub fn run(
     aliases: &Aliases,
     counted: &mut Counted,
 ) -> Result<String, Refusal> {
-    let (plan, choice) = choose(graph, cfg, aliases, counted)?;
-    carry_out(graph, &plan, &choice).ok_or("its lanes depend on each other")?;
+    let (plan, lane_counts) = plan(graph, cfg, aliases, counted)?;
+    let choice = choose(graph, aliases, &plan, &lane_counts)?;
+    let has_tail = graph.target.is_wide()
+        && choice.lanes >= MANY_LANES
+        && weigh(graph, aliases, &plan, choice.lanes / 2).is_ok();
+    carry_out(graph, &plan, &choice, has_tail).ok_or("its lanes depend on each other")?;
     let proviso = match (choice.checks.len(), plan.assumptions.count()) {
         (0, 0) => "",
         (0, _) => ", after a check of its indices",
@@ -64,17 +70,21 @@ pub fn run(
     ))
 }
 
-/// Whether [`run`] would vectorise the loop.
+/// Whether [`run`] would vectorise the loop, with vectors of the full width.
 pub fn pays(graph: &mut Graph, cfg: &Cfg, aliases: &Aliases, counted: &mut Counted) -> bool {
-    choose(graph, cfg, aliases, counted).is_ok()
+    plan(graph, cfg, aliases, counted).is_ok_and(|(plan, lane_counts)| {
+        let mut fewest_first = lane_counts.into_iter().rev();
+        fewest_first.any(|lanes| weigh(graph, aliases, &plan, lanes).is_ok())
+    })
 }
 
-fn choose<'a>(
+/// Describes the loop, and lists the numbers of lanes that are worth a try, largest first.
+fn plan<'a>(
     graph: &mut Graph,
     cfg: &Cfg,
     aliases: &Aliases,
     counted: &'a mut Counted,
-) -> Result<(Plan<'a>, Choice), Refusal> {
+) -> Result<(Plan<'a>, Vec<u32>), Refusal> {
     let blocks = &counted.data.blocks;
     let size = variance::size(graph, blocks);
     if graph[counted.data.header].hints.scalar {
@@ -83,20 +93,37 @@ fn choose<'a>(
         return Err("its body is too large");
     }
     let plan = Plan::new(graph, cfg, aliases, counted)?;
+    let most = MAX_WRITTEN_SIZE * graph.target.vector_bits as usize / 128 / size.max(1);
+    let lane_counts = plan.lane_counts(graph, most);
+    Ok((plan, lane_counts))
+}
+
+fn choose(
+    graph: &mut Graph,
+    aliases: &Aliases,
+    plan: &Plan,
+    lane_counts: &[u32],
+) -> Result<Choice, Refusal> {
     let mut refusal = "it has nothing to compute in vectors";
     let mut choices = Vec::new();
-    for lanes in plan.lane_counts(graph, MAX_WRITTEN_SIZE / size.max(1)) {
-        match weigh(graph, aliases, &plan, lanes) {
+    for &lanes in lane_counts {
+        match weigh(graph, aliases, plan, lanes) {
             Ok(choice) => choices.push(choice),
             Err(reason) => refusal = reason,
         }
+    }
+    // A leaf also holds the loops that only 128-bit vectors suit.
+    if let Some(fewest) = lane_counts.last()
+        && choices.is_empty()
+        && graph.target.is_wide()
+    {
+        return weigh(graph, aliases, plan, fewest / 2);
     }
     // More lanes leave more iterations over, so each counts a little against them.
     let cost_of_lane = |choice: &Choice| choice.cost * (32 + choice.lanes) * 16 / choice.lanes;
     let preferred = graph[plan.counted.data.header].hints.preferred_lanes;
     let rank = |choice: &Choice| (choice.lanes != preferred, cost_of_lane(choice));
-    let cheapest = choices.into_iter().min_by_key(rank);
-    Ok((plan, cheapest.ok_or(refusal)?))
+    choices.into_iter().min_by_key(rank).ok_or(refusal)
 }
 
 fn weigh(graph: &mut Graph, aliases: &Aliases, plan: &Plan, lanes: u32) -> Result<Choice, Refusal> {
@@ -161,7 +188,7 @@ fn cost(graph: &Graph, params: &[Id], body: &[Id], carried: &[Id]) -> u32 {
     cost
 }
 
-fn carry_out(graph: &mut Graph, plan: &Plan, choice: &Choice) -> Option<()> {
+fn carry_out(graph: &mut Graph, plan: &Plan, choice: &Choice, has_tail: bool) -> Option<()> {
     let (counted, lanes) = (plan.counted, choice.lanes);
     let hints = graph[counted.data.header].hints;
     let mut copies = match hints.unroll {
@@ -179,7 +206,7 @@ fn carry_out(graph: &mut Graph, plan: &Plan, choice: &Choice) -> Option<()> {
         copies /= 2;
     }
     let mut prelude = Prelude::new(graph, counted);
-    prelude.require(graph, lanes);
+    prelude.require(graph, if has_tail { lanes / 2 } else { lanes });
     let mut failures = plan.assumptions.failures(graph, counted.trips);
     failures.extend(
         choice
@@ -192,7 +219,12 @@ fn carry_out(graph: &mut Graph, plan: &Plan, choice: &Choice) -> Option<()> {
     }
     // A second stage takes single vectors, unless it could take only one short one.
     let has_second = copies > 1 && lanes * copies > 4;
-    for copies in [copies].into_iter().chain(has_second.then_some(1)) {
+    let stages = [
+        Some((lanes, copies)),
+        has_second.then_some((lanes, 1)),
+        has_tail.then_some((lanes / 2, 1)),
+    ];
+    for (lanes, copies) in stages.into_iter().flatten() {
         let stage = prelude.begin_stage(graph, lanes * copies);
         let ending = round::fill(graph, plan, &stage, lanes, copies)?;
         prelude.end_stage(graph, stage, ending);

@@ -58,18 +58,7 @@ impl<'a> Plan<'a> {
         let described = |&id: &Id| Access::new(graph, inductions, id, line.locations[&id]);
         let accesses: Vec<Access> = line.body.iter().map(described).collect();
         let mut assumptions = inductions.assumptions.take().unwrap_or_default();
-        for load in accesses
-            .iter()
-            .filter(|load| line.doubtful.contains(&load.id))
-        {
-            let certain = accesses
-                .iter()
-                .filter(|other| !line.doubtful.contains(&other.id));
-            if !lies_between(load, certain) {
-                assume_inside_object(graph, load, &mut assumptions)
-                    .ok_or("it loads under a condition, from memory that may not be there")?;
-            }
-        }
+        guard_doubtful_loads(graph, &line, &accesses, &mut assumptions)?;
         if assumptions.count() > MAX_ASSUMPTIONS {
             return Err("too many of its indices may wrap around");
         }
@@ -129,6 +118,11 @@ impl<'a> Plan<'a> {
             .chain(self.carried());
         let vectors = values.filter_map(|id| graph.target.vector_of(graph[id].ty));
         let mut counts: Vec<u32> = vectors.map(|ty| ty.lane_count()).collect();
+        // Narrow lanes may also fill half a wide vector, so that wider ones take fewer registers.
+        if let Some(&fewest) = counts.iter().min().filter(|_| graph.target.is_wide()) {
+            let halves: Vec<u32> = counts.iter().map(|count| count / 2).collect();
+            counts.extend(halves.into_iter().filter(|&count| count > fewest));
+        }
         counts.retain(|&count| count as usize <= most);
         counts.sort_unstable_by(|a, b| b.cmp(a));
         counts.dedup();
@@ -180,6 +174,31 @@ fn steps(graph: &mut Graph, inductions: &mut Inductions, line: &Straight) -> FxH
         }
     }
     steps
+}
+
+/// Finds out for each doubtful load that it cannot fault, or checks that beforehand, or masks it.
+fn guard_doubtful_loads(
+    graph: &mut Graph,
+    line: &Straight,
+    accesses: &[Access],
+    assumptions: &mut Assumptions,
+) -> Result<(), Refusal> {
+    for load in accesses {
+        let Some(&condition) = line.doubtful.get(&load.id) else {
+            continue;
+        };
+        let certain = accesses.iter().filter(|other| {
+            !line.doubtful.contains_key(&other.id) && graph.access_mask(other.id).is_none()
+        });
+        if lies_between(load, certain) || assume_inside_object(graph, load, assumptions).is_some() {
+            continue;
+        }
+        if !graph.target.is_wide() || load.stride().map(i64::abs) != Some(load.size) {
+            return Err("it loads under a condition, from memory that may not be there");
+        }
+        graph[load.id].args.push(condition);
+    }
+    Ok(())
 }
 
 /// Whether `load` stays between two of the `certain` accesses, and so close to them that it

@@ -102,11 +102,15 @@ impl Reduction {
         let mut vector = parts[1..]
             .iter()
             .fold(parts[0], |a, &b| combine(graph, a, b));
+        if graph[vector].ty.bits() > 128 {
+            let [low, high] = graph.halves(vector);
+            vector = combine(graph, low, high);
+        }
         let ty = graph[vector].ty;
         let mut lanes = ty.lane_count();
         for words in [[2, 3, 0, 1], [1, 0, 3, 2]] {
             if lanes > 2 {
-                let swapped = graph.shuffle_words(ty, vector, vector, words);
+                let swapped = graph.shuffle_words(ty, vector, vector, &words);
                 vector = combine(graph, vector, swapped);
                 lanes /= 2;
             }

@@ -68,10 +68,7 @@ fn initial_state(
             Role::Induction => (entering, 0),
             Role::Recurrence => (entering, 1),
             Role::Reduction(reduction) => {
-                let ty = graph
-                    .target
-                    .vector_of(graph[param].ty)
-                    .filter(|ty| ty.lane_count() <= lanes)?;
+                let ty = graph.target.vector_for(graph[param].ty, lanes)?;
                 (
                     reduction.initial(graph, ty, entering),
                     lanes * copies / ty.lane_count(),

@@ -16,11 +16,11 @@ use crate::loops::counted::Counted;
 /// One iteration, in terms of the header's parameters.
 #[derive(Default)]
 pub struct Straight {
-    /// Loads and stores that are in no block.
+    /// Loads and stores that are in no block. One that is masked has its condition as its mask.
     pub body: Vec<Id>,
     pub locations: FxHashMap<Id, Location>,
-    /// The loads that the loop makes only under a condition, and that might fault without it.
-    pub doubtful: Vec<Id>,
+    /// The loads that might fault without their condition, and that condition.
+    pub doubtful: FxHashMap<Id, Id>,
     pub nexts: Ids,
     pub results: Ids,
 }
@@ -191,9 +191,9 @@ impl Straightener<'_> {
                     |other: Id| graph[other].op.is_plain_access() && graph.same_place(id, other);
                 let is_safe =
                     || is_always_readable(graph, id) || self.on_every_path(graph, is_same);
-                let is_doubtful = condition.is_some() && !is_safe();
+                let guard = condition.filter(|_| !is_safe());
                 let copy = self.access(graph, id, None);
-                self.line.doubtful.extend(is_doubtful.then_some(copy));
+                self.line.doubtful.extend(guard.map(|guard| (copy, guard)));
                 self.copies.insert(id, copy);
             }
             op if op.is_plain_access() => {
@@ -202,7 +202,12 @@ impl Straightener<'_> {
                     if !self.on_every_path(graph, |other| {
                         graph[other].op == op && graph.same_place(id, other)
                     }) {
-                        return Err("it stores under a condition");
+                        if !graph.target.is_wide() {
+                            return Err("it stores under a condition");
+                        }
+                        let store = self.access(graph, id, Some(value));
+                        graph[store].args.push(condition);
+                        return Ok(());
                     }
                     let old = self.access(graph, id, None);
                     value = graph.select(condition, value, old);
