@@ -4,7 +4,7 @@ use std::mem;
 
 use cranelift_codegen::Context;
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::types::{I32, I64};
+use cranelift_codegen::ir::types::{I8, I32, I64};
 use cranelift_codegen::ir::{AbiParam, InstBuilder, MemFlagsData, Value};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use cranelift_jit::{JITBuilder, JITModule};
@@ -115,6 +115,46 @@ fn a_loop_is_vectorised_to_the_same_code_at_every_level() -> Result {
         assert!(vectorised, "{remarks:?}");
     }
     assert!(codes[0] == codes[1] && codes[0] == codes[2]);
+    Ok(())
+}
+
+#[test]
+fn a_counter_wraps_if_it_can_step_over_its_bound() -> Result {
+    // The bytes that `do i += 7 while (i < bound)` passes through, added up. Near 255 it wraps.
+    let expected = |start: u8, bound: u8| {
+        let values = std::iter::successors(Some(start), |it| Some(it.wrapping_add(7)));
+        let passing = values.skip(1).take_while(|&value| value < bound);
+        passing.fold(i64::from(start), |total, value| total + i64::from(value))
+    };
+    for bound in [200, 248, 249, 250, 255] {
+        let module = &mut jit("none")?;
+        let function = build(module, "walk", Linkage::Export, |_, builder, start| {
+            let [body, exit] = [(); 2].map(|()| builder.create_block());
+            let [counter, total] = [I8, I64].map(|ty| builder.append_block_param(body, ty));
+            let first = [
+                builder.ins().ireduce(I8, start),
+                builder.ins().iconst(I64, 0),
+            ];
+            builder.ins().jump(body, &first.map(Into::into));
+            builder.switch_to_block(body);
+            let wide = builder.ins().uextend(I64, counter);
+            let total = builder.ins().iadd(total, wide);
+            let next = builder.ins().iadd_imm_s(counter, 7);
+            let more = (builder.ins()).icmp_imm_u(IntCC::UnsignedLessThan, next, i64::from(bound));
+            (builder.ins()).brif(more, body, &[next.into(), total.into()], exit, &[]);
+            builder.switch_to_block(exit);
+            total
+        })?;
+        let id = function.0;
+        define(module, function)?;
+        for start in 0..=255 {
+            assert_eq!(
+                call(module, id, start.into())?,
+                expected(start, bound),
+                "{start} to {bound}"
+            );
+        }
+    }
     Ok(())
 }
 

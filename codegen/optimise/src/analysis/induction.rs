@@ -376,6 +376,7 @@ impl<'a> Inductions<'a> {
             IntCC::NotEqual => (size.count_ones() == 1, false),
             _ => return None,
         };
+        let cannot_wrap = cannot_wrap || has_room_past_bound(graph, test, step);
         if !towards || (!cannot_wrap && (size != 1 || inclusive)) {
             return None;
         }
@@ -411,4 +412,16 @@ impl<'a> Inductions<'a> {
     pub fn has_calls(&self, graph: &Graph) -> bool {
         self.data.nodes(graph).any(|id| graph[id].op.is_call())
     }
+}
+
+/// Whether a step beyond the test's bound is still in range, so that no value that passes wraps.
+fn has_room_past_bound(graph: &Graph, Test { cc, bound, .. }: Test, step: i64) -> bool {
+    let bits = graph[bound].ty.bits();
+    let Some(bound) = (graph.as_int(bound)).filter(|_| cc != IntCC::NotEqual && bits <= 64) else {
+        return false;
+    };
+    let values = 1_i128 << bits;
+    let least = if cc.unsigned() == cc { 0 } else { -values / 2 };
+    let above_least = (i128::from(bound) - least).rem_euclid(values);
+    (0..values).contains(&(above_least + i128::from(step)))
 }
