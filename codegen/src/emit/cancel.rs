@@ -235,6 +235,7 @@ impl Emitter<'_, '_> {
 
     /// A barrier that clears a request to cancel, and leaves the body on one if `can_leave`.
     pub(super) fn cancellation_barrier(&mut self, kind: IdentFlags, can_leave: bool) -> Result<()> {
+        self.reclaim_shares()?;
         if self.is_alone() {
             return Ok(());
         }

@@ -9,6 +9,7 @@ use cranelift_codegen::ir::{
 use cranelift_frontend::{FuncInstBuilder, FunctionBuilder, FunctionBuilderContext, Variable};
 use cranelift_module::{DataDescription, DataId, FuncId, Linkage};
 use rustc_hash::FxHashSet;
+use target_lexicon::Architecture;
 
 use super::{Emitter, FunctionState};
 use crate::error::Result;
@@ -114,6 +115,11 @@ impl<'f> Emitter<'_, 'f> {
 
     /// As `slot`, for storage that other threads use until the next barrier.
     pub(super) fn shared_slot(&mut self, size: usize, align: usize) -> Value {
+        // Cranelift refuses a slot that is more aligned than the stack, which here is to a word.
+        if align > WORD && self.module.isa().triple().architecture == Architecture::S390x {
+            let padded = self.shared_slot(size + align - WORD, WORD);
+            return self.align_up(padded, align);
+        }
         let data = StackSlotData::new(
             StackSlotKind::ExplicitSlot,
             size as u32,

@@ -24,7 +24,8 @@ const PARAMETERS_PER_BLOCK: usize = 1 << 12;
 
 /// The handles that the parent has given out.
 pub(super) struct Parent {
-    /// A function with nothing but the parent's callees, signatures, symbols and constants.
+    /// A function with nothing but the parent's callees, signatures, symbols, constants and alias
+    /// regions.
     references: Function,
     values: Vec<Type>,
     variables: Vec<Type>,
@@ -49,6 +50,8 @@ impl Parent {
         references.dfg.signatures = parent.dfg.signatures.clone();
         references.dfg.ext_funcs = parent.dfg.ext_funcs.clone();
         references.dfg.constants = parent.dfg.constants.clone();
+        references.dfg.immediates = parent.dfg.immediates.clone();
+        references.dfg.alias_regions = parent.dfg.alias_regions.clone();
         references.global_values = parent.global_values.values().map(symbol).collect();
         Self {
             references,

@@ -308,6 +308,7 @@ impl Emitter<'_, '_> {
     /// `copyprivate`, which brings its own barriers. The list has an address and a count for each
     /// object, and then any pinned register.
     fn broadcast(&mut self, objects: &[Object], was_chosen: Variable) -> Result<()> {
+        self.reclaim_shares()?;
         self.gather_team()?;
         let one = self.word(1);
         let fields = |object: &Object| [object.address, object.count.unwrap_or(one)];

@@ -65,6 +65,9 @@ impl Emitter<'_, '_> {
         if self.is_on_gpu() {
             return Hook::Limit.call(self, &[limit]);
         }
+        if self.is_alone() {
+            return Ok(());
+        }
         // The team of one also keeps the limit from outlasting the region.
         let is_already = self.builder.use_var(is_isolated);
         self.if_else(is_already, |_| Ok(()), |this| this.isolate(is_isolated))?;

@@ -115,6 +115,9 @@ impl Emitter<'_, '_> {
     /// even if the program changes the default between them.
     pub fn default_device(&mut self) -> Result<Value> {
         self.admit(Construct::Query)?;
+        if self.is_alone() {
+            return Ok(self.int(0));
+        }
         self.ask(&host::GET_DEFAULT_DEVICE, &[])
     }
 
@@ -170,6 +173,7 @@ impl Emitter<'_, '_> {
     /// The device's number, as an `i64` that is never the entry points' "default".
     pub(super) fn device_number(&mut self, device: Device) -> Result<Value> {
         let number = match self.clause(device.number, I32, "device number")? {
+            _ if self.is_alone() => return Ok(self.word(0)),
             Some(number) => number,
             None => self.ask(&host::GET_DEFAULT_DEVICE, &[])?,
         };
@@ -186,12 +190,14 @@ impl Emitter<'_, '_> {
         Ok(self.ins().sextend(I64, number))
     }
 
+    /// Emits `then` for when a device is to be used. The serial lowering has none.
     fn only_if(
         &mut self,
         condition: Option<Value>,
         then: impl FnOnce(&mut Self) -> Result<()>,
     ) -> Result<()> {
         match condition {
+            _ if self.is_alone() => Ok(()),
             Some(condition) => self.if_then(condition, then),
             None => then(self),
         }

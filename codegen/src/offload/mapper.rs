@@ -97,7 +97,15 @@ impl Emitter<'_, '_> {
         let arguments = [mapper.handle, base, begin, size, map_type, name];
         match row.mapper {
             Some(nested) => self.call_function(nested, &arguments),
-            None => _ = self.call(&abi::PUSH_MAPPER_COMPONENT, &arguments)?,
+            None => self.push_component(arguments)?,
+        }
+        Ok(())
+    }
+
+    /// In the serial lowering nothing is mapped, so nothing calls a mapper.
+    fn push_component(&mut self, arguments: [Value; MAPPER_PARAMETERS]) -> Result<()> {
+        if !self.is_alone() {
+            self.call(&abi::PUSH_MAPPER_COMPONENT, &arguments)?;
         }
         Ok(())
     }
@@ -112,10 +120,7 @@ impl Emitter<'_, '_> {
         };
         // The runtime counts no reference for a mapper's first row, so it gets one that it skips.
         let (null, skipped) = (self.word(0), self.type_word(MapType::LITERAL));
-        self.call(
-            &abi::PUSH_MAPPER_COMPONENT,
-            &[handle, null, null, null, skipped, null],
-        )?;
+        self.push_component([handle, null, null, null, skipped, null])?;
 
         let count = self.ins().udiv_imm_u(size, stride as i64);
         let elements = self.open_counted(null, count);

@@ -37,7 +37,8 @@
 //! ```
 //!
 //! It needs libomptarget 19 or later, and a module that makes ELF objects: the linker gathers the
-//! entries. A launch with no kernel only calls the host version, and needs neither.
+//! entries. A launch with no kernel only calls the host version, and needs neither. So does
+//! every launch in [`Lowering::Serial`](crate::Lowering::Serial), which maps nothing.
 //!
 //! [`Emitter::launch`]: crate::Emitter::launch
 //! [`Emitter::begin_data`]: crate::Emitter::begin_data

@@ -1,11 +1,13 @@
 //! What a body gets from the function that it was outlined from.
 
-use cranelift_codegen::ir::InstBuilder;
+use std::alloc::Layout;
+
 use cranelift_codegen::ir::types::I64;
+use cranelift_codegen::ir::{AliasRegionData, InstBuilder, MemFlagsData};
 use forklift_codegen::*;
 
 use crate::code::Code;
-use crate::harness::{Outcome, expect, run, with_flags};
+use crate::harness::{Outcome, expect, run};
 
 #[test]
 fn a_closure_may_call_the_parent_s_callees() -> Outcome {
@@ -74,23 +76,39 @@ fn a_combined_loop_with_a_barrier_may_be_repeated() -> Outcome {
 }
 
 #[test]
-fn the_pinned_register_reaches_teams_and_tasks() -> Outcome {
-    let program = |omp: &mut Emitter, cells| {
-        let count = |omp: &mut Emitter, place| {
-            let cells = omp.ins().get_pinned_reg(I64);
-            omp.bump(cells, place).map(drop)
+fn a_closure_may_use_the_parent_s_alias_regions() -> Outcome {
+    expect([7], |omp, cells| {
+        let heap = AliasRegionData {
+            user_id: 0,
+            description: "heap".into(),
         };
-        let (callers, nothing) = (omp.ins().get_pinned_reg(I64), omp.int(0));
-        omp.ins().set_pinned_reg(cells);
-        omp.in_team(nothing, |omp, nothing| {
-            omp.spawn(Task::new(), nothing, |omp, _| count(omp, 1))?;
-            count(omp, 0)
-        })?;
-        count(omp, 2)?;
-        omp.ins().set_pinned_reg(callers);
-        Ok(())
-    };
-    with_flags(&[("enable_pinned_reg", "true")]).run(program, |cells, threads| {
-        assert_eq!(cells[..3], [threads, threads, 1])
+        let heap = omp.builder().func.dfg.alias_regions.insert(heap);
+        omp.in_single(cells, |omp, cells| {
+            let (flags, seven) = (
+                MemFlagsData::trusted().with_alias_region(Some(heap)),
+                omp.int(7),
+            );
+            omp.ins().store(flags, seven, cells, 0);
+            Ok(())
+        })
     })
+}
+
+#[test]
+fn the_barrier_of_copyprivate_frees_a_shared_slot() -> Outcome {
+    let program = |omp: &mut Emitter, cells| {
+        omp.in_team(cells, |omp, cells| {
+            omp.repeat(3, |omp| {
+                let (slot, copied) = (omp.share(cells)?, omp.local(1));
+                omp.spawn(Task::new(), slot, |omp, slot| {
+                    let cells = omp.get(slot, 0);
+                    omp.bump(cells, 0).map(drop)
+                })?;
+                let copied = Object::new(copied, Layout::new::<i64>());
+                let single = omp.begin_single(Single::new().copyprivate(copied))?;
+                omp.end(single)
+            })
+        })
+    };
+    run(program, |cells, threads| assert_eq!(cells[0], 3 * threads))
 }

@@ -200,6 +200,10 @@ impl Ways {
                 continue;
             }
             from_jit?;
+            if lowering == Lowering::Serial && self.flags.is_empty() {
+                crate::elsewhere::compile_for_other_architectures(&program)?;
+                crate::elsewhere::emit_for_a_gpu(&program)?;
+            }
             #[cfg(feature = "object")]
             if self.flags.is_empty() {
                 crate::objects::run_both(lowering, &program, run)?;

@@ -121,6 +121,15 @@ misuses! {
                 Ok(())
             })
         };
+    parents_block:
+        "the body of `task` must be free of its parent's blocks: to leave it early, use `fail` or `cancel`",
+        |omp, n| {
+            let outside = omp.builder().create_block();
+            omp.spawn(Task::new(), n, |omp, _| {
+                omp.ins().jump(outside, &[]);
+                Ok(())
+            })
+        };
     slot_shared_with_every_task:
         "the captures of `task` must be free of addresses that `share` fills again before a wait",
         |omp, n| {

@@ -9,6 +9,7 @@
 //! ```
 
 use cranelift_codegen::ir::{InstBuilder, Value};
+use target_lexicon::OperatingSystem;
 
 use super::chunks::Chunks;
 use super::{Loop, Stage};
@@ -30,7 +31,8 @@ pub(super) struct Scanning {
     scan: Scan,
     /// Each reduction with its cells or, on one thread, with a place for a temporary.
     items: Vec<(Reduction, Place)>,
-    /// What holds the temporaries that are in memory. A serial loop must not need the runtime.
+    /// What holds the temporaries that are in memory, so that a serial loop needs no libomp.
+    /// Without it they are on the heap.
     spares: Option<scratch::Scope>,
     /// In a team, raised by each thread that has added its total.
     turns: Option<Signals>,
@@ -153,6 +155,13 @@ impl Emitter<'_, '_> {
         self.size_in_bytes(item.reducer.stride(), item.reducer.count)
     }
 
+    /// Scratch storage asks Linux's C library about threads, which a lowering that suits any target
+    /// must not.
+    fn has_scratch_storage(&self) -> bool {
+        let is_linux = self.module.isa().triple().operating_system == OperatingSystem::Linux;
+        self.is_on_gpu() || self.has_libomp() && is_linux
+    }
+
     pub(super) fn begin_serial_scan(
         &mut self,
         scan: Scan,
@@ -163,13 +172,16 @@ impl Emitter<'_, '_> {
             if let Some((_, ty)) = item.reducer.scalar() {
                 return Ok((item, self.builder.declare_var(ty).into()));
             }
-            let (size, align) = (self.item_size(&item), item.reducer.align() as u64);
+            let (size, align) = (self.item_size(&item), item.reducer.align());
+            if !self.has_scratch_storage() {
+                return Ok((item, self.heap(size, align)?.into()));
+            }
             let scope =
                 spares.get_or_insert_with(|| scratch::Scope::open(self.builder, self.module));
             Ok((
                 item,
                 scope
-                    .allocate(self.builder, self.module, size, align)?
+                    .allocate(self.builder, self.module, size, align as u64)?
                     .into(),
             ))
         };
@@ -261,7 +273,11 @@ impl Emitter<'_, '_> {
                 spares: Some(scope),
                 ..
             }) => Ok(scope.close(self.builder, self.module)?),
-            _ => Ok(()),
+            Some(Scanning { items, .. }) => items.iter().try_for_each(|(_, spare)| match *spare {
+                Place::Memory(address) => self.free(address),
+                Place::Variable(_) => Ok(()),
+            }),
+            None => Ok(()),
         }
     }
 }

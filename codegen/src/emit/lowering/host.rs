@@ -14,7 +14,7 @@ use forklift_threads::abi::{self, Routines};
 
 use super::{Broadcast, Convention, Membership, Primitives};
 use crate::emit::board::Column;
-use crate::emit::ir::{CACHE_LINE, MEMORY, POINTER, WORD};
+use crate::emit::ir::{CACHE_LINE, POINTER, WORD};
 use crate::error::Result;
 use crate::{Emitter, Parallel, Teams};
 
@@ -146,8 +146,8 @@ fn table(omp: &mut Emitter) -> Result<Value> {
 }
 
 fn call(omp: &mut Emitter, routine: usize, arguments: &[Value], results: &[Type]) -> Result<Inst> {
-    let (table, constant) = (table(omp)?, MEMORY.with_readonly());
-    let address = (omp.ins()).load(POINTER, constant, table, (routine * WORD) as i32);
+    let table = table(omp)?;
+    let address = omp.load(POINTER, table, routine * WORD);
     let signature = omp.signature_for(arguments, results);
     let signature = omp.builder.import_signature(signature);
     Ok(omp.ins().call_indirect(signature, address, arguments))

@@ -39,8 +39,9 @@ pub enum Lowering {
     /// Teams run on threads that the host lends through [`Threads`](crate::threads::Threads), and
     /// tasks run at once. What needs more, such as cancellation, is an error.
     HostThreads,
-    /// Every team and league has one member, tasks run at once, and cancellation is enabled. The
-    /// code calls at most the C library, and suits any 64-bit target. `critical` takes no lock.
+    /// Every team and league has one member, tasks run at once, cancellation is enabled, and the
+    /// host is the only device. The code calls at most the C library, and suits any 64-bit target.
+    /// `critical` takes no lock.
     Serial,
     /// For the kernels of a GPU, which `offload::vulkan` completes. Tasks run at once, and loops
     /// that are not `schedule(static)` are dealt out an iteration at a time.
@@ -235,7 +236,7 @@ impl Emitter<'_, '_> {
         self.omp.lowering == Lowering::Gpu
     }
 
-    pub(super) fn is_alone(&self) -> bool {
+    pub(crate) fn is_alone(&self) -> bool {
         self.primitives().is_alone()
     }
 

@@ -175,6 +175,7 @@ impl LazyTask {
     /// `taskwait`.
     pub fn taskwait(self, omp: &mut Emitter) -> Result<()> {
         self.admit(omp, Construct::Taskwait)?;
+        omp.reclaim_shares()?;
         let identity = omp.load(POINTER, self.0, IDENTITY);
         rarely(omp, identity, Emitter::taskwait)
     }
@@ -202,6 +203,7 @@ impl LazyGroup {
     /// Waits for the tasks that were made in the group, and for all their descendants.
     pub fn end(self, omp: &mut Emitter) -> Result<()> {
         LazyTask(self.owner).admit(omp, Construct::Taskgroup)?;
+        omp.reclaim_shares()?;
         let [outer, is_open] = [OUTER, IS_OPEN].map(|field| omp.load(I64, self.record, field));
         omp.store(outer, self.owner, GROUP);
         rarely(omp, is_open, |omp| omp.invoke(&entry::END_TASKGROUP, &[]))
