@@ -7,7 +7,6 @@ use std::{fs, mem, thread};
 
 use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{AbiParam, InstBuilder, MemFlagsData, Value};
-use cranelift_codegen::settings::{self, Configurable};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::{DataDescription, Module, default_libcall_names};
@@ -256,7 +255,9 @@ fn only_one_runtime_is_loaded() -> Result {
 }
 
 #[test]
+#[cfg(not(all(cranelift_since = "136", target_arch = "x86_64")))]
 fn position_independent_code_is_an_error() -> Result {
+    use cranelift_codegen::settings::{self, Configurable};
     let mut flags = settings::builder();
     flags.enable("is_pic")?;
     let isa = cranelift_native::builder()?.finish(settings::Flags::new(flags))?;

@@ -3,7 +3,7 @@
 //! `cranelifts/build.rs` sets `cranelift_since` for each release after 0.135, up to the one in use.
 
 use cranelift_codegen::CompiledCode;
-use cranelift_codegen::ir::{MemFlagsData, SourceLoc};
+use cranelift_codegen::ir::{Function, MemFlagsData, Opcode, SourceLoc};
 
 /// The alignment that a function's code needs.
 pub fn code_alignment(code: &CompiledCode) -> u64 {
@@ -21,6 +21,23 @@ pub fn source_locations(code: &CompiledCode) -> impl Iterator<Item = (u32, Sourc
         #[cfg(not(cranelift_since = "137"))]
         return (run.start, run.loc);
     })
+}
+
+/// Whether a function's prologue checks the stack pointer.
+pub fn has_stack_limit(function: &Function) -> bool {
+    #[cfg(cranelift_since = "139")]
+    return function.stack_limit.limit().is_some();
+    #[cfg(not(cranelift_since = "139"))]
+    return function.stack_limit.is_some();
+}
+
+/// Whether an instruction may hand the thread to a signal handler, and then go on.
+#[cfg_attr(not(cranelift_since = "139"), allow(unused_variables))]
+pub fn is_interrupt_poll(opcode: Opcode) -> bool {
+    #[cfg(cranelift_since = "139")]
+    return opcode == Opcode::InterruptPoll;
+    #[cfg(not(cranelift_since = "139"))]
+    return false;
 }
 
 /// Promises that an access is naturally aligned.

@@ -69,7 +69,7 @@ pub enum Error {
         /// The library that was asked for.
         library: PathBuf,
     },
-    /// The builder's instruction set has `is_pic` on, which `cranelift-jit` does not support.
+    /// The builder's instruction set has `is_pic` on, which this `cranelift-jit` does not support.
     #[error("a JIT module needs the setting is_pic=false")]
     PositionIndependent,
 }

@@ -156,6 +156,14 @@ fn leave_out(manifest: &mut Table, lacking: &[String]) {
             default.retain(|feature| !gone.contains(feature));
         }
     });
+    // Cargo would make a feature of an optional dependency that none names.
+    let named = entries(manifest, "features").filter_map(|(_, list)| list.as_array());
+    let named: Vec<_> = named.flatten().cloned().collect();
+    for_tables(manifest, &["dependencies"], |dependencies| {
+        dependencies.retain(|name, dependency| {
+            dependency.get("optional").is_none() || named.contains(&format!("dep:{name}").into())
+        });
+    });
 }
 
 /// Numbers the package and its `siblings`, which are names and folders, and corrects its paths.

@@ -1,7 +1,7 @@
 //! The library on the releases of Cranelift after the workspace's own.
 //!
 //! Each has its packages under `cranelifts/`: manifests that are derived from the workspace's and
-//! point at its sources. `make api` rewrites them. So does `make cranelifts`, which then tries them.
+//! point at its sources. `make api` rewrites them, and `make cranelifts` tries them.
 
 mod manifest;
 
@@ -22,33 +22,33 @@ struct Release {
     number: u32,
     /// Its crates that are not in the registry. What needs them is left out.
     lacks: &'static [&'static str],
-    trial: Trial,
 }
 
-enum Trial {
-    /// A host that depends on the packages is type-checked.
-    Check,
-    /// `cargo test` runs with these arguments.
-    Test(&'static [&'static str]),
-}
-
-/// The newest is tested, and so is the newest that lacks nothing.
-const RELEASES: [Release; 3] = [
+const RELEASES: [Release; 4] = [
     Release {
         number: 136,
         lacks: &[],
-        trial: Trial::Check,
     },
     Release {
         number: 137,
         lacks: &[],
-        trial: Trial::Test(&[]),
     },
     Release {
         number: 138,
-        lacks: &["cranelift-object", "cranelift-reader"],
-        trial: Trial::Test(&["--test=emitter", "--test=jit", "--test=optimised_module"]),
+        lacks: &["cranelift-reader"],
     },
+    Release {
+        number: 139,
+        lacks: &["cranelift-object", "cranelift-reader"],
+    },
+];
+
+/// The tests that need none of the crates that a release may lack.
+const SELF_RELIANT_TESTS: [&str; 4] = [
+    "--lib",
+    "--test=emitter",
+    "--test=jit",
+    "--test=optimised_module",
 ];
 
 const HEADER: &str = "# Derived from the workspace's manifests by `make api`.\n\n";
@@ -68,25 +68,39 @@ fn the_manifests_are_current() -> Result<()> {
 }
 
 #[test]
-#[ignore = "builds each Cranelift"]
-fn the_library_works_on_each_release() -> Result<()> {
+#[ignore = "builds Cranelift again"]
+fn the_tests_pass_on_the_newest_release() -> Result<()> {
+    let [.., newest] = &RELEASES;
+    let mut test = cargo_in(&make_workspace(newest)?, "test");
+    test.args([ANY_RUST, "--workspace", "--all-features", "--no-fail-fast"]);
+    // The emitter's tests compile the serial lowering for each back end that they find.
+    test.arg("--features=cranelift-codegen/all-native-arch");
+    if !newest.lacks.is_empty() {
+        test.args(SELF_RELIANT_TESTS);
+    }
+    run_cargo(&mut test).map(drop)
+}
+
+#[test]
+#[ignore = "checks each Cranelift"]
+fn a_host_of_an_earlier_release_type_checks() -> Result<()> {
+    let [earlier @ .., _] = &RELEASES;
+    for release in earlier {
+        run_cargo(cargo_in(&make_host(release, "check")?, "check").arg(ANY_RUST))?;
+    }
+    Ok(())
+}
+
+#[test]
+#[ignore = "downloads each Cranelift"]
+fn a_host_gets_no_cranelift_but_its_own() -> Result<()> {
     for release in &RELEASES {
-        update_manifests(release)?;
-        let host = make_host(release)?;
-        let tree = run_cargo(cargo_in(&host, "tree").args(["--prefix=none", "--edges=normal"]))?;
+        let mut tree = cargo_in(&make_host(release, "tree")?, "tree");
+        let tree = run_cargo(tree.args(["--prefix=none", "--edges=normal"]))?;
         let lines = tree.lines();
         let versions = lines.filter_map(|line| line.strip_prefix("cranelift-codegen v0."));
         let versions: BTreeSet<_> = versions.filter_map(|rest| rest.split('.').next()).collect();
         ensure!(versions.iter().eq([&release.number.to_string()]), "{tree}");
-
-        match release.trial {
-            Trial::Check => run_cargo(cargo_in(&host, "check").arg(ANY_RUST))?,
-            Trial::Test(selection) => {
-                let mut test = cargo_in(&make_workspace(release)?, "test");
-                test.args([ANY_RUST, "--workspace", "--all-features", "--no-fail-fast"]);
-                run_cargo(test.args(selection))?
-            }
-        };
     }
     Ok(())
 }
@@ -129,7 +143,7 @@ fn cargo_in(workspace: &Path, subcommand: &str) -> Command {
 }
 
 /// A project that depends on the committed packages, with all their features.
-fn make_host(release: &Release) -> Result<PathBuf> {
+fn make_host(release: &Release, name: &str) -> Result<PathBuf> {
     let mut dependencies = Table::new();
     for package in manifest::packages(release, Purpose::Hosts)? {
         let path = for_hosts(release).join(&package.folder);
@@ -137,7 +151,7 @@ fn make_host(release: &Release) -> Result<PathBuf> {
         let dependency = toml! { path = path features = features };
         dependencies.insert(package.name().to_owned(), dependency.into());
     }
-    let host = builds().join(format!("host-{}", release.number));
+    let host = builds().join(format!("{name}-{}", release.number));
     let mut root = toml! { [package] name = "host" edition = "2024" [workspace] };
     root.insert("dependencies".to_owned(), dependencies.into());
     write_root(&host, root)?;

@@ -4,6 +4,7 @@ use cranelift_codegen::ir::{Endianness, Function, GlobalValueData, Inst, MemFlag
 
 use crate::hints::Definition;
 use crate::module::instructions;
+use crate::release::{has_stack_limit, is_interrupt_poll};
 
 /// Why `definition` cannot be imported, if it cannot.
 pub fn obstacle(definition: &Definition) -> Option<&'static str> {
@@ -15,7 +16,7 @@ pub fn obstacle(definition: &Definition) -> Option<&'static str> {
         Some("it calls a function that returns twice")
     } else if function.layout.entry_block().is_none() {
         Some("it has no body")
-    } else if function.stack_limit.is_some() || !function.global_values.values().all(is_symbol) {
+    } else if has_stack_limit(function) || !function.global_values.values().all(is_symbol) {
         Some("it has global values other than symbols")
     } else if !function.debug_tags.is_empty() {
         Some("it has debug tags")
@@ -29,6 +30,7 @@ fn unsupported_instruction(function: &Function, inst: Inst) -> Option<&'static s
     let flags = data.memflags_data(&function.dfg);
     match data.opcode() {
         Opcode::StackSwitch => Some("it switches stacks"),
+        opcode if is_interrupt_poll(opcode) => Some("it polls for interrupts"),
         Opcode::DynamicStackAddr | Opcode::ExtractVector => Some("it has scalable vectors"),
         Opcode::GetExceptionHandlerAddress => Some("it takes the address of an exception handler"),
         _ => (flags.and_then(MemFlagsData::explicit_endianness) == Some(Endianness::Big))
