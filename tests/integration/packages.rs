@@ -1,21 +1,18 @@
-//! forkcc as users install it, away from the checkout.
+//! The packages as users get them, away from the checkout.
 //!
 //! These tests build Cranelift again, so they run only for `make test-packages`. They share that
 //! one build, which is unoptimised.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::ensure;
-use forklift_tests::{Result, Run, Sandbox, cargo, repository, run_cargo};
+use forklift_tests::{
+    Package, Result, Run, Sandbox, cargo, published_packages, repository, run_cargo,
+};
 
-const LIBRARIES: &[&str] = &[
-    "forklift-abi",
-    "forklift-codegen",
-    "forklift-object",
-    "forklift-optimise",
-];
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 const PROGRAM: &str = r#"
@@ -32,12 +29,19 @@ fn builds() -> PathBuf {
     repository().join("target/packages")
 }
 
+fn unoptimised(cargo: &mut Command) -> &mut Command {
+    cargo.env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "0");
+    cargo.env("CARGO_PROFILE_RELEASE_LTO", "off");
+    cargo.args(["--locked", "--target-dir"]).arg(builds())
+}
+
 /// Completes a `cargo install`, and has the installed forkcc build a parallel program.
 fn install_and_use(install: &mut Command, sandbox: &Sandbox) -> Result<()> {
-    install.env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "0");
-    install.env("CARGO_PROFILE_RELEASE_LTO", "off");
-    install.args(["--locked", "--target-dir"]).arg(builds());
-    run_cargo(install.arg("--root").arg(sandbox.path("installed")))?;
+    run_cargo(
+        unoptimised(install)
+            .arg("--root")
+            .arg(sandbox.path("installed")),
+    )?;
 
     sandbox.write("sum.c", PROGRAM)?;
     // The alias runs the compiler that was installed beside it.
@@ -64,27 +68,54 @@ fn unpack(package: &str, sandbox: &Sandbox) -> Result<PathBuf> {
 
 #[test]
 #[ignore = "builds Cranelift again"]
-fn forkcc_installs_from_its_packages() -> Result<()> {
+fn every_package_builds_and_forkcc_installs_from_them() -> Result<()> {
     let mut package = cargo();
     package.args(["package", "--workspace", "--exclude=forklift-tests"]);
     // Installing them is the verification.
     package.args(["--locked", "--allow-dirty", "--no-verify"]);
     run_cargo(package.arg("--target-dir").arg(builds()))?;
 
-    // The libraries stand in for their releases in the registry.
     let sandbox = Sandbox::new()?;
-    let mut patches = "[patch.crates-io]\n".to_owned();
-    for library in LIBRARIES {
-        let folder = unpack(library, &sandbox)?;
-        patches += &format!("{library} = {{ path = {folder:?} }}\n");
+    let mut unpacked = BTreeMap::new();
+    for Package { name, .. } in published_packages()? {
+        let folder = unpack(&name, &sandbox)?;
+        unpacked.insert(name, folder);
     }
-    sandbox.write(".cargo/config.toml", patches)?;
-    let forkcc = unpack("forkcc", &sandbox)?;
-    let mut relock = cargo();
-    run_cargo(relock.current_dir(&forkcc).args(["update", "--workspace"]))?;
+    let forkcc = &unpacked["forkcc"];
+    let libraries = use_unpacked_dependencies(forkcc, &unpacked)?;
+    let mut install = cargo();
+    install.current_dir(forkcc).args(["install", "--path", "."]);
+    install_and_use(&mut install, &sandbox)?;
 
-    let mut install = sandbox.inside(cargo());
-    install_and_use(install.args(["install", "--path"]).arg(forkcc), &sandbox)
+    let is_built = |name: &str| name == "forkcc" || libraries.contains(&name);
+    for (_, folder) in unpacked.iter().filter(|(name, _)| !is_built(name)) {
+        use_unpacked_dependencies(folder, &unpacked)?;
+        let mut build = cargo();
+        run_cargo(unoptimised(
+            build.current_dir(folder).args(["build", "--release"]),
+        ))?;
+    }
+    Ok(())
+}
+
+/// Has the `unpacked` packages stand in for the releases that the one in `folder` depends on, and
+/// returns their names.
+fn use_unpacked_dependencies<'a>(
+    folder: &Path,
+    unpacked: &'a BTreeMap<String, PathBuf>,
+) -> Result<Vec<&'a str>> {
+    let lock = fs::read_to_string(folder.join("Cargo.lock"))?;
+    let (mut names, mut patches) = (Vec::new(), "[patch.crates-io]\n".to_owned());
+    for (name, path) in unpacked {
+        if path != folder && lock.contains(&format!("name = {name:?}")) {
+            patches += &format!("{name} = {{ path = {path:?} }}\n");
+            names.push(name.as_str());
+        }
+    }
+    fs::create_dir(folder.join(".cargo"))?;
+    fs::write(folder.join(".cargo/config.toml"), patches)?;
+    run_cargo(cargo().current_dir(folder).args(["update", "--workspace"]))?;
+    Ok(names)
 }
 
 #[test]

@@ -7,15 +7,8 @@ use std::path::Path;
 use std::{env, fs};
 
 use anyhow::{Context, ensure};
-use forklift_tests::{Result, cargo, repository, run_cargo};
+use forklift_tests::{Package, Result, cargo, published_packages, repository, run_cargo};
 use regex_lite::Regex;
-
-/// Each published crate's folder and library.
-const CRATES: [(&str, &str); 3] = [
-    ("runtime-abi", "forklift_abi"),
-    ("codegen", "forklift_codegen"),
-    ("frontend", "forkcc"),
-];
 
 /// Traits that no user relies on, or that come and go with the version of Rust.
 const UNLISTED_TRAITS: [&str; 6] = [
@@ -34,13 +27,14 @@ fn the_listings_are_current() -> Result<()> {
     run_cargo(rustdoc.arg("--no-deps"))?;
 
     let reader = Reader::new()?;
-    for (folder, library) in CRATES {
+    for Package { name, folder } in published_packages()? {
+        let library = name.replace('-', "_");
         let actual = reader.listing(&repository().join("target/doc").join(library))?;
-        let path = repository().join(folder).join("public-api.txt");
+        let path = folder.join("public-api.txt");
         if env::var_os("UPDATE_API").is_some() {
             fs::write(&path, &actual)?;
         }
-        let listed = fs::read_to_string(&path)?;
+        let listed = fs::read_to_string(&path).unwrap_or_default();
         let differences = listed.lines().zip(actual.lines());
         let first = differences.take_while(|(a, b)| a == b).count() + 1;
         ensure!(

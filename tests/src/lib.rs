@@ -13,6 +13,6 @@ pub use sandbox::Sandbox;
 pub use seeds::seeds;
 pub use target::Target;
 pub use tools::{
-    cargo, clang, crate_source, forkcc, forkcc_path, libomp, missing, repository, require_in_ci,
-    run_cargo, tool,
+    Package, cargo, clang, crate_source, forkcc, forkcc_path, libomp, missing, published_packages,
+    repository, require_in_ci, run_cargo, tool,
 };

@@ -92,6 +92,33 @@ pub fn crate_source(package: &str) -> Result<PathBuf> {
     Ok(manifest.context(format!("no package {package}"))?.into())
 }
 
+/// A package of the workspace.
+pub struct Package {
+    /// Its name, with dashes.
+    pub name: String,
+    /// Where its manifest is.
+    pub folder: PathBuf,
+}
+
+/// All the workspace's packages but those with `publish = false`.
+pub fn published_packages() -> Result<Vec<Package>> {
+    let output = run_cargo(cargo().args(["metadata", "--format-version=1", "--no-deps"]))?;
+    let metadata: serde_json::Value = serde_json::from_str(&output)?;
+    let describe = |package: &serde_json::Value| {
+        Some(Package {
+            name: package["name"].as_str()?.to_owned(),
+            folder: Path::new(package["manifest_path"].as_str()?)
+                .parent()?
+                .into(),
+        })
+    };
+    let packages = metadata["packages"].as_array().context("no packages")?;
+    let published = packages
+        .iter()
+        .filter(|package| package["publish"].is_null());
+    (published.map(describe).collect::<Option<_>>()).context("a package has no name or manifest")
+}
+
 /// Where `make` unpacks the builds of libomp that cannot be installed side by side.
 pub(crate) fn runtimes() -> PathBuf {
     repository().join("target/runtimes")
