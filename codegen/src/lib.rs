@@ -1,8 +1,8 @@
 //! OpenMP for any Cranelift compiler or JIT.
 //!
-//! This crate emits parallel regions, loops, tasks and reductions as Cranelift IR that calls LLVM's
-//! libomp. It works beside your own `FunctionBuilder` and `Module`, knows no source language, and
-//! has no global state. You need to know nothing of libomp's interface.
+//! This crate emits parallel regions, loops, tasks and reductions as Cranelift IR. The code runs on
+//! LLVM's libomp, on your own threads, or serially. The crate works beside your own
+//! `FunctionBuilder` and `Module`, knows no source language, and has no global state.
 //!
 //! # Your first parallel loop
 //!
@@ -20,51 +20,41 @@
 //! use forklift_codegen::cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 //! use forklift_codegen::cranelift_module::{Linkage, Module, default_libcall_names};
 //! use forklift_codegen::jit::{Runtime, cranelift_jit::JITBuilder};
-//! use forklift_codegen::{For, FunctionState, OpenMp, Operator, Parallel, Reducer, Reduction};
+//! use forklift_codegen::{FunctionState, OpenMp, Operator, ParallelFor};
 //!
 //! // 1. Any module will do. This one, from the `jit` feature, has libomp loaded.
 //! let mut module = Runtime::load()?.module(JITBuilder::new(default_libcall_names())?)?;
 //! let mut openmp = OpenMp::default();
 //!
-//! // 2. Start `sum(array, length, total)` as you would any function.
+//! // 2. Start `sum(array, length)` as you would any function.
 //! let (mut context, mut variables) = (module.make_context(), FunctionBuilderContext::new());
-//! context.func.signature.params = vec![AbiParam::new(I64); 3];
+//! context.func.signature.params = vec![AbiParam::new(I64); 2];
+//! context.func.signature.returns = vec![AbiParam::new(F64)];
 //! let id = module.declare_function("sum", Linkage::Export, &context.func.signature)?;
 //! let mut builder = FunctionBuilder::new(&mut context.func, &mut variables);
 //! let entry = builder.create_block();
 //! builder.append_block_params_for_function_params(entry);
 //! builder.switch_to_block(entry);
 //! builder.seal_block(entry);
-//! let arguments = builder.block_params(entry).to_vec();
+//! let (array, length) = (builder.block_params(entry)[0], builder.block_params(entry)[1]);
 //!
-//! // 3. Fork a team of threads, and hand it the values that it needs.
+//! // 3. Describe the loop: its count, the values that it needs, and a total to add to.
+//! let zero = builder.ins().f64const(0.0);
+//! let sum = ParallelFor::new(length).capture(&[array]).reduce(Operator::Add, zero);
+//!
+//! // 4. Its body is your own code, in a function of its own: `sum += array[index]`.
 //! let mut state = FunctionState::default();
 //! let mut omp = openmp.emitter(&mut state, &mut builder, &mut module);
-//! let team = omp.parallel(Parallel::new(), &arguments)?;
-//!
-//! // 4. What each thread runs is a function of its own, with a copy of those values.
-//! omp.outline(team, |omp, body| {
-//!     let [array, length, total] = body.capture_array()?;
-//!
-//!     // 5. Share out a loop. Each thread has its own `sum`, added to `*total` at the end.
-//!     let sum = omp.builder().declare_var(F64);
-//!     let reduction = Reduction::new(Reducer::new(Operator::Add, F64), sum, total);
-//!     let each = omp.begin_for(For::new(length).reduce(reduction))?;
-//!
-//!     // 6. The loop's body is your own code: `sum += array[index]`.
+//! let sum = omp.parallel_for(sum, |omp, each| {
 //!     let builder = omp.builder();
 //!     let offset = builder.ins().imul_imm_s(each.index(), 8);
-//!     let address = builder.ins().iadd(array, offset);
+//!     let address = builder.ins().iadd(each.captures()[0], offset);
 //!     let element = builder.ins().load(F64, MemFlagsData::trusted(), address, 0);
-//!     let so_far = builder.use_var(sum);
-//!     let so_far = builder.ins().fadd(so_far, element);
-//!     builder.def_var(sum, so_far);
-//!
-//!     omp.end_loop(each)
+//!     each.accumulate(omp, 0, element)
 //! })?;
 //!
-//! // 7. Finish the function, then the module. Each `finish` checks that nothing was left open.
-//! builder.ins().return_(&[]);
+//! // 5. Finish the function, then the module. Each `finish` checks that nothing was left open.
+//! builder.ins().return_(sum.totals());
 //! state.finish()?;
 //! builder.finalize(module.target_config());
 //! module.define_function(id, &mut context)?;
@@ -72,18 +62,19 @@
 //! module.finalize_definitions()?;
 //!
 //! // SAFETY: this is the signature that step 2 declared.
-//! let sum: extern "C" fn(*const f64, usize, &mut f64) =
+//! let sum: extern "C" fn(*const f64, usize) -> f64 =
 //!     unsafe { std::mem::transmute(module.get_finalized_function(id)) };
 //! let numbers: Vec<f64> = (1..=1000).map(f64::from).collect();
-//! let mut total = 0.0;
-//! sum(numbers.as_ptr(), numbers.len(), &mut total);
-//! assert_eq!(total, 500_500.0);
+//! assert_eq!(sum(numbers.as_ptr(), numbers.len()), 500_500.0);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! For an object file, only step 1 differs. Link the result with `cc x.o -l:libomp.so.5`.
+//! For an object file, only step 1 differs. Link the result with `cc x.o -l:libomp.so.5`. To do
+//! without libomp, choose another [`Lowering`].
 //!
 //! # The three shapes of a construct
+//!
+//! [`parallel_for`](Emitter::parallel_for) is made of smaller constructs, which you can use too.
 //!
 //! - **One call:** [`barrier`](Emitter::barrier), [`taskwait`](Emitter::taskwait), [`Atomic`]
 //!   updates. Your code goes before and after it.
@@ -113,12 +104,14 @@
 //!
 //! A wrong nesting, an unclosed construct, a value of the wrong type or a token from another
 //! function is an [`Error`] that names the construct. The emitter can't see your own branches: none
-//! may jump into or out of a construct. To leave early, use [`cancel`](Emitter::cancel).
+//! may jump into or out of a construct. To leave early, use [`fail`](Emitter::fail) or
+//! [`cancel`](Emitter::cancel).
 //!
 //! # Further on
 //!
 //! | For | See |
 //! |---|---|
+//! | Your own threads, such as a rayon pool | [`threads`] |
 //! | OMPT tools, such as profilers | [`Lowering`], [`Location`] |
 //! | Faster loops than Cranelift alone makes | `optimise`, [`Hints`] |
 //! | Objects with unwind tables and DWARF, compiled on all cores | `object` |
