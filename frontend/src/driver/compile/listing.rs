@@ -315,7 +315,7 @@ pub fn relocations(object: &Elf, section: &Section) -> Result<Vec<Relocation>> {
         relocations.push(Relocation {
             offset,
             kind: r_type,
-            symbol: spelling_in_relocation(&symbol),
+            symbol: spelling_in_relocation(object, &symbol)?,
             is_local: symbol.is_local(),
             addend: entry.addend(),
         });
@@ -324,11 +324,18 @@ pub fn relocations(object: &Elf, section: &Section) -> Result<Vec<Relocation>> {
     Ok(relocations)
 }
 
-fn spelling_in_relocation(symbol: &Symbol) -> String {
-    match (symbol.elf_symbol().st_type(), symbol.section_index()) {
-        (elf::STT_SECTION, Some(section)) => section_label(section),
-        _ => spelling(symbol),
-    }
+fn spelling_in_relocation(object: &Elf, symbol: &Symbol) -> Result<String> {
+    let (elf::STT_SECTION, Some(index)) = (symbol.elf_symbol().st_type(), symbol.section_index())
+    else {
+        return Ok(spelling(symbol));
+    };
+    let section = object.section_by_index(index).map_err(unreadable)?;
+    let flags = section.elf_section_header().sh_flags(LittleEndian);
+    // The linker moves merged strings one by one. An offset from a label would miss its string.
+    Ok(match flags & u64::from(elf::SHF_MERGE) {
+        0 => section_label(index),
+        _ => as_word(section.name_bytes().map_err(unreadable)?),
+    })
 }
 
 fn section_label(section: SectionIndex) -> String {
