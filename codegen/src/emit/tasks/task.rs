@@ -7,7 +7,7 @@
 //! ```
 //!
 //! The runtime keeps no dependences for a task that its maker runs. So if such a task is detached,
-//! an empty one stands in for it afterwards, with its event and its dependences.
+//! an empty one stands in for it, with its event and its dependences.
 //!
 //! An untied task is never split, so it too runs to its end on the thread that starts it.
 
@@ -129,20 +129,18 @@ impl Emitter<'_, '_> {
             let defer = |this: &mut Self| this.defer(task, dependences);
             this.if_else(clauses.condition, defer, |this| {
                 this.await_dependences(dependences)?;
+                // Before the body, which may fulfil the event: a tool must know the task by then.
+                if event_owner != task {
+                    // The runtime has edited the first array.
+                    this.with_dependences(&clauses.dependences, |this, dependences| {
+                        this.defer(event_owner, dependences)
+                    })?;
+                }
                 this.invoke(&entry::TASK_BEGIN_IF0, &[&task])?;
                 this.call_function(outlined.id(), &[gtid, task]);
                 this.invoke(&entry::TASK_COMPLETE_IF0, &[&task])
             })
         })?;
-        if event_owner != task {
-            let is_stand_in = self.ins().icmp(IntCC::NotEqual, event_owner, task);
-            self.if_then(is_stand_in, |this| {
-                // The runtime has edited the first array.
-                this.with_dependences(&clauses.dependences, |this, dependences| {
-                    this.defer(event_owner, dependences)
-                })
-            })?;
-        }
         Ok(outlined)
     }
 
