@@ -10,7 +10,8 @@ use cranelift_codegen::ir::{
 use cranelift_codegen::isa::TargetIsa;
 use cranelift_codegen::{CompiledCode, LabelValueLoc, ValueLocRange};
 use forklift_optimise::release::source_locations;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
+use target_lexicon::Architecture;
 
 /// On both targets, the frame pointer and the return address lie just below the caller's stack.
 const FRAME_RECORD_SIZE: i64 = 16;
@@ -190,16 +191,18 @@ fn pieces(runs: &[Run], size: u32) -> Vec<(u32, Range<u32>)> {
 }
 
 fn holders(code: &CompiledCode, isa: &dyn TargetIsa) -> Holders {
-    let returns: FxHashSet<u32> = code.buffer.call_sites().map(|call| call.ret_addr).collect();
+    let returns: Vec<u32> = code.buffer.call_sites().map(|call| call.ret_addr).collect();
     let held = |range: &ValueLocRange| {
         let (holder, end) = match range.loc {
             LabelValueLoc::CFAOffset(offset) => (Holder::Frame(offset), range.end),
             LabelValueLoc::Reg(register) => {
                 let register = Register(isa.map_regalloc_reg_to_dwarf(register).ok()?);
-                // A debugger looks at a caller just before its return address. By then the callee
-                // has overwritten the register of a value that was last used as an argument.
-                let is_lost = returns.contains(&range.end);
-                (Holder::Register(register), range.end - u32::from(is_lost))
+                // Cranelift lets an argument's range run past its call, which overwrites it. A
+                // debugger looks at a caller just before the return address.
+                let next = returns.get(returns.partition_point(|&at| at <= range.start));
+                let lost = next.filter(|_| !is_callee_saved(register, isa));
+                let end = lost.map_or(range.end, |at| range.end.min(at - 1));
+                (Holder::Register(register), end)
             }
         };
         (range.start < end).then_some((range.start..end, holder))
@@ -208,4 +211,13 @@ fn holders(code: &CompiledCode, isa: &dyn TargetIsa) -> Holders {
     labels
         .map(|(&label, ranges)| (label, ranges.iter().filter_map(held).collect()))
         .collect()
+}
+
+fn is_callee_saved(register: Register, isa: &dyn TargetIsa) -> bool {
+    match isa.triple().architecture {
+        // rbx, rbp, and r12 to r15.
+        Architecture::X86_64 => matches!(register.0, 3 | 6 | 12..=15),
+        // x19 to x29, and v8 to v15.
+        _ => matches!(register.0, 19..=29 | 72..=79),
+    }
 }
