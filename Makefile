@@ -16,10 +16,13 @@ forkcc:
 	@.ci/install demo
 	$(CARGO) build --locked --release -p forkcc
 
-# Compiles an OpenMP program, and runs it on one thread and on all.
+# Compiles an OpenMP program, and runs it on one thread and on all. Then catches a race in another.
 demo: forkcc
 	target/release/forkcc -fopenmp -O2 frontend/examples/mandelbrot.c -o target/mandelbrot
 	@target/mandelbrot
+	@.ci/install archer
+	-target/release/forkcc -fopenmp -g -fsanitize=thread frontend/examples/race.c -o target/race \
+	  && { target/race; test $$? = 66; }
 
 test:
 	@.ci/install test

@@ -117,6 +117,7 @@
 //! | Objects with unwind tables and DWARF, compiled on all cores | `object` |
 //! | Bounds and steps, triangular nests, tiling, `simd` | [`loops`] |
 //! | Storage of run-time size | [`scratch`] |
+//! | Finding races and bad addresses at run time | [`sanitise`] |
 //! | Devices | [`offload`] |
 //!
 //! The modules `optimise`, `object` and `jit` are each behind the feature of that name. The
@@ -130,6 +131,7 @@ mod error;
 pub mod jit;
 pub mod loops;
 pub mod offload;
+pub mod sanitise;
 pub mod scratch;
 mod singleton;
 

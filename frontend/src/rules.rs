@@ -3,6 +3,8 @@
 //! Options set them for a unit. `#pragma GCC optimize`, the `optimize` attribute and `#pragma STDC`
 //! then change them for some functions.
 
+use forklift_codegen::sanitise::Check;
+
 bitflags::bitflags! {
     /// What a function's code means where C, or gcc, leaves a choice.
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,6 +34,10 @@ bitflags::bitflags! {
         /// No floating-point exception traps. Without either this or `TRAPPING_MATH`, an operation
         /// may be dropped or moved, but never runs where the program would have skipped it.
         const MASKED_EXCEPTIONS = 1 << 13;
+        /// `-fsanitize=thread`.
+        const CHECK_RACES = 1 << 14;
+        /// `-fsanitize=address`.
+        const CHECK_ADDRESSES = 1 << 15;
 
         /// What `#pragma STDC FENV_ACCESS ON` asks for.
         const ENVIRONMENT = Self::TRAPPING_MATH.bits() | Self::ROUNDING_MATH.bits();
@@ -62,6 +68,24 @@ impl Rules {
         let liberties =
             Self::APPROXIMATE_FUNCTIONS | Self::FINITE_MATH_ONLY | Self::RECIPROCAL_MATH;
         self.contains(Self::SIGNED_ZEROS) && !self.intersects(liberties)
+    }
+
+    /// The rule that `-fsanitize=` or `no_sanitize` means by `name`, if there is one.
+    pub fn of_sanitiser(name: &str) -> Option<Self> {
+        match name {
+            "thread" => Some(Self::CHECK_RACES),
+            "address" => Some(Self::CHECK_ADDRESSES),
+            "all" => Some(Self::CHECK_RACES | Self::CHECK_ADDRESSES),
+            _ => None,
+        }
+    }
+
+    /// What is checked at run time.
+    pub fn check(self) -> Option<Check> {
+        let races = self.contains(Self::CHECK_RACES).then_some(Check::Races);
+        races.or(self
+            .contains(Self::CHECK_ADDRESSES)
+            .then_some(Check::Addresses))
     }
 
     #[must_use]
@@ -167,7 +191,8 @@ impl RuleChanges {
     pub fn of_level(level: &str) -> Option<Self> {
         let optimised = Self::turn(Rules::UNOPTIMISED, false);
         match level {
-            "" | "s" | "z" | "g" => Some(optimised),
+            "" | "s" | "z" => Some(optimised),
+            "g" => Some(Self::turn(Rules::UNOPTIMISED, true)),
             "fast" => Some(optimised.then(Self::fast_math(true))),
             _ => Some(Self::turn(
                 Rules::UNOPTIMISED,

@@ -22,4 +22,5 @@ mod packages;
 mod public_api;
 mod real_programs;
 mod released;
+mod sanitisers;
 mod unloading;

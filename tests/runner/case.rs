@@ -23,6 +23,8 @@ pub struct Case {
     pub variants: Vec<Vec<String>>,
     pub errors: Vec<Expected>,
     pub warnings: Vec<Expected>,
+    /// Why `-fsanitize=thread` would report it, if it would.
+    pub race: Vec<String>,
     flags: Vec<String>,
     targets: Vec<String>,
     text: String,
@@ -68,6 +70,7 @@ impl Case {
             variants: [vec![Vec::new()], header("// ALSO:")?].concat(),
             errors: marks("// ERROR:")?,
             warnings: marks("// WARNING:")?,
+            race: header("// RACY:")?.concat(),
             flags: header("// FLAGS:")?.concat(),
             targets: header("// TARGET:")?.concat(),
             text,

@@ -28,15 +28,18 @@ enum Setting {
     Libomp(u32),
     /// With each of libomp's ways to combine a reduction, which it otherwise picks by team size.
     ForcedReduction,
+    /// Under `-fsanitize=thread`, with threads that spin and with threads that sleep.
+    Sanitised,
 }
 
 impl Setting {
-    const ALL: [Self; 5] = [
+    const ALL: [Self; 6] = [
         Self::Native,
         Self::Foreign,
         Self::Libomp(14),
         Self::Libomp(23),
         Self::ForcedReduction,
+        Self::Sanitised,
     ];
 
     fn target(self) -> Target {
@@ -55,6 +58,7 @@ impl Setting {
                 Self::Foreign => portable || !case.allows(Target::HOST),
                 Self::Libomp(_) => portable && case.is_parallel(),
                 Self::ForcedReduction => portable && case.is_parallel() && case.reduces(),
+                Self::Sanitised => case.is_run() && case.is_parallel() && case.race.is_empty(),
             }
     }
 
@@ -62,8 +66,14 @@ impl Setting {
     fn lack(self) -> Option<String> {
         match self {
             Self::Libomp(version) if libomp(version).is_none() => Some(format!("libomp {version}")),
+            Self::Sanitised => lack_of_race_detector(),
             _ => self.target().lack(),
         }
+    }
+
+    /// Whether it is left to `--include-ignored`, as all of the cases would take minutes.
+    fn is_optional(self, case: &Case) -> bool {
+        matches!(self, Self::Sanitised) && !case.name.starts_with("core/")
     }
 
     /// Whether CI must have it. Debian has no libomp 23.
@@ -71,17 +81,20 @@ impl Setting {
         !matches!(self, Self::Libomp(23))
     }
 
-    /// The team size of each run, with the reduction method to force on it.
-    fn runs(self, case: &Case) -> &'static [(u32, Option<&'static str>)] {
+    /// The team size of each run, with a variable of its environment.
+    fn runs(self, case: &Case) -> &'static [(u32, Option<(&'static str, &'static str)>)] {
+        const METHOD: &str = "KMP_FORCE_REDUCTION";
         match self {
             _ if !case.is_parallel() => &[(1, None)],
             Self::Native => &[(1, None), (2, None), (7, None)],
             Self::Foreign => &[(3, None)],
             Self::Libomp(_) => &[(2, None), (7, None)],
+            // Threads that sleep wake each other through mutexes, which would hide a false alarm.
+            Self::Sanitised => &[(2, Some(("KMP_BLOCKTIME", "infinite"))), (3, None)],
             Self::ForcedReduction => &[
-                (7, Some("critical")),
-                (7, Some("atomic")),
-                (3, Some("tree")),
+                (7, Some((METHOD, "critical"))),
+                (7, Some((METHOD, "atomic"))),
+                (3, Some((METHOD, "tree"))),
             ],
         }
     }
@@ -101,6 +114,9 @@ impl Setting {
         for variant in variants {
             for level in levels {
                 let mut compiler = case.compiler(self.target(), &program);
+                if let Self::Sanitised = self {
+                    compiler.args(["-g", "-fsanitize=thread"]);
+                }
                 messages::check(case, compiler.args(variant).arg(level).run()?, &program)?;
                 if case.is_run() {
                     let outcome = self.run(case, &program);
@@ -112,10 +128,10 @@ impl Setting {
     }
 
     fn run(self, case: &Case, program: &Path) -> Result<()> {
-        for &(threads, method) in self.runs(case) {
+        for &(threads, variable) in self.runs(case) {
             let mut command = self.target().program(program);
             command.env("OMP_NUM_THREADS", threads.to_string());
-            command.envs(method.map(|method| ("KMP_FORCE_REDUCTION", method)));
+            command.envs(variable);
             // libomp may fail to wake a thread that falls asleep just as a task is made, and some
             // cases wait for another thread to start a task.
             command.envs(case.makes_tasks().then_some(("KMP_BLOCKTIME", "infinite")));
@@ -135,8 +151,22 @@ impl fmt::Display for Setting {
             Self::Foreign => write!(f, "{}", Target::FOREIGN),
             Self::Libomp(version) => write!(f, "libomp{version}"),
             Self::ForcedReduction => f.write_str("forced"),
+            Self::Sanitised => f.write_str("sanitised"),
         }
     }
+}
+
+/// What forkcc says that it cannot find to link a program with `-fsanitize=thread`.
+fn lack_of_race_detector() -> Option<String> {
+    let sandbox = Sandbox::new().ok()?;
+    let mut forkcc = sandbox.forkcc();
+    forkcc.args(["-fopenmp", "-fsanitize=thread"]);
+    let outcome = forkcc
+        .arg(repository().join("frontend/examples/race.c"))
+        .run()
+        .ok()?;
+    let is_lacking = outcome.stderr.contains("cannot find");
+    is_lacking.then(|| "libtsan and Archer".to_owned())
 }
 
 fn trials(setting: Setting, cases: &[Arc<Case>]) -> Vec<Trial> {
@@ -150,12 +180,13 @@ fn trials(setting: Setting, cases: &[Arc<Case>]) -> Vec<Trial> {
     }
     let trial = |case: &Arc<Case>| {
         let (name, case) = (format!("{setting}/{}", case.name), Arc::clone(case));
+        let is_ignored = lack.is_some() || setting.is_optional(&case);
         let test = move || {
             setting
                 .test(&case)
                 .map_err(|error| format!("{error:#}").into())
         };
-        Trial::test(name, test).with_ignored_flag(lack.is_some())
+        Trial::test(name, test).with_ignored_flag(is_ignored)
     };
     let cases = cases.iter().filter(|case| setting.applies_to(case));
     cases.map(trial).collect()

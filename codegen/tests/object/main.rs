@@ -2,6 +2,7 @@
 
 mod compiling;
 mod linking;
+mod sanitised;
 mod scratch;
 
 use cranelift_codegen::ir::{ExternalName, UserExternalName};

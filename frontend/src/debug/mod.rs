@@ -1,5 +1,6 @@
 //! Debugging information: what lowering notes about each function, and C's terms put in DWARF's.
 
+mod history;
 mod record;
 mod types;
 
@@ -104,13 +105,20 @@ impl Describer<'_> {
         let mut passed = FxHashSet::default();
         for binding in latest.into_iter().rev() {
             let var = binding.var;
+            // Those of a wrapper that was lowered in place.
+            if self.unit[var].is_parameter && self.unit[var].owner != Some(record.source) {
+                continue;
+            }
             let is_argument = !is_outlined && self.unit[var].is_parameter && passed.insert(var);
             let list = match binding.scope {
                 _ if is_argument => &mut function.parameters,
                 Some(scope) => &mut function.scopes[scope].variables,
                 None => &mut function.variables,
             };
-            list.extend(self.variable(var, binding.storage, Some(&frame)));
+            if let Some(mut variable) = self.variable(var, binding.storage, Some(&frame)) {
+                variable.history.clone_from(&binding.history);
+                list.push(variable);
+            }
         }
         let statics = self.local_statics.get(&record.source).into_iter().flatten();
         function.variables.extend(statics.cloned());

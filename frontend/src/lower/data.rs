@@ -7,7 +7,7 @@ use forklift_codegen::object::Visibility;
 
 use super::place::Base;
 use super::symbol::{Entity, defines_variable, linkage, variable_link_name};
-use super::{Address, FunctionLowerer, Pending, Place, UnitLowerer};
+use super::{Address, FunctionLowerer, Pending, Place, UnitLowerer, sanitise};
 use crate::ast::{self, Definition, Initializer, StaticData, Storage, StringId, VarId};
 use crate::source::Loc;
 use crate::target::Target;
@@ -44,7 +44,9 @@ impl UnitLowerer<'_> {
         self.symbols.variables.insert(var, id);
         self.apply_attributes(Data(id), linkage, &variable.symbol);
         let size = self.unit.types.size_of(variable.ty);
+        let is_shown = is_defined && self.is_shown(var);
         let attributes = self.object.attributes(Data(id));
+        attributes.keep |= is_shown;
         attributes.tls_model = variable.symbol.tls_model.unwrap_or(self.options.tls_model);
         attributes.large = self.options.large_data
             && self.target == Target::X86_64
@@ -105,28 +107,32 @@ impl UnitLowerer<'_> {
             && variable.storage == Storage::Static
             && symbol.is_common.unwrap_or(self.options.common)
             && !(symbol.is_weak || symbol.is_used || symbol.section.is_some());
-        match &variable.initializer {
-            _ if is_common => self.object.define_common(id, size, align),
-            Some(Initializer::Data(image)) => self.define_image(id, image, align, variable.loc),
-            _ => {
-                let zeros = StaticData {
-                    size,
-                    ..StaticData::default()
-                };
-                self.define_image(id, &zeros, align, variable.loc);
-            }
+        if is_common {
+            return self.object.define_common(id, size, align);
         }
+        let zeros = StaticData {
+            size,
+            ..StaticData::default()
+        };
+        let image = match &variable.initializer {
+            Some(Initializer::Data(image)) => image,
+            _ => &zeros,
+        };
+        let mut data = self.image_data(image, align, variable.loc);
+        sanitise::guard_variable(self, var, id, &mut data);
+        self.define_data(id, &data, variable.loc);
     }
 
     /// A constant copy of the initialiser of an automatic variable.
     pub(super) fn anonymous_image(&mut self, image: &StaticData, loc: Loc) -> DataId {
         let id = self.anonymous_constant();
-        self.define_image(id, image, 16, loc);
+        let data = self.image_data(image, 16, loc);
+        self.define_data(id, &data, loc);
         self.describe_data(id, image.size, true);
         id
     }
 
-    fn define_image(&mut self, id: DataId, image: &StaticData, align: u64, loc: Loc) {
+    fn image_data(&mut self, image: &StaticData, align: u64, loc: Loc) -> DataDescription {
         let mut data = DataDescription::new();
         data.set_align(align);
         if image.chunks.is_empty() && image.relocations.is_empty() {
@@ -148,7 +154,11 @@ impl UnitLowerer<'_> {
             let target = data.import_global_value(target.into());
             data.write_data_addr(offset, target, relocation.addend);
         }
-        let defined = self.object.define_data(id, &data);
+        data
+    }
+
+    fn define_data(&mut self, id: DataId, data: &DataDescription, loc: Loc) {
+        let defined = self.object.define_data(id, data);
         self.report(loc, defined);
     }
 
@@ -160,8 +170,8 @@ impl UnitLowerer<'_> {
         let mut data = DataDescription::new();
         data.set_align(literal.unit_size.into());
         data.define(literal.bytes.clone());
-        let defined = self.object.define_data(id, &data);
-        self.report(loc, defined);
+        sanitise::guard_data(self, id, "<string literal>", &mut data);
+        self.define_data(id, &data, loc);
         self.describe_data(id, literal.bytes.len() as u64, true);
         self.symbols.strings.insert(string, id);
         id

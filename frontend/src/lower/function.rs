@@ -10,6 +10,7 @@ use cranelift_codegen::ir::{
 use cranelift_frontend::FunctionBuilder;
 use cranelift_module::{DataId, FuncId, Module};
 use forklift_codegen::object::StackGuard;
+use forklift_codegen::sanitise::Frame;
 use forklift_codegen::{Access, Definition, Emitter, Hints, Inlining, Pointer, scratch};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -19,7 +20,7 @@ use super::expansion::{self, Expansion};
 use super::recycle::Spare;
 use super::scope::{Cleanup, Depth, Scopes};
 use super::statement::Jumps;
-use super::{Address, Operand, Place, UnitLowerer, assumptions, openmp};
+use super::{Address, Operand, Place, UnitLowerer, assumptions, openmp, sanitise};
 use crate::ast::{Body, FunctionFlags, FunctionId};
 use crate::debug::FunctionRecord;
 use crate::options::StackProtector;
@@ -53,6 +54,7 @@ pub(super) struct FunctionLowerer<'f, 'u> {
     pub expansions: Vec<Expansion>,
     pub spare: Spare,
     pub debug: Option<FunctionRecord>,
+    pub frame: Frame,
     /// How many more locals may become SSA variables.
     pub variable_budget: u32,
     pub alloca_scope: Option<scratch::Scope>,
@@ -98,6 +100,7 @@ impl<'u> UnitLowerer<'u> {
         let mut lowerer = FunctionLowerer::new(self, builder, id, source, loc);
         let outcome = build(&mut lowerer);
         lowerer.check(outcome);
+        let (record, mut frame) = (lowerer.debug.take(), std::mem::take(&mut lowerer.frame));
         if let Some(mut hints) = lowerer.finish() {
             self.protect_stack(id, source, &mut hints);
             let is_optimised = self.is_optimising() && !hints.unoptimised && !hints.returns_twice;
@@ -105,7 +108,13 @@ impl<'u> UnitLowerer<'u> {
                 assumptions::keep_exceptions(&mut function);
             }
             self.builder_contexts.push(context);
-            self.object.define(Definition::new(id, function, hints));
+            let mut definition = Definition::new(id, function, hints);
+            sanitise::instrument(self, &mut definition, &mut frame, loc);
+            if let Some(mut record) = record {
+                record.finish(&mut definition.function, &frame);
+                self.records.functions.push(record);
+            }
+            self.object.define(definition);
         }
     }
 
@@ -163,7 +172,7 @@ impl<'f, 'u> FunctionLowerer<'f, 'u> {
         hints.features = extensions.cranelift_features(options.extensions);
         hints.returns_twice = body.is_some_and(|body| body.calls_setjmp);
         // `longjmp` restores no SSA value, and a debugger looks for variables in the frame.
-        let shows_variables = options.debug && !parent.is_optimising();
+        let shows_variables = options.debug && !parent.optimises(rules);
         let all_in_slots = hints.returns_twice || shows_variables;
         let debug = source.filter(|_| options.debug);
         let mut lowerer = Self {
@@ -183,7 +192,8 @@ impl<'f, 'u> FunctionLowerer<'f, 'u> {
             relays: Relays::default(),
             expansions: Vec::new(),
             spare: Spare::default(),
-            debug: debug.map(|function| FunctionRecord::new(id, function, loc, shows_variables)),
+            debug: debug.map(|function| FunctionRecord::new(id, function, loc)),
+            frame: sanitise::new_frame(rules),
             variable_budget: if all_in_slots { 0 } else { MAX_VARIABLES },
             alloca_scope: None,
             saved_registers: None,
@@ -216,7 +226,6 @@ impl<'f, 'u> FunctionLowerer<'f, 'u> {
         self.parent.report(self.loc, self.emitter.finish())?;
         self.builder.seal_all_blocks();
         self.builder.finalize(self.parent.object.target_config());
-        self.parent.records.functions.extend(self.debug);
         Some(self.hints)
     }
 

@@ -1,11 +1,12 @@
 //! Storage for automatic variables and temporaries, and their initialisation.
 
 use cranelift_codegen::ir::{StackSlot, StackSlotData, StackSlotKind, Value};
+use forklift_codegen::object::debug;
 use forklift_codegen::scratch;
 
 use super::place::{Base, Site};
 use super::scope::Cleanup;
-use super::{Address, FunctionLowerer, Operand, Place, Repr};
+use super::{Address, FunctionLowerer, Operand, Place, Repr, sanitise};
 use crate::ast::{Initializer, Part, StaticData, Storage, VarId};
 use crate::target::Target;
 use crate::types::{Qualifiers, TypeId};
@@ -81,6 +82,7 @@ impl FunctionLowerer<'_, '_> {
                 self.lasting_address(pointer)
             }
         };
+        sanitise::describe_local(self, var, address);
         Place::in_memory(address, ty)
     }
 
@@ -145,22 +147,32 @@ impl FunctionLowerer<'_, '_> {
     }
 
     pub fn allocate_in(&mut self, scope: scratch::Scope, size: Value, align: u64) -> Value {
-        let pointer = scope.allocate(&mut self.builder, self.parent.object, size, align);
+        let (builder, object) = (&mut self.builder, &mut *self.parent.object);
+        let pointer = match &self.parent.sanitiser {
+            Some(sanitiser) => sanitiser.allocate(scope, builder, object, size, align),
+            None => scope.allocate(builder, object, size, align),
+        };
         self.check(pointer).unwrap_or(size)
     }
 
     /// Tells the debugger where a variable is.
     pub fn describe_variable(&mut self, var: VarId, place: Place) {
-        let (Some(debug), Some(address)) = (&mut self.debug, place.address()) else {
-            return;
+        let Some(debug) = &mut self.debug else { return };
+        let address = match place.site {
+            Site::Variable(register) => return debug.in_register(var, register),
+            Site::Memory(address) | Site::Bits(address, _) => address,
         };
-        if let Base::Slot(slot) = address.base {
-            debug.in_slot(var, slot, address.offset as i32);
-        } else if !self.parent.is_optimising() {
-            let pointer = self.pointer(address);
-            if let Some(debug) = &mut self.debug {
-                debug.at_address(&mut self.builder, var, pointer);
+        match (address.base, i32::try_from(address.offset)) {
+            (Base::Slot(slot), Ok(offset)) => debug.bind(var, debug::Storage::Slot(slot, offset)),
+            _ if !self.parent.optimises(self.rules) => {
+                let pointer = self.pointer(address);
+                if let Some(debug) = &mut self.debug {
+                    debug.at_kept_address(&mut self.builder, var, pointer);
+                }
             }
+            (Base::Value(base), Ok(offset)) => debug.behind(var, base, offset),
+            (Base::StoredIn(slot), Ok(0)) => debug.bind(var, debug::Storage::Behind(slot)),
+            _ => debug.bind(var, debug::Storage::OptimisedOut),
         }
     }
 

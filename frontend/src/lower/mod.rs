@@ -31,6 +31,7 @@ mod passing;
 mod place;
 mod recycle;
 mod representation;
+mod sanitise;
 mod scope;
 mod shift;
 mod statement;
@@ -43,6 +44,7 @@ mod wide_float;
 use cranelift_frontend::FunctionBuilderContext;
 use cranelift_module::{DataId, FuncId};
 use forklift_codegen::object::ObjectFile;
+use forklift_codegen::sanitise::{Frame, Sanitiser};
 use forklift_codegen::{Lowering, OpenMp};
 
 use self::function::FunctionLowerer;
@@ -86,6 +88,7 @@ pub struct UnitLowerer<'u> {
     object: &'u mut ObjectFile,
     diagnostics: &'u mut Diagnostics,
     emitter: OpenMp,
+    sanitiser: Option<Sanitiser>,
     openmp: openmp::UnitState,
     offload: offload::State,
     symbols: Symbols,
@@ -124,6 +127,7 @@ impl<'u> UnitLowerer<'u> {
             object,
             diagnostics,
             emitter: OpenMp::new(lowering),
+            sanitiser: sanitise::for_unit(input.options.rules, offload.on_device()),
             openmp: openmp::UnitState::default(),
             offload,
             symbols: Symbols::new(input.unit),
@@ -140,11 +144,7 @@ impl<'u> UnitLowerer<'u> {
         for (var, variable) in unit.variables.iter() {
             let is_exported = variable.linkage == Linkage::External
                 && variable.definition != ast::Definition::Elsewhere;
-            // Someone at a debugger may ask for a variable that the program never reads.
-            let is_shown = self.options.debug
-                && !self.is_optimising()
-                && variable.linkage == Linkage::Internal;
-            let is_kept = (variable.symbol.is_used || is_shown)
+            let is_kept = (variable.symbol.is_used || self.is_shown(var))
                 && variable.storage != ast::Storage::Automatic;
             if is_exported || is_kept || variable.symbol.alias.is_some() {
                 self.data_id(var);
@@ -184,9 +184,11 @@ impl<'u> UnitLowerer<'u> {
 
     pub fn finish(mut self) -> Records {
         self.lower_pending();
-        for definition in self.emitter.take_definitions() {
+        for mut definition in self.emitter.take_definitions() {
+            sanitise::instrument(&mut self, &mut definition, &mut Frame::default(), Loc::NONE);
             self.object.define(definition);
         }
+        sanitise::finish(&mut self);
         if let Err(error) = self.emitter.finish(self.object) {
             self.diagnostics.error(Loc::NONE, error.to_string());
         }
@@ -201,6 +203,18 @@ impl<'u> UnitLowerer<'u> {
 
     fn is_optimising(&self) -> bool {
         self.options.opt_level > 0
+    }
+
+    /// Whether a static variable is kept for someone at a debugger, even if nothing reads it.
+    fn is_shown(&self, var: ast::VarId) -> bool {
+        self.options.debug
+            && !self.optimises(self.options.rules)
+            && self.unit[var].linkage == Linkage::Internal
+    }
+
+    /// Whether the optimiser will rewrite a function that has these rules.
+    fn optimises(&self, rules: Rules) -> bool {
+        self.is_optimising() && !rules.contains(Rules::UNOPTIMISED)
     }
 }
 

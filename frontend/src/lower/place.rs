@@ -192,7 +192,13 @@ impl FunctionLowerer<'_, '_> {
     /// Reads a place, as its qualifiers demand.
     pub fn load(&mut self, place: Place) -> Operand {
         let address = match place.site {
-            Site::Variable(variable) => return Operand::Scalar(self.builder.use_var(variable)),
+            Site::Variable(variable) => {
+                let value = self.builder.use_var(variable);
+                if let Some(debug) = &mut self.debug {
+                    debug.note(&self.builder, variable, value, true);
+                }
+                return Operand::Scalar(value);
+            }
             Site::Bits(unit, bits) => {
                 return Operand::Scalar(self.load_bit_field(unit, bits, place.ty));
             }
@@ -220,7 +226,12 @@ impl FunctionLowerer<'_, '_> {
     /// Writes a value of the place's type, as its qualifiers demand. Gives what it then holds.
     pub fn store(&mut self, place: Place, value: Operand) -> Operand {
         match (place.site, value) {
-            (Site::Variable(variable), _) => self.builder.def_var(variable, value.scalar()),
+            (Site::Variable(variable), _) => {
+                self.builder.def_var(variable, value.scalar());
+                if let Some(debug) = &mut self.debug {
+                    debug.note(&self.builder, variable, value.scalar(), false);
+                }
+            }
             (Site::Bits(unit, bits), _) => {
                 return Operand::Scalar(self.store_bit_field(unit, bits, place.ty, value.scalar()));
             }

@@ -44,7 +44,8 @@ impl FunctionLowerer<'_, '_> {
     pub fn recycled_local(&mut self, var: VarId) -> Option<Place> {
         // The variable lives throughout its block, and a jump could lead back to the last owner.
         let has_label = self.jumps.labels_placed() != self.scopes.labels_before_block;
-        if has_label || self.hints.returns_twice {
+        // A sanitiser's reports name each slot after one variable.
+        if has_label || self.hints.returns_twice || self.parent.sanitiser.is_some() {
             return None;
         }
         let class = self.storage_class(var)?;

@@ -116,6 +116,9 @@ impl Parser<'_> {
             Attribute::Mark(marks) => attributes.marks |= marks,
             Attribute::Function(flags) => attributes.function |= flags,
             Attribute::StackProtector(is_on) => attributes.symbol.is_stack_protected = Some(is_on),
+            Attribute::NoSanitize(Some(checks)) => {
+                attributes.rules = attributes.rules.then(RuleChanges::turn(checks, false));
+            }
             Attribute::Unoptimised => {
                 let unoptimised = RuleChanges::turn(Rules::UNOPTIMISED, true);
                 attributes.rules = attributes.rules.then(unoptimised);
@@ -196,6 +199,9 @@ impl Parser<'_> {
             }
             Attribute::Target => {
                 attributes.extensions = target::arguments(self, attributes.extensions)?
+            }
+            Attribute::NoSanitize(_) => {
+                attributes.rules = attributes.rules.then(optimize::unchecked(self)?)
             }
             Attribute::Optimize => {
                 attributes.rules = attributes.rules.then(optimize::options(self)?)

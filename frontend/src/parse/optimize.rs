@@ -24,6 +24,21 @@ pub(super) fn options(parser: &mut Parser) -> PResult<RuleChanges> {
     }
 }
 
+/// `string (, string)*`: the arguments of `no_sanitize`.
+pub(super) fn unchecked(parser: &mut Parser) -> PResult<RuleChanges> {
+    let mut checks = Rules::empty();
+    loop {
+        let list = String::from_utf8_lossy(&parser.string_literal()?).into_owned();
+        checks.extend(
+            list.split(',')
+                .filter_map(|name| Rules::of_sanitiser(name.trim())),
+        );
+        if !parser.eat(TokenKind::Comma) {
+            return Ok(RuleChanges::turn(checks, false));
+        }
+    }
+}
+
 /// An option may lack its `-`, its `-f` or its `-O`.
 fn one_option(parser: &mut Parser, option: &str, loc: Loc) -> RuleChanges {
     let level = option.trim_start_matches('-');

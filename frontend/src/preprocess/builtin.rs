@@ -7,6 +7,7 @@ use jiff::tz::TimeZone;
 
 use super::{Preprocessor, Result, quote};
 use crate::diagnostic::Diagnostic;
+use crate::rules::Rules;
 use crate::sema;
 use crate::source::Loc;
 use crate::token::{Token, TokenKind};
@@ -127,7 +128,12 @@ impl Preprocessor<'_> {
             }
             Builtin::HasFeature => {
                 let name = self.parenthesised(Self::name_operand)?;
-                number(FEATURES.contains(&without_underscores(&name)).into())
+                let name = without_underscores(&name);
+                let sanitiser = name
+                    .strip_suffix("_sanitizer")
+                    .and_then(Rules::of_sanitiser);
+                let is_on = sanitiser.is_some_and(|rule| self.options.rules.contains(rule));
+                number((is_on || FEATURES.contains(&name)).into())
             }
         };
         let token = Token::new(kind, self.interner.intern(spelling), name.loc);

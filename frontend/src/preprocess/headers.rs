@@ -189,7 +189,7 @@ impl Headers {
         if let Some(&exists) = self.subdirectories.get(path.as_os_str()) {
             return exists;
         }
-        let exists = path.is_dir();
+        let exists = path.starts_with(embedded::DIRECTORY) || path.is_dir();
         self.subdirectories.insert(path.into(), exists);
         exists
     }

@@ -293,6 +293,14 @@ fn option_macros(header: &mut Header, options: &Options) {
     header.define_if(options.gnu89_inline, "__GNUC_GNU_INLINE__");
     header.define_if(!options.gnu89_inline, "__GNUC_STDC_INLINE__");
     header.define_if(options.opt_level > 0, "__OPTIMIZE__");
+    header.define_if(
+        options.rules.contains(Rules::CHECK_RACES),
+        "__SANITIZE_THREAD__",
+    );
+    header.define_if(
+        options.rules.contains(Rules::CHECK_ADDRESSES),
+        "__SANITIZE_ADDRESS__",
+    );
     header.define_if(options.optimise_size, "__OPTIMIZE_SIZE__");
     header.define_if(options.opt_level == 0, "__NO_INLINE__");
     header.define_if(options.exceptions, "__EXCEPTIONS");

@@ -4,7 +4,7 @@ use super::Sema;
 use super::format::Format;
 use super::limits::{MAX_ALIGNMENT, MAX_VECTOR_SIZE};
 use crate::ast::{ExprId, FunctionFlags, FunctionId, SymbolAttributes};
-use crate::rules::RuleChanges;
+use crate::rules::{RuleChanges, Rules};
 use crate::source::Loc;
 use crate::symbol::Symbol;
 use crate::target::{Extensions, Target};
@@ -56,6 +56,8 @@ pub enum Attribute {
     Destructor,
     Format,
     Mode,
+    /// With the checks that it turns off, unless its arguments name them.
+    NoSanitize(Option<Rules>),
     Optimize,
     Section,
     StackProtector(bool),
@@ -103,6 +105,11 @@ impl Attribute {
             "destructor" => Self::Destructor,
             "format" => Self::Format,
             "mode" => Self::Mode,
+            "no_sanitize" => Self::NoSanitize(None),
+            "no_sanitize_address" | "no_address_safety_analysis" => {
+                Self::NoSanitize(Some(Rules::CHECK_ADDRESSES))
+            }
+            "no_sanitize_thread" => Self::NoSanitize(Some(Rules::CHECK_RACES)),
             "optimize" => Self::Optimize,
             "optnone" => Self::Unoptimised,
             "section" => Self::Section,
@@ -125,12 +132,11 @@ impl Attribute {
 const HINTS: &str = "\
     access alloc_align alloc_size artificial assume assume_aligned cdecl counted_by \
     designated_init error externally_visible fallthrough fastcall fd_arg fd_arg_read fd_arg_write \
-    flatten format_arg gcc_struct hot no_address_safety_analysis no_icf no_instrument_function \
-    no_profile_instrument_function no_sanitize no_sanitize_address no_sanitize_coverage \
-    no_sanitize_thread no_sanitize_undefined no_split_stack no_stack_limit \
-    nocf_check noclone nonstring noplt null_terminated_string_arg regparm reproducible \
-    returns_nonnull sentinel simd stdcall sysv_abi tainted_args \
-    target_clones uninitialized unsequenced warn_if_not_aligned warn_unused warning";
+    flatten format_arg gcc_struct hot no_icf no_instrument_function \
+    no_profile_instrument_function no_sanitize_coverage no_sanitize_undefined no_split_stack \
+    no_stack_limit nocf_check noclone nonstring noplt null_terminated_string_arg regparm \
+    reproducible returns_nonnull sentinel simd stdcall sysv_abi tainted_args target_clones \
+    uninitialized unsequenced warn_if_not_aligned warn_unused warning";
 
 const UNHEEDED: &str = "\
     cf_check force_align_arg_pointer function_return indirect_branch no_reorder \

@@ -1,5 +1,6 @@
 // Locked instructions on "m" operands act on the shared variable itself inside a parallel region.
 // TARGET: x86_64
+// RACY: the sanitiser does not see a lock that is written in assembly
 #include "../check.h"
 
 enum { T = 3, N = 500 };

@@ -1,4 +1,5 @@
 // A region that only reads a shared variable still sees what others write to it.
+// RACY: the flag y has flushes and no atomics
 #include "../check.h"
 #include <omp.h>
 

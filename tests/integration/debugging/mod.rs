@@ -86,7 +86,50 @@ fn gdb_prints_variables_inside_constructs() -> Result<()> {
         ("print sizeof grid", "= 24\n"),
         ("continue", "exited normally"),
     ];
-    converse(&gdb, &build(&["-g", "-O0"])?, &dialogue)
+    converse(&gdb, &build(&["-g", "-O0"])?, &dialogue)?;
+    converse(&gdb, &build(&["-g", "-Og"])?, &dialogue)
+}
+
+#[test]
+fn gdb_prints_live_variables_of_optimised_code() -> Result<()> {
+    let Some(gdb) = tool("gdb") else {
+        return Ok(());
+    };
+    let sandbox = Sandbox::new()?;
+    sandbox.write("optimised.c", include_str!("optimised.c"))?;
+    let mut forkcc = sandbox.forkcc();
+    forkcc.args(["-fopenmp", "-g", "-O2", "optimised.c", "-o", "regions"]);
+    forkcc.succeed()?;
+    let dialogue = [
+        ("break observe if round == 2", "Breakpoint 1"),
+        ("run", "observe (round=2, value=1.5)"),
+        ("up", "count=5, step=0.5)"),
+        ("print i", "= 2\n"),
+        ("print sum", "= 1.5\n"),
+        ("print doubled", "= 10\n"),
+        ("print limit", "= 7\n"),
+        ("print digits", "= {3, 1, 4}\n"),
+        ("print finished", "= <optimized out>\n"),
+        ("delete", ""),
+        ("break observe if round == 50", "Breakpoint 2"),
+        ("continue", "observe (round=50"),
+        ("up", "choose ("),
+        ("print chosen", "= 8\n"),
+        ("tbreak optimised.c:11", "breakpoint 3"),
+        ("ignore 3 1", ""),
+        ("continue", "// observed"),
+        ("up", "observe(argument, 0)"),
+        ("print argument", "= <optimized out>\n"),
+        ("delete", ""),
+        ("break observe if round == 103", "Breakpoint 4"),
+        ("continue", "observe (round=103"),
+        ("up", "main.parallel."),
+        ("print k", "= 103\n"),
+        ("print scale", "= 3\n"),
+        ("print results[2]", "= 306\n"),
+        ("continue", "exited normally"),
+    ];
+    converse(&gdb, &sandbox, &dialogue)
 }
 
 #[test]

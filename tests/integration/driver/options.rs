@@ -131,7 +131,7 @@ fn an_option_that_is_not_heeded_warns_without_failing() -> Result<()> {
 #[test]
 fn options_that_would_change_meaning_are_refused() -> Result<()> {
     let sandbox = with_files(&[("a.c", RETURNS_ZERO)])?;
-    let options = "-m32 -fshort-enums -fpack-struct=2 -fsanitize=address -ftrapv --coverage -C \
+    let options = "-m32 -fshort-enums -fpack-struct=2 -fsanitize=memory -ftrapv --coverage -C \
         -fopenmp=libgomp -std=c++17 -fvisibility=secret -fexec-charset=latin1 -fopenmp-version=7";
     for option in options.split_whitespace() {
         let mut compiler = sandbox.cc("-c a.c");

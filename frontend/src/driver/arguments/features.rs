@@ -6,9 +6,9 @@ use super::{Parser, refused, unknown};
 use crate::diagnostic::Style;
 use crate::driver::Result;
 use crate::options::{Pic, StackProtector, TLS_MODELS, Visibility, tls_model};
-use crate::rules::RuleChanges;
+use crate::rules::{RuleChanges, Rules};
 
-pub const NO_PROBES: &str = "forkcc does not instrument programs";
+pub const NO_PROBES: &str = "forkcc does not add such checks or counters";
 
 /// Options that ask for or against an optimisation, a style of message, or something that holds
 /// anyway. Either form is accepted, with any value. A final `-` stands for any ending.
@@ -50,7 +50,7 @@ const HARDENING: &str = "\
     cf-protection harden- stack-check zero-call-used-regs";
 
 const INSTRUMENTING: &str = "\
-    coverage-mapping instrument-functions profile profile- sanitize sanitize- test-coverage trapv \
+    coverage-mapping instrument-functions profile profile- sanitize- test-coverage trapv \
     trivial-auto-var-init";
 
 /// Options that change the language or the ABI. Their `-fno-` forms ask for what forkcc does.
@@ -163,6 +163,18 @@ impl Parser<'_> {
         true
     }
 
+    fn sanitisers(&mut self, option: &str, is_on: bool, names: &str) -> Result {
+        for name in names.split(',') {
+            let rule = Rules::of_sanitiser(name);
+            if is_on && rule.is_none() {
+                return Err(refused(option, "the sanitisers are thread and address"));
+            }
+            let change = RuleChanges::turn(rule.unwrap_or(Rules::empty()), is_on);
+            self.rule_changes = self.rule_changes.then(change);
+        }
+        Ok(())
+    }
+
     /// Applies `-fNAME=VALUE`; false if nothing heeds it.
     fn feature_with_value(
         &mut self,
@@ -182,6 +194,7 @@ impl Parser<'_> {
                     options.passes.set(pass, is_on);
                 }
             }
+            "sanitize" => self.sanitisers(option, is_on, value)?,
             _ if !is_on => return Ok(false),
             "openmp" if value == "libomp" || value == "libiomp5" => options.openmp = true,
             "openmp" => return Err(invalid("libomp")),

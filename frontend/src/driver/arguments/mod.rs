@@ -73,6 +73,7 @@ const FOR_LINKING: &[&str] = &[
     "-nostartfiles",
     "-nodefaultlibs",
     "-nolibc",
+    "-static-libasan",
     "-static-libgcc",
     "-shared-libgcc",
     "-symbolic",
@@ -107,6 +108,7 @@ pub fn parse(arguments: impl Iterator<Item = OsString>, invocation: &mut Invocat
         offload_target: None,
         machine_options: Vec::new(),
         is_ofast: false,
+        is_og: false,
         rule_changes: RuleChanges::default(),
     };
     while let Some(argument) = parser.unread.pop() {
@@ -128,6 +130,7 @@ struct Parser<'a> {
     offload_target: Option<String>,
     machine_options: Vec<String>,
     is_ofast: bool,
+    is_og: bool,
     rule_changes: RuleChanges,
 }
 
@@ -244,6 +247,7 @@ impl Parser<'_> {
             [_, b'O', level @ ..] => {
                 options.optimise_size = level == b"s" || level == b"z";
                 self.is_ofast = level == b"fast";
+                self.is_og = level == b"g";
                 options.opt_level = match level {
                     b"" | b"g" => 1,
                     b"s" | b"z" => 2,
@@ -353,11 +357,21 @@ impl Parser<'_> {
         if self.is_ofast {
             options.rules = options.rules.with(RuleChanges::fast_math(true));
         }
+        options.rules.set(Rules::UNOPTIMISED, self.is_og);
         options.rules = options.rules.with(self.rule_changes);
         options.gnu89_inline = self.gnu89_inline.unwrap_or(standard == Standard::C89);
         self.invocation.links_libomp |= options.openmp || options.openacc;
         options.openmp_simd &= !options.openmp;
-        options.openmp_runtime_calls |= options.opt_level == 0;
+        // Archer learns of each construct from the runtime.
+        let is_watched = options.rules.contains(Rules::CHECK_RACES);
+        options.openmp_runtime_calls |= options.opt_level == 0 || self.is_og || is_watched;
+        if options
+            .rules
+            .contains(Rules::CHECK_RACES | Rules::CHECK_ADDRESSES)
+        {
+            let reason = "a program can have thread or address, but not both";
+            return Err(refused("-fsanitize=address,thread", reason));
+        }
         if let Some(name) = self.offload_target {
             if !options.openmp && !options.openacc {
                 return Err("'-fopenmp-targets' needs -fopenmp or -fopenacc"

@@ -3,6 +3,7 @@
 mod advice;
 mod assemble;
 mod library;
+mod sanitiser;
 
 use std::env;
 use std::ffi::OsString;
@@ -29,7 +30,7 @@ pub struct Linker<'a> {
     pub invocation: &'a Invocation,
     pub scratch: &'a Path,
     inputs: Vec<OsString>,
-    /// The arguments that link libomp, if it is needed.
+    /// The arguments that link libomp and a sanitiser, if they are needed.
     pub runtime: Vec<OsString>,
     /// Those that link libomptarget.
     pub libomptarget: Vec<OsString>,
@@ -60,8 +61,10 @@ impl<'a> Linker<'a> {
                 .has_image
                 .then(|| linker.find_libomptarget())
                 .transpose()?;
+            linker.runtime.extend(linker.sanitiser_option()?);
             if invocation.links_libomp || linker.has_image {
-                linker.runtime = linker.library_arguments(&linker.find_libomp()?)?;
+                let libomp = linker.libomp_arguments(linker.find_libomp()?)?;
+                linker.runtime.extend(libomp);
                 linker.runtime.push("-pthread".into());
             }
             if let Some(library) = libomptarget {
