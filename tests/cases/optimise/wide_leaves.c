@@ -46,6 +46,7 @@ LOOP(byte_lanes, a->c[j] = (signed char)(b->c[j] >> 2) ^ (unsigned char)a->c[j] 
 LOOP(lane_shifts, a->i[j] = (b->i[j] >> (a->i[j] & 31)) ^ (unsigned)j << (b->c[j] & 15))
 LOOP(mixed_widths, a->c[j] = b->d[j] * 3, a->f[j] = b->d[j] + b->c[j], a->l[j] = b->i[j])
 LOOP(masked, if (b->c[j] > 9) a->d[j] = b->f[j]; else if (b->d[j] < 0) a->i[j] += 1 - (a->i[j] & 3))
+LOOP(masked_in_runs, if (j % 100 < 40 + k) a->f[j] += b->f[j], b->f[j] *= 2; a->i[j] = a->f[j] + b->f[j])
 BOTH(masked_backwards, for (int j = n * ROWS; j-- > 0;) if (b->i[j] & 4) a->f[j] = b->f[j];)
 BOTH(written_wide, Floats sum = {0}; Ints mix = {1, 2, 3, 4, 5, 6, 7, 8};
      for (int j = 0; j + 8 <= n * ROWS; j += 8) {
@@ -90,6 +91,7 @@ int main(void) {
   RUN(lane_shifts)
   RUN(mixed_widths)
   RUN(masked)
+  RUN(masked_in_runs)
   RUN(masked_backwards)
   RUN(written_wide)
 

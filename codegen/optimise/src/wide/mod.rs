@@ -19,6 +19,7 @@ mod pair;
 mod peephole;
 mod region;
 mod select;
+mod unmask;
 
 use cranelift_codegen::gimli::write::{Address, CallFrameInstruction, FrameDescriptionEntry};
 use cranelift_codegen::ir::SourceLoc;
@@ -72,6 +73,8 @@ pub fn is_possible(target: Target, passes: Passes) -> bool {
 
 /// Fails on an operation that has no instruction here, or a frame that would need probing.
 fn compile(mut graph: Graph) -> Option<Leaf> {
+    pair::run(&mut graph);
+    unmask::run(&mut graph);
     let mut code = select::select(&mut graph)?;
     peephole::run(&mut code);
     let allocation = allocate::allocate(&code)?;

@@ -6,7 +6,7 @@ use cranelift_codegen::ir::{StackSlot, StackSlotData, StackSlotKind, Type};
 
 use super::link::{self, Symbol, Verdict};
 use super::region::{self, Interface};
-use super::{Leaf, compile, pair};
+use super::{Leaf, compile};
 use crate::analysis::cfg::{Cfg, Flow};
 use crate::graph::{Block, CallTarget, Edge, Exit, Graph, Id, Memory, Op};
 use crate::hints::Callee;
@@ -25,10 +25,8 @@ pub fn outline(graph: &mut Graph) -> Vec<Leaf> {
     for (guard, entry) in guards.into_iter().zip(entries) {
         let later = cfg.order[cfg.number(entry)..].iter().copied();
         let blocks: Vec<Block> = later.filter(|&block| cfg.dominates(entry, block)).collect();
-        let compiled = region::extract(graph, &blocks, &wide).and_then(|(mut body, interface)| {
-            pair::run(&mut body);
-            Some((compile(body)?, interface))
-        });
+        let compiled = region::extract(graph, &blocks, &wide)
+            .and_then(|(body, interface)| Some((compile(body)?, interface)));
         graph.location = graph[guard].location;
         let Some((mut leaf, interface)) = compiled else {
             let original = graph[guard].edges[1].clone();

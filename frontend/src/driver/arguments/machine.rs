@@ -1,6 +1,7 @@
 //! The `-m` options, which choose the instructions that may be used.
 
 use forklift_codegen::object::Cpu;
+use forklift_codegen::optimise::Pass;
 
 use super::features::is_listed;
 use super::refused;
@@ -50,9 +51,23 @@ pub fn apply(machine_options: &[String], options: &mut Options) -> Result {
             ));
         }
     }
+    if is_x86 && forbids_wide_vectors(machine_options) {
+        options.passes.set(Pass::Wide, false);
+    }
     let features = options.extensions.cranelift_features(Extensions::default());
     options.cpu_features.extend(features);
     Ok(())
+}
+
+/// Whether the options rule out AVX2, even behind a test of the processor.
+fn forbids_wide_vectors(machine_options: &[String]) -> bool {
+    let names = machine_options.iter().map(|option| &option[2..]);
+    let needed = Extensions::of_processor("x86-64-v3").unwrap_or_default();
+    let left = (names.clone()).fold(needed, |left, name| left.with_option(name).unwrap_or(left));
+    let width = names
+        .rev()
+        .find_map(|name| name.strip_prefix("prefer-vector-width="));
+    width == Some("128") || !left.has("avx2")
 }
 
 fn select_cpu(name: &str, options: &mut Options) {

@@ -48,7 +48,7 @@ pub fn is_selectable(graph: &Graph, id: Id) -> bool {
         | Op::Pure(Band | Bor | Bxor | Bnot | Ishl | Ushr | Sshr | Bitcast | Splat)
         | Op::Pure(Sextend | Uextend | Ireduce | Fpromote | Fdemote | FcvtFromSint)
         | Op::Pure(Fadd | Fsub | Fmul | Fdiv | Fma | Sqrt | Fneg | Fabs | Fcopysign)
-        | Op::Pure(Floor | Ceil | Trunc | Nearest) => true,
+        | Op::Pure(Floor | Ceil | Trunc | Nearest | VhighBits) => true,
         Op::Pure(Bitselect | Snarrow | Unarrow | X86Cvtt2dq | AvgRound)
         | Op::Pure(SwidenLow | SwidenHigh | UwidenLow | UwidenHigh | FvpromoteLow | Fvdemote)
         | Op::Pure(SaddSat | UaddSat | SsubSat | UsubSat) => node.ty.is_vector(),
@@ -267,6 +267,7 @@ impl Selector<'_> {
             Op::Pure(Opcode::Bitselect) if node.ty.is_vector() => Some(self.select_bits(id)),
             Op::Pure(Opcode::Splat) | Op::ExtractLane(_) | Op::InsertLane(_) => self.lane(id),
             Op::Shuffle(_) | Op::Half(_) | Op::Join => self.rearrange(id),
+            Op::Pure(Opcode::VhighBits) => self.high_bits(id),
             Op::Pure(opcode @ (Opcode::Band | Opcode::Bor | Opcode::Bxor | Opcode::Bnot))
                 if !node.ty.is_int() =>
             {

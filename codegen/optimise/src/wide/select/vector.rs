@@ -289,6 +289,22 @@ impl Selector<'_> {
         Some(result.cast(a.ty))
     }
 
+    /// The highest bit of each lane, in an integer.
+    pub(super) fn high_bits(&mut self, id: Id) -> Option<Value> {
+        let [a] = self.operands(id);
+        let code = match (a.ty.bits(), a.ty.lane_bits()) {
+            (128, 8) => Code::VEX_Vpmovmskb_r32_xmm,
+            (128, 32) => Code::VEX_Vmovmskps_r32_xmm,
+            (128, 64) => Code::VEX_Vmovmskpd_r32_xmm,
+            (_, 8) => Code::VEX_Vpmovmskb_r32_ymm,
+            (_, 32) => Code::VEX_Vmovmskps_r32_ymm,
+            (_, 64) => Code::VEX_Vmovmskpd_r32_ymm,
+            _ => return None,
+        };
+        let bits = self.define(code, Kind::Pure, I32, &[Arg::Use(a)]);
+        Some(bits.cast(self.graph[id].ty))
+    }
+
     pub(super) fn bitwise(&mut self, opcode: Opcode, id: Id) -> Value {
         let ty = self.graph[id].ty;
         let result = if opcode == Bnot {
