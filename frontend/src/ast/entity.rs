@@ -7,6 +7,7 @@ use crate::rules::{RuleChanges, Rules};
 use crate::source::Loc;
 use crate::symbol::Symbol;
 use crate::target::Extensions;
+use crate::target::vector_abi::SimdForm;
 use crate::types::TypeId;
 
 #[derive(Clone, Debug)]
@@ -125,6 +126,8 @@ pub struct Function {
     pub rules: RuleChanges,
     /// From their `target` attributes and pragmas.
     pub extensions: Extensions,
+    /// From their `declare simd` directives and `simd` attributes.
+    pub simd_forms: Vec<SimdForm>,
     pub symbol: SymbolAttributes,
     pub body: Option<Body>,
 }
@@ -144,6 +147,7 @@ impl Function {
             math: None,
             rules: RuleChanges::default(),
             extensions: Extensions::default(),
+            simd_forms: Vec::new(),
             symbol: SymbolAttributes::default(),
             body: None,
         }

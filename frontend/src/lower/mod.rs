@@ -39,6 +39,7 @@ mod switch;
 mod symbol;
 mod unwinding;
 mod vector;
+mod vector_variants;
 mod wide_float;
 
 use cranelift_frontend::FunctionBuilderContext;
@@ -168,6 +169,7 @@ impl<'u> UnitLowerer<'u> {
             if let Some(priority) = function.destructor {
                 self.object.add_destructor(func_id, stated(priority));
             }
+            vector_variants::export(self, id);
             self.lower_pending();
         }
     }

@@ -42,7 +42,7 @@ pub(super) struct Symbols {
     variadic_thunks: FxHashMap<FuncId, FuncId>,
 }
 
-fn link_name(function: &Function) -> Symbol {
+pub(super) fn link_name(function: &Function) -> Symbol {
     function.symbol.asm_name.unwrap_or(function.name)
 }
 
@@ -160,7 +160,7 @@ impl<'u> UnitLowerer<'u> {
     }
 
     /// A name that is known already keeps its signature.
-    fn declare_function(
+    pub(super) fn declare_function(
         &mut self,
         name: &str,
         linkage: Linkage,

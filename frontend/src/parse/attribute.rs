@@ -140,6 +140,7 @@ impl Parser<'_> {
             Attribute::Aligned if is_bare => {
                 attributes.align = attributes.align.max(Some(Target::MAX_ALIGN as u32));
             }
+            Attribute::Simd if is_bare => attributes.simd = Some(None),
             Attribute::Constructor if is_bare => attributes.constructor = Some(u16::MAX),
             Attribute::Destructor if is_bare => attributes.destructor = Some(u16::MAX),
             Attribute::WeakReference if is_bare => attributes.marks |= Marks::WEAK_REFERENCE,
@@ -184,6 +185,14 @@ impl Parser<'_> {
                 let model = tls_model(&String::from_utf8_lossy(&name));
                 let refusal = format!("the model must be {TLS_MODELS}");
                 attributes.symbol.tls_model = Some(model.ok_or_else(|| self.fail(loc, refusal))?);
+            }
+            Attribute::Simd => {
+                let loc = self.current.loc;
+                attributes.simd = Some(Some(match &self.string_literal()?[..] {
+                    b"inbranch" => true,
+                    b"notinbranch" => false,
+                    _ => return Err(self.fail(loc, "expected 'inbranch' or 'notinbranch'")),
+                }));
             }
             Attribute::Cleanup => {
                 let name = self.identifier()?;

@@ -41,6 +41,8 @@ pub struct Attributes {
     pub format: Option<Format>,
     pub rules: RuleChanges,
     pub extensions: Extensions,
+    /// From `simd`, with whether its argument asks for a mask.
+    pub simd: Option<Option<bool>>,
     pub symbol: SymbolAttributes,
 }
 
@@ -60,6 +62,7 @@ pub enum Attribute {
     NoSanitize(Option<Rules>),
     Optimize,
     Section,
+    Simd,
     StackProtector(bool),
     TlsModel,
     Target,
@@ -113,6 +116,7 @@ impl Attribute {
             "optimize" => Self::Optimize,
             "optnone" => Self::Unoptimised,
             "section" => Self::Section,
+            "simd" => Self::Simd,
             "stack_protect" => Self::StackProtector(true),
             "no_stack_protector" => Self::StackProtector(false),
             "tls_model" => Self::TlsModel,
@@ -135,7 +139,7 @@ const HINTS: &str = "\
     flatten format_arg gcc_struct hot no_icf no_instrument_function \
     no_profile_instrument_function no_sanitize_coverage no_sanitize_undefined no_split_stack \
     no_stack_limit nocf_check noclone nonstring noplt null_terminated_string_arg regparm \
-    reproducible returns_nonnull sentinel simd stdcall sysv_abi tainted_args target_clones \
+    reproducible returns_nonnull sentinel stdcall sysv_abi tainted_args target_clones \
     uninitialized unsequenced warn_if_not_aligned warn_unused warning";
 
 const UNHEEDED: &str = "\

@@ -6,6 +6,7 @@ use crate::constant::math;
 use crate::options::Standard;
 use crate::source::Loc;
 use crate::symbol::Symbol;
+use crate::target::vector_abi::SimdForm;
 use crate::types::TypeId;
 
 impl Sema<'_> {
@@ -55,6 +56,11 @@ impl Sema<'_> {
         function.flags |= attributes.function;
         function.rules = (function.rules.then(self.pragmas.optimize)).then(attributes.rules);
         function.extensions = function.extensions | self.pragmas.target | attributes.extensions;
+        let simd_form = |is_masked| SimdForm {
+            is_masked,
+            ..SimdForm::default()
+        };
+        function.simd_forms.extend(attributes.simd.map(simd_form));
         function.align = function.align.max(attributes.align);
         function.constructor = function.constructor.or(attributes.constructor);
         function.destructor = function.destructor.or(attributes.destructor);

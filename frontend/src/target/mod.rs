@@ -10,6 +10,7 @@ pub mod asm;
 mod extensions;
 mod stub;
 mod variadic;
+pub mod vector_abi;
 mod x86_64;
 
 use target_lexicon::{Architecture, Environment, OperatingSystem, Triple};

@@ -1,6 +1,8 @@
 //! Programs of which gcc, g++ or gfortran builds a part.
 
-use forklift_tests::{Result, Run, Sandbox, tool};
+use std::collections::BTreeSet;
+
+use forklift_tests::{Result, Run, Sandbox, Target, tool};
 
 /// Its loop is shared among the caller's team only if both use one runtime.
 const ORPHANED_LOOP: &str = "
@@ -150,5 +152,56 @@ fn a_cxx_exception_runs_our_cleanups_on_its_way() -> Result<()> {
         .args(["main.cc", "guarded.o"])
         .succeed()?;
     assert_eq!(sandbox.program("a.out").run()?.status.code(), Some(12));
+    Ok(())
+}
+
+/// The options for each instruction set that this machine can run.
+fn instruction_sets(target: Target) -> Vec<&'static str> {
+    let mut sets = vec!["-O2"];
+    #[cfg(target_arch = "x86_64")]
+    if target == Target::HOST {
+        sets.extend(is_x86_feature_detected!("avx").then_some("-mavx"));
+        sets.extend(is_x86_feature_detected!("avx2").then_some("-mavx2"));
+        sets.extend(is_x86_feature_detected!("avx512f").then_some("-mavx512f"));
+    }
+    sets.retain(|set| target == Target::X86_64 || !set.starts_with("-m"));
+    sets
+}
+
+/// The variants that an object defines or calls.
+fn variants_in(sandbox: &Sandbox, object: &str) -> Result<BTreeSet<String>> {
+    let symbols = sandbox.command("nm").args(["-g", object]).succeed()?;
+    let names = symbols.split_whitespace();
+    let variants = names.filter(|name| name.starts_with("_ZGV"));
+    Ok(variants.map(str::to_owned).collect())
+}
+
+#[test]
+fn gccs_loops_call_the_variants_of_our_declare_simd_functions() -> Result<()> {
+    for target in Target::available() {
+        let sandbox = Sandbox::new()?;
+        sandbox.write("check.h", include_str!("../../cases/check.h"))?;
+        sandbox.write("simd.c", include_str!("vector_variants.c"))?;
+        let run = |compiler, line: &str| {
+            let mut compiler = sandbox.inside(compiler);
+            compiler.arg("-fopenmp-simd").args(words(line)).succeed()
+        };
+        run(target.gcc(), "-w -DDEFINE -c simd.c -o theirs.o")?;
+        let expected = variants_in(&sandbox, "theirs.o")?;
+        for level in ["-O0", "-O2"] {
+            let line = format!("{level} -fverify-ir -DDEFINE -c simd.c -o ours{level}.o");
+            run(target.forkcc(), &line)?;
+            let ours = variants_in(&sandbox, &format!("ours{level}.o"))?;
+            assert_eq!(Vec::from_iter(expected.difference(&ours)), [""; 0]);
+        }
+        for set in instruction_sets(target) {
+            run(target.gcc(), &format!("-w -O2 {set} -c simd.c -o main.o"))?;
+            assert!(variants_in(&sandbox, "main.o")?.len() >= 7);
+            for ours in ["ours-O0.o", "ours-O2.o"] {
+                run(target.gcc(), &format!("main.o {ours} -o program"))?;
+                target.program(&sandbox.path("program")).succeed()?;
+            }
+        }
+    }
     Ok(())
 }

@@ -83,7 +83,7 @@ pub fn apply_to_function(
                 if let Some(parameters) = parameters {
                     parser.sema.restore_scope(&parameters.scope);
                 }
-                declare_simd(parser, variables, loc)
+                declare_simd(parser, function, variables, loc)
             }),
             _ => declare_variant(parser, function, variables, loc),
         };

@@ -4,62 +4,67 @@ use super::argument::{constant_argument, positive_constant};
 use super::data::linear_argument;
 use super::declarative::parameter_position;
 use super::header::each_clause;
-use crate::ast::VarId;
-use crate::openmp::check::declare_simd::{Mention, check_simd_parameters};
+use crate::ast::{FunctionId, VarId};
+use crate::openmp::check::declare_simd::{Listed, Mention, Modifier, simd_roles};
 use crate::openmp::table::{ClauseName, DirectiveName};
 use crate::parse::{PResult, Parser};
 use crate::source::Loc;
+use crate::target::vector_abi::SimdForm;
 use crate::token::TokenKind;
 
-pub fn declare_simd(parser: &mut Parser, parameters: &[VarId], loc: Loc) -> PResult<()> {
-    let mut listed: Vec<(ClauseName, Mention)> = Vec::new();
-    let mut steps = Vec::new();
-    each_clause(
-        parser,
-        &[DirectiveName::DeclareSimd],
-        loc,
-        |parser, name, _| {
-            if matches!(name, ClauseName::Inbranch | ClauseName::Notinbranch) {
-                return Ok(());
+pub fn declare_simd(
+    parser: &mut Parser,
+    function: FunctionId,
+    parameters: &[VarId],
+    loc: Loc,
+) -> PResult<()> {
+    let (mut form, mut listed) = (SimdForm::default(), Vec::new());
+    let directive = [DirectiveName::DeclareSimd];
+    each_clause(parser, &directive, loc, |parser, clause, _| {
+        match clause {
+            ClauseName::Inbranch => form.is_masked = Some(true),
+            ClauseName::Notinbranch => form.is_masked = Some(false),
+            ClauseName::Simdlen => {
+                form.simdlen = Some(parser.in_parentheses(|it| positive_constant(it, "simdlen"))?);
             }
-            let (list, step) = parser.in_parentheses(|it| simd_argument(it, name, parameters))?;
-            listed.extend(list.into_iter().map(|mention| (name, mention)));
-            steps.extend(step);
-            Ok(())
-        },
-    )?;
-    check_simd_parameters(&mut parser.sema, parameters, &listed, steps)
+            _ => {
+                let (list, modifier) =
+                    parser.in_parentheses(|it| simd_argument(it, clause, parameters))?;
+                listed.extend(list.into_iter().map(|mention| Listed {
+                    clause,
+                    mention,
+                    modifier,
+                }));
+            }
+        }
+        Ok(())
+    })?;
+    let roles = simd_roles(&mut parser.sema, parameters, &listed)?;
+    let form = roles.map(|roles| SimdForm { roles, ..form });
+    parser.sema.unit[function].simd_forms.extend(form);
+    Ok(())
 }
 
-/// The parameters that a clause lists, and the one that is its step.
+/// `list [: modifier]`
 fn simd_argument(
     parser: &mut Parser,
     clause: ClauseName,
     parameters: &[VarId],
-) -> PResult<(Vec<Mention>, Option<Mention>)> {
+) -> PResult<(Vec<Mention>, Option<Modifier>)> {
     let list =
         |parser: &mut Parser| parser.comma_separated(|it| parameter_position(it, parameters));
-    match clause {
-        ClauseName::Simdlen => positive_constant(parser, "simdlen").map(|_| (Vec::new(), None)),
-        ClauseName::Linear => {
-            let (list, step) = linear_argument(parser, list, |parser| {
-                let next = parser.peek().word();
-                match parameters
-                    .iter()
-                    .any(|&it| next.is_some() && parser.sema.unit[it].name == next)
-                {
-                    true => parameter_position(parser, parameters).map(Some),
-                    false => constant_argument(parser, "linear").map(|_| None),
-                }
-            })?;
-            Ok((list, step.flatten()))
-        }
-        _ => {
-            let list = list(parser)?;
-            if clause == ClauseName::Aligned && parser.eat(TokenKind::Colon) {
-                positive_constant(parser, "aligned")?;
+    if clause == ClauseName::Linear {
+        return linear_argument(parser, list, |parser| {
+            let next = parser.peek().word();
+            let is_next = |&it: &VarId| next.is_some() && parser.sema.unit[it].name == next;
+            match parameters.iter().any(is_next) {
+                true => parameter_position(parser, parameters).map(Modifier::StepParameter),
+                false => constant_argument(parser, "linear").map(Modifier::Step),
             }
-            Ok((list, None))
-        }
+        });
     }
+    let list = list(parser)?;
+    let has_alignment = clause == ClauseName::Aligned && parser.eat(TokenKind::Colon);
+    let alignment = has_alignment.then(|| positive_constant(parser, "aligned"));
+    Ok((list, alignment.transpose()?.map(Modifier::Alignment)))
 }
