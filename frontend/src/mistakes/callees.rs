@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::ast::{Builtin, ExprKind, FunctionFlags, FunctionId, Node, StmtKind, Unit};
+use crate::ast::{Builtin, ExprKind, FunctionFlags, FunctionId, Linkage, Node, StmtKind, Unit};
 use crate::source::Sources;
 use crate::symbol::Interner;
 
@@ -55,6 +55,7 @@ pub struct Callees<'a> {
     names: &'a Interner,
     sources: &'a Sources,
     known: FxHashMap<FunctionId, Callee>,
+    constant_arguments: Option<FxHashMap<FunctionId, Vec<Option<i128>>>>,
     /// The size of a team without `num_threads`, unless the program sets one that we do not know.
     pub default_team_size: Option<i64>,
     /// Whether the unit calls a routine that allows nested teams.
@@ -68,6 +69,7 @@ impl<'a> Callees<'a> {
             names,
             sources,
             known: FxHashMap::default(),
+            constant_arguments: None,
             default_team_size: default_team_size(unit, names),
             may_nest: ["omp_set_nested", "omp_set_max_active_levels"]
                 .into_iter()
@@ -77,6 +79,20 @@ impl<'a> Callees<'a> {
 
     pub fn is_main(&self, function: FunctionId) -> bool {
         self.names.bytes(self.unit[function].name) == b"main"
+    }
+
+    /// For each parameter of a static function, the integer that all its calls pass, if any.
+    pub fn constant_arguments(&mut self, id: FunctionId) -> &[Option<i128>] {
+        let (unit, function) = (self.unit, &self.unit[id]);
+        if function.linkage != Linkage::Internal
+            || function.flags.contains(FunctionFlags::ADDRESS_TAKEN)
+        {
+            return &[];
+        }
+        let all = self
+            .constant_arguments
+            .get_or_insert_with(|| constant_arguments(unit));
+        all.get(&id).map_or(&[], Vec::as_slice)
     }
 
     pub fn classify(&mut self, function: FunctionId) -> Callee {
@@ -172,6 +188,25 @@ pub fn builtin_synchronises(builtin: Builtin) -> bool {
         builtin,
         Builtin::CompilerBarrier | Builtin::SpinHint | Builtin::Intrinsic(_)
     )
+}
+
+fn constant_arguments(unit: &Unit) -> FxHashMap<FunctionId, Vec<Option<i128>>> {
+    let mut found = FxHashMap::<_, Vec<_>>::default();
+    for (_, expr) in unit.exprs.iter() {
+        if let ExprKind::Call { callee, arguments } = &expr.kind
+            && let Some(callee) = unit.direct_callee(*callee)
+            && unit[callee].linkage == Linkage::Internal
+        {
+            let values = arguments.iter().map(|&it| unit.int_value(it));
+            let common = found
+                .entry(callee)
+                .or_insert_with(|| values.clone().collect());
+            for (common, value) in common.iter_mut().zip(values) {
+                *common = common.filter(|&it| Some(it) == value);
+            }
+        }
+    }
+    found
 }
 
 fn referenced(unit: &Unit, names: &Interner, name: &str) -> Option<FunctionId> {

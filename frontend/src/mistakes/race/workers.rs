@@ -32,7 +32,7 @@ impl Workers {
                 ForkKind::Threads | ForkKind::Tasks => vec![1],
                 _ => promising_iterations(search, family, axis),
             };
-            chosen.retain(|&index| index > 0);
+            chosen.retain(|&index| known(index).is_none_or(|it| it > 0));
             chosen.sort_unstable();
             chosen.dedup();
             all.extend(
@@ -58,7 +58,7 @@ impl Workers {
         a != b
             && match self.kind {
                 ForkKind::Iterations(Partition::Chunks { size, threads }) => {
-                    let chunks_apart = first / size - second / size;
+                    let chunks_apart = (first / size).wrapping_sub(second / size);
                     threads.map_or(chunks_apart, |threads| chunks_apart % threads) != 0
                 }
                 ForkKind::Lanes { safelen } => first.abs_diff(second) < safelen,
@@ -76,13 +76,14 @@ fn along(axes: usize, axis: usize, index: i64) -> Indices {
 fn promising_iterations(search: &mut Search, family: &[&Access], axis: usize) -> Vec<i64> {
     let (trace, fork) = (search.trace, search.fork);
     let scope = &trace[fork.axes[axis]];
-    let trips = match scope.kind {
+    let count = match scope.kind {
         // Those of an inner loop may depend on the outer ones, which are in their first iteration.
         ScopeKind::Loop(Trips::Counted(trips)) if trace.terms.indices(trips) & search.axes == 0 => {
-            search.sample.known(trips)
+            Some(search.sample.evaluate(trips))
         }
         _ => None,
     };
+    let trips = count.and_then(|it| it.known());
     if fork.kind == ForkKind::Sections {
         return (1..trips.unwrap_or(0)).collect();
     }
@@ -100,10 +101,18 @@ fn promising_iterations(search: &mut Search, family: &[&Access], axis: usize) ->
         chosen.extend([2, 3]);
         chosen.extend(trips.into_iter().flat_map(|trips| [trips - 2, trips - 1]));
     }
+    // The last iteration serves even if its number is unknown, for `a[i] = a[n - 1 - i]`.
+    if fork.kind == ForkKind::Iterations(Partition::Any) && family.len() > 1 {
+        chosen.extend(
+            count
+                .filter(|it| it.is_determined)
+                .map(|it| it.bits.wrapping_sub(1)),
+        );
+    }
     let longest = trips.map_or(MOST_ASSUMED_DISTANCE, |trips| trips - 1);
     chosen.extend(distances(search, family, axis).filter(|&it| it <= longest));
     if let ForkKind::Iterations(Partition::Chunks { size, .. }) = fork.kind {
-        let across: Vec<_> = chosen.iter().map(|distance| size - 1 + distance).collect();
+        let across: Vec<_> = chosen.iter().map(|&it| it.wrapping_add(size - 1)).collect();
         chosen.extend(across.into_iter().chain([size - 1]));
     }
     chosen

@@ -13,6 +13,9 @@ const MOST_NODES: usize = 250;
 const MOST_NODES_IN_ALL: usize = 1500;
 const MOST_CALLS: usize = 4;
 
+/// Outside a team, only a function that hardly does more than return a value is traced.
+const MOST_NODES_IF_SERIAL: usize = 12;
+
 pub struct Stack {
     outermost: FunctionId,
     /// Whether only other units call the outermost function, and so perhaps from a team.
@@ -67,8 +70,15 @@ impl Tracer<'_, '_> {
             .map(|&it| self.argument(it, kind))
             .collect();
         let context = self.context;
-        if let (Callee::Defined { nodes, .. }, Some(function)) = (kind, function)
-            && context.team.or(context.league).is_some()
+        if let (
+            Callee::Defined {
+                nodes,
+                synchronises,
+            },
+            Some(function),
+        ) = (kind, function)
+            && (context.team.or(context.league).is_some()
+                || nodes <= MOST_NODES_IF_SERIAL && !synchronises)
             && self.calls.admits(function, nodes)
         {
             self.calls.traced_nodes += nodes;

@@ -7,7 +7,7 @@ use crate::ast::directive::{
     Atomic, AtomicOperation, Construct, Directive, FetchOperator, LoopBody, LoopNest,
     ReductionOperator, Task,
 };
-use crate::ast::{BinaryOp, ExprId, ExprKind, Node, StmtId, StmtKind, Unit};
+use crate::ast::{BinaryOp, ExprId, ExprKind, MemoryOrder, Node, StmtId, StmtKind, Unit};
 
 use crate::mistakes::term::{Shape, Term};
 use crate::mistakes::trace::{Effect, Fork, ForkKind, Role, ScopeId, ScopeKind, Trips};
@@ -337,7 +337,16 @@ impl Tracer<'_, '_> {
         let place = atomic.location;
         atomic.setup.iter().for_each(|&it| self.statement(it));
         let address = self.address(place);
-        self.synchronise();
+        // An update whose result nobody sees orders nothing, unless it is asked to.
+        let is_update = !matches!(
+            atomic.operation,
+            AtomicOperation::Read | AtomicOperation::Write(_)
+        );
+        let may_order =
+            !is_update || atomic.capture.is_some() || atomic.order != MemoryOrder::Relaxed;
+        if may_order {
+            self.synchronise();
+        }
         self.within(ScopeKind::Shielded, self.unit[place].loc, |this| {
             this.new_object(atomic.old, Role::Other, None);
             let (effect, operands) = match atomic.operation {
@@ -366,7 +375,9 @@ impl Tracer<'_, '_> {
             let unknown = this.unknown();
             this.store(place, address, unknown);
         });
-        self.synchronise();
+        if may_order {
+            self.synchronise();
+        }
     }
 }
 

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::Tracer;
 use crate::ast::directive::{Loop, LoopNest, LoopTest};
 use crate::ast::{BinaryOp, ExprId, ExprKind, Node, StmtId, StmtKind, Unit, VarId};
-use crate::mistakes::term::{Shape, Term};
+use crate::mistakes::term::{Shape, Term, Terms};
 use crate::mistakes::trace::{Fork, ForkKind, Role, ScopeId, ScopeKind, Trips};
 use crate::source::Loc;
 
@@ -111,11 +111,21 @@ impl Tracer<'_, '_> {
             step.inspect(|&step| this.discard(step));
             Trips::While {
                 condition,
-                is_counted: counter.is_some(),
+                is_counted: counter.is_some() && !this.has_chosen_bound(condition),
                 repeats,
             }
         });
         self.fork_tasks(scope);
+    }
+
+    /// Whether a loop is a branch in disguise, as in `k < (is_mine ? 5 : 0)`.
+    fn has_chosen_bound(&self, condition: Term) -> bool {
+        let terms = &self.trace.terms;
+        Terms::operands(terms.shape(condition)).any(|it| match terms.shape(it) {
+            Shape::Select(_, then, otherwise) => then == Term::ZERO || otherwise == Term::ZERO,
+            Shape::Binary { op, .. } => op.op.is_comparison(),
+            _ => false,
+        })
     }
 
     /// `do`.

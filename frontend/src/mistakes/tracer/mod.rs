@@ -132,8 +132,12 @@ pub fn trace<'a>(unit: &'a Unit, callees: &mut Callees<'a>, id: FunctionId) -> O
     tracer.calls.is_entry_point = function.linkage == Linkage::External
         && !function.flags.contains(FunctionFlags::REFERENCED)
         && !tracer.callees.is_main(id);
-    for &parameter in &body.parameters {
-        tracer.object_of(parameter);
+    for (position, &parameter) in body.parameters.iter().enumerate() {
+        let object = tracer.object_of(parameter);
+        if let Some(&Some(value)) = tracer.callees.constant_arguments(id).get(position) {
+            let value = tracer.terms().constant(value as i64);
+            tracer.variables.set(object, value);
+        }
     }
     tracer.statement(body.block);
     (tracer.steps <= MOST_STEPS).then_some(tracer.trace)

@@ -4,7 +4,9 @@ use super::Tracer;
 use super::variables::Changes;
 use crate::ast::{Arm, BinaryOp, LabelId, StmtId, StmtKind, Switch};
 use crate::mistakes::term::Term;
-use crate::mistakes::trace::{Branch, ScopeId, Time};
+use crate::mistakes::trace::{Access, Branch, ScopeId, Time};
+
+const MOST_JOINED_STORES: usize = 8;
 
 pub struct OpenSwitch<'a> {
     switch: &'a Switch,
@@ -18,8 +20,9 @@ pub struct OpenSwitch<'a> {
 
 /// One way through a branch.
 struct Way {
-    /// Whether control always gets from its start to its end.
-    runs_through: bool,
+    /// The guard at its start.
+    guard: Term,
+
     guard_at_end: Term,
     changes: Changes,
     span: std::ops::Range<Time>,
@@ -95,7 +98,8 @@ impl<'a> Tracer<'a, '_> {
         let (guard, negation) = (self.guard, self.terms().not(condition));
         let (first, then) = self.way(guard, condition, then);
         let (second, otherwise) = self.way(guard, negation, otherwise);
-        self.guard = match first.runs_through && second.runs_through {
+        self.guard = match first.guard_at_end == first.guard && second.guard_at_end == second.guard
+        {
             true => guard,
             false => self.terms().or(first.guard_at_end, second.guard_at_end),
         };
@@ -121,6 +125,7 @@ impl<'a> Tracer<'a, '_> {
             };
             self.variables.set(object, merged);
         }
+        self.join_stores(guard, condition, [&first, &second]);
         let end = second.span.end;
         for Way {
             span, guard_at_end, ..
@@ -136,6 +141,41 @@ impl<'a> Tracer<'a, '_> {
         (then, otherwise)
     }
 
+    /// If both ways store to one address, the first store stands for both, and needs no condition.
+    fn join_stores(&mut self, guard: Term, condition: Term, [first, second]: [&Way; 2]) {
+        let (trace, scope) = (&mut self.trace, self.scope);
+        if self.context.directive_start.is_none()
+            || trace.synchronises(first.span.start..second.span.end)
+        {
+            return;
+        }
+        let [start, middle] = [first, second].map(|way| {
+            trace
+                .accesses
+                .partition_point(|it| it.time < way.span.start)
+        });
+        self.steps += trace.accesses.len() - start;
+        let (then, otherwise) = trace.accesses[start..].split_at_mut(middle - start);
+        let is_certain = |it: &Access, way: &Way| {
+            it.effect.stores() && it.scope == scope && it.guard == way.guard
+        };
+        for store in then
+            .iter_mut()
+            .filter(|it| is_certain(it, first))
+            .take(MOST_JOINED_STORES)
+        {
+            let is_twin = |it: &&Access| {
+                (it.address, it.effect) == (store.address, store.effect) && is_certain(it, second)
+            };
+            if let Some((a, b)) = store
+                .value
+                .zip(otherwise.iter().find(is_twin).and_then(|it| it.value))
+            {
+                (store.guard, store.value) = (guard, Some(trace.terms.select(condition, a, b)));
+            }
+        }
+    }
+
     fn way<T>(
         &mut self,
         guard: Term,
@@ -147,7 +187,8 @@ impl<'a> Tracer<'a, '_> {
         self.guard = guard;
         let result = body(self);
         let way = Way {
-            runs_through: self.guard == guard,
+            guard,
+
             guard_at_end: self.guard,
             changes: self.variables.undo_to(trail_length),
             span: start..self.now(),

@@ -186,3 +186,19 @@ void missing_barrier(int *out) {
     out[omp_get_thread_num()] = start;
   }
 }
+
+double in_both_branches(int n, double *a, int *visits) {
+  double sum = 0;
+#pragma omp parallel for
+  for (int i = 0; i < n; i++) {
+#pragma omp atomic
+    visits[0]++;
+    if (a[i] > 0)
+      sum += a[i]; // WARNING: "reduction(+: sum)"
+    else
+      sum -= a[i];
+#pragma omp atomic
+    visits[1]++;
+  }
+  return sum;
+}

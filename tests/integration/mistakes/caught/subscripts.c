@@ -90,3 +90,14 @@ double repeated(int n, double *a, double *b) {
   for (int i = 0; i < n; i++) a[i] *= 2; // WARNING: distribute
   return sum;
 }
+
+static void shift(int n, int distance, double *a) {
+#pragma omp parallel for
+  for (int i = 0; i < n; i++) a[i] = a[i + distance]; // WARNING: a[...]
+}
+
+void reverse(int n, double *a) {
+#pragma omp parallel for
+  for (int i = 0; i < n; i++) a[i] = a[n - 1 - i]; // WARNING: a[...]
+  shift(n, 1, a);
+}

@@ -171,3 +171,25 @@ void tasks(int n) {
     for (int i = 0; i < n; i++) total += i;
   }
 }
+
+static int one(void) { return 1; }
+
+static void count_with(int threads) {
+#pragma omp parallel num_threads(threads)
+  total++;
+}
+
+void serial_in_effect(int n, int owner) {
+  count_with(1);
+#pragma omp parallel num_threads(one())
+  total++;
+#pragma omp parallel
+  for (int k = 0; k < (omp_get_thread_num() == owner ? 5 : 0); k++) total++;
+#pragma omp parallel for
+  for (int i = 0; i < n; i++) {
+    int sum = 0;
+#pragma omp parallel for
+    for (int j = 0; j < n; j++) sum += j;
+    slots[i] = sum;
+  }
+}
