@@ -29,6 +29,9 @@ const FRESH: &[&str] = &[
 /// How deep the search for synchronisation follows calls.
 const MOST_CALLS: usize = 16;
 
+/// A function with more nodes than this counts as unknown.
+const MOST_NODES: usize = 250;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Callee {
     ThreadNumber,
@@ -145,7 +148,7 @@ impl<'a> Callees<'a> {
     fn by_body(&mut self, id: FunctionId, body: Node, depth: usize) -> Callee {
         let unit = self.unit;
         let (mut nodes, mut synchronises) = (0, false);
-        unit.search(body, |node| {
+        let too_large = unit.search(body, |node| {
             nodes += 1;
             synchronises = synchronises
                 || match node {
@@ -161,12 +164,12 @@ impl<'a> Callees<'a> {
                         _ => unit[expr].ty.is_volatile() || unit[expr].ty.is_atomic(),
                     },
                 };
-            None::<()>
+            (nodes > MOST_NODES).then_some(Callee::Unknown)
         });
-        Callee::Defined {
+        too_large.unwrap_or(Callee::Defined {
             nodes,
             synchronises,
-        }
+        })
     }
 }
 

@@ -11,6 +11,7 @@
 //! Three things are taken for granted: a team has two threads unless the program says otherwise, a
 //! counted loop with an unknown bound runs a few times, and no statement is written never to run.
 
+mod assignments;
 mod callees;
 mod copies;
 mod lost;
@@ -23,6 +24,7 @@ mod wording;
 
 use rustc_hash::FxHashSet;
 
+use self::assignments::Assignments;
 use self::callees::Callees;
 use self::wording::Wording;
 use crate::ast::{FunctionId, StmtKind, Unit};
@@ -52,10 +54,11 @@ pub fn check(unit: &Unit, names: &Interner, sources: &Sources, diagnostics: &mut
         return;
     }
     let mut callees = Callees::new(unit, names, sources);
+    let assignments = Assignments::new(unit);
     // A function is traced again where a team calls it.
     let mut reported = FxHashSet::default();
     for function in functions {
-        let Some(trace) = tracer::trace(unit, &mut callees, function) else {
+        let Some(trace) = tracer::trace(unit, &mut callees, &assignments, function) else {
             continue;
         };
         let wording = Wording::new(unit, names, &trace);

@@ -2,13 +2,16 @@
 //!
 //! Terms are interned, so equal ones have one id. [`super::sample`] evaluates them.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::trace::{ObjectId, Time};
 use crate::ast::BinaryOp;
 
 /// The most nodes in a term, counted as a tree. It bounds the cost of evaluating one.
 const MOST_NODES: u32 = 96;
+
+/// The constants from zero up to this are their own ids.
+const SMALL_CONSTANTS: i64 = 17;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Term(u32);
@@ -130,12 +133,13 @@ pub struct Terms {
 impl Terms {
     pub fn new() -> Self {
         let mut terms = Self {
-            entries: Vec::new(),
-            ids: FxHashMap::default(),
+            entries: Vec::with_capacity(256),
+            ids: FxHashMap::with_capacity_and_hasher(200, FxBuildHasher),
             clock: 0,
         };
-        terms.constant(0);
-        terms.constant(1);
+        for value in 0..SMALL_CONSTANTS {
+            terms.push(Shape::Constant(value));
+        }
         terms
     }
 
@@ -227,7 +231,10 @@ impl Terms {
     }
 
     pub fn constant(&mut self, value: i64) -> Term {
-        self.intern(Shape::Constant(value))
+        match value {
+            0..SMALL_CONSTANTS => Term(value as u32),
+            _ => self.intern(Shape::Constant(value)),
+        }
     }
 
     pub fn unknown(&mut self) -> Term {
@@ -237,13 +244,14 @@ impl Terms {
     /// An unknown value that varies among threads if one of `sources` does.
     pub fn derived(&mut self, sources: &[Term]) -> Term {
         // The outermost index is the likeliest to be that of a thread or a shared loop.
-        let variety = |&&source: &&Term| {
-            let entry = self.entry(source);
-            (entry.is_fresh, entry.indices.reverse_bits())
-        };
-        let Some(&source) = sources.iter().max_by_key(variety) else {
-            return self.unknown();
-        };
+        let (mut source, mut greatest) = (Term::ZERO, (false, 0));
+        for &candidate in sources {
+            let entry = self.entry(candidate);
+            let variety = (entry.is_fresh, entry.indices.reverse_bits());
+            if variety > greatest {
+                (source, greatest) = (candidate, variety);
+            }
+        }
         match *self.entry(source) {
             Entry { is_fresh: true, .. } => self.unique(Shape::Fresh),
             Entry { indices: 0, .. } => self.unknown(),

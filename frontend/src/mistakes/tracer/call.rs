@@ -8,9 +8,8 @@ use crate::mistakes::callees::Callee;
 use crate::mistakes::term::{Shape, Term};
 use crate::mistakes::trace::{Effect, Role, ScopeId, ScopeKind};
 
-/// The most nodes of one function that is traced at a call, and of all such in one trace.
-const MOST_NODES: usize = 250;
-const MOST_NODES_IN_ALL: usize = 1500;
+/// The most nodes of the functions that are traced at calls, in one trace.
+const MOST_NODES: usize = 800;
 const MOST_CALLS: usize = 4;
 
 /// Outside a team, only a function that hardly does more than return a value is traced.
@@ -46,9 +45,14 @@ impl Stack {
         self.calls.last().map(|call| call.scope)
     }
 
+    pub fn function(&self) -> FunctionId {
+        self.calls
+            .last()
+            .map_or(self.outermost, |call| call.function)
+    }
+
     fn admits(&self, function: FunctionId, nodes: usize) -> bool {
-        nodes <= MOST_NODES
-            && self.traced_nodes + nodes <= MOST_NODES_IN_ALL
+        self.traced_nodes + nodes <= MOST_NODES
             && self.calls.len() < MOST_CALLS
             && function != self.outermost
             && self.calls.iter().all(|call| call.function != function)

@@ -137,6 +137,17 @@ impl Tracer<'_, '_> {
     }
 
     pub(super) fn value(&mut self, expr: ExprId) -> Term {
+        let unit = self.unit;
+        let simple = match unit[expr].kind {
+            ExprKind::Int(bits) => Some(self.trace.terms.constant(bits.get() as i64)),
+            ExprKind::Load(place) => unit
+                .as_variable(place)
+                .and_then(|it| self.unwatched_value(it)),
+            _ => None,
+        };
+        if let Some(value) = simple {
+            return value;
+        }
         self.descend(|this| this.evaluate(expr))
             .unwrap_or(Term::ZERO)
     }
@@ -144,7 +155,6 @@ impl Tracer<'_, '_> {
     fn evaluate(&mut self, expr: ExprId) -> Term {
         let (unit, ty) = (self.unit, self.unit[expr].ty);
         match unit[expr].kind {
-            ExprKind::Int(bits) => self.terms().constant(bits.get() as i64),
             ExprKind::Float(bits) => match bits.get() {
                 0 => Term::ZERO,
                 bits => self
@@ -274,21 +284,24 @@ impl Tracer<'_, '_> {
     }
 
     fn binary(&mut self, op: BinaryOp, left: ExprId, right: ExprId) -> Term {
-        let operands = [left, right].map(|operand| {
-            let value = self.value(operand);
-            let last = self.trace.accesses.len().checked_sub(1);
-            (
-                value,
-                last.filter(|_| self.unit.loaded_place(operand).is_some()),
-            )
-        });
+        let start = self.trace.accesses.len();
+        let left_value = self.value(left);
+        let middle = self.trace.accesses.len();
+        let right_value = self.value(right);
         // Floating values are tested by their difference.
         if let BinaryOp::Equal | BinaryOp::NotEqual | BinaryOp::Subtract = op {
-            for (side, (_, read)) in operands.into_iter().enumerate() {
-                read.inspect(|&read| self.trace.accesses[read].value = Some(operands[1 - side].0));
+            let (first, second) = self.trace.accesses[start..].split_at_mut(middle - start);
+            for (accesses, operand, expected) in
+                [(first, left, right_value), (second, right, left_value)]
+            {
+                if let Some(read) = accesses.last_mut().filter(|it| it.effect == Effect::Read)
+                    && read.place == self.unit.loaded_place(operand)
+                {
+                    read.value = Some(expected);
+                }
             }
         }
-        self.operate(op, self.unit[left].ty, operands[0].0, operands[1].0)
+        self.operate(op, self.unit[left].ty, left_value, right_value)
     }
 
     /// `ty` is the type of the left operand.

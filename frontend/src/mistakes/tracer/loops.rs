@@ -4,7 +4,8 @@ use smallvec::SmallVec;
 
 use super::Tracer;
 use crate::ast::directive::{Loop, LoopNest, LoopTest};
-use crate::ast::{BinaryOp, ExprId, ExprKind, Node, StmtId, StmtKind, Unit, VarId};
+use crate::ast::{BinaryOp, ExprId, ExprKind, StmtId, StmtKind, Unit, VarId};
+use crate::mistakes::assignments::for_each_outermost;
 use crate::mistakes::term::{Shape, Term, Terms};
 use crate::mistakes::trace::{Fork, ForkKind, Role, ScopeId, ScopeKind, Trips};
 use crate::source::Loc;
@@ -82,9 +83,11 @@ impl Tracer<'_, '_> {
         step: Option<ExprId>,
     ) {
         let unit = self.unit;
-        let assigned =
-            self.assigned_variables(condition.map(Node::Expr).into_iter().chain([body.into()]));
-        let assigned_by_step = self.assigned_variables(step.map(Node::Expr));
+        let assigned = self.assigned_variables([body]);
+        let mut assigned_by_step = Vec::new();
+        if let Some(step) = step {
+            for_each_outermost(unit, step, &mut |_, var| assigned_by_step.push(var));
+        }
         let steps = steps_of(unit, step.or_else(|| last_expression(unit, body)));
         let counter = condition.and_then(|it| steps.iter().find(|step| tests(unit, it, step.var)));
         let scope = self.cycle(loc, |this| {
@@ -130,7 +133,7 @@ impl Tracer<'_, '_> {
 
     /// `do`.
     pub(super) fn repeat_until(&mut self, loc: Loc, body: StmtId, condition: ExprId) {
-        let assigned = self.assigned_variables([body.into(), condition.into()]);
+        let assigned = self.assigned_variables([body]);
         self.cycle(loc, |this| {
             this.hold_for_first_iteration(&assigned);
             this.iteration(body);
@@ -191,7 +194,7 @@ impl Tracer<'_, '_> {
         let between = loops
             .iter()
             .flat_map(|it| it.before.iter().chain(&it.after));
-        let assigned = self.assigned_variables(between.copied().chain([body]).map(Node::Stmt));
+        let assigned = self.assigned_variables(between.copied().chain([body]));
         let scope = self.cycle(each.loc, |this| {
             this.hold_for_first_iteration(&assigned);
             let index = this.index(this.scope);

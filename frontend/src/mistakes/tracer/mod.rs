@@ -16,6 +16,7 @@ mod update;
 mod variables;
 
 use self::variables::Variables;
+use super::assignments::Assignments;
 use super::callees::Callees;
 use super::sample::{MOST_DEPTH, Sample};
 use super::term::{Term, Terms};
@@ -40,6 +41,8 @@ struct Context {
     has_thread_number: bool,
     /// Whether tasks are run at once by the thread that makes them.
     is_final: bool,
+    /// Whether it is inside a `simd` loop, whose lanes share even private variables.
+    is_simd: bool,
     /// Whether `thread_limit(1)` applies.
     is_limited_to_one: bool,
     /// When the outermost directive began.
@@ -69,6 +72,7 @@ struct Jumps {
 struct Tracer<'a, 'c> {
     unit: &'a Unit,
     callees: &'c mut Callees<'a>,
+    assignments: &'c Assignments,
     trace: Trace,
     variables: Variables,
     memory: expression::Memory,
@@ -87,7 +91,12 @@ struct Tracer<'a, 'c> {
 }
 
 /// `None` if the function is past the limits.
-pub fn trace<'a>(unit: &'a Unit, callees: &mut Callees<'a>, id: FunctionId) -> Option<Trace> {
+pub fn trace<'a>(
+    unit: &'a Unit,
+    callees: &mut Callees<'a>,
+    assignments: &Assignments,
+    id: FunctionId,
+) -> Option<Trace> {
     let function = &unit[id];
     let body = function.body.as_ref().filter(|it| !it.calls_setjmp)?;
     let mut scopes = Arena::default();
@@ -103,6 +112,7 @@ pub fn trace<'a>(unit: &'a Unit, callees: &mut Callees<'a>, id: FunctionId) -> O
     let mut tracer = Tracer {
         unit,
         callees,
+        assignments,
         trace: Trace {
             terms: Terms::new(),
             accesses: Vec::new(),

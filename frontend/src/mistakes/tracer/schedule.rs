@@ -34,6 +34,7 @@ impl Tracer<'_, '_> {
         let jumps = self.jumps;
         self.within(kind, directive.loc, |this| {
             this.context.has_thread_number &= !matches!(construct, Construct::Taskloop(_));
+            this.context.is_simd |= matches!(construct, Construct::Simd(..));
             let mut axes = Vec::new();
             this.with_copies(directive, &[], |this| {
                 this.nest(&nest.loops, &headers, body, &mut axes)

@@ -63,6 +63,7 @@ impl Tracer<'_, '_> {
         let hidden = (role == Role::Private)
             .then(|| self.hidden_by(var))
             .flatten();
+        self.variables.watch(hidden.unwrap_or(original));
         let object = self.new_object(var, role, Some(hidden.unwrap_or(original)));
         value.inspect(|&value| self.variables.set(object, value));
         Copy {

@@ -5,7 +5,8 @@ use smallvec::SmallVec;
 
 use super::Tracer;
 use crate::ast::arena::Id;
-use crate::ast::{Initializer, Linkage, Node, StmtKind, Storage, Unit, VarId};
+use crate::ast::{Initializer, Linkage, StmtId, Storage, Unit, VarId};
+use crate::mistakes::assignments::add_assigned;
 use crate::mistakes::term::{Shape, Term};
 use crate::mistakes::trace::{Effect, Object, ObjectId, Role, initial_value};
 
@@ -26,6 +27,8 @@ struct State {
     value: Option<Term>,
     /// Whether other threads assign it too.
     is_contested: bool,
+    /// Whether it is a copy that is checked, or has had a copy made of it.
+    is_watched: bool,
 }
 
 /// The values that a branch leaves, ordered by object.
@@ -45,6 +48,10 @@ impl Variables {
 
     pub fn set_contested(&mut self, object: ObjectId, is_contested: bool) -> bool {
         std::mem::replace(&mut self.states[object.index()].is_contested, is_contested)
+    }
+
+    pub fn watch(&mut self, object: ObjectId) {
+        self.states[object.index()].is_watched = true;
     }
 
     pub fn trail_length(&self) -> usize {
@@ -90,6 +97,7 @@ impl Tracer<'_, '_> {
         let state = State {
             value: has_value.then(|| self.unknown()),
             is_contested: false,
+            is_watched: role != Role::Other || variable.storage != Storage::Automatic,
         };
         self.variables.states.push(state);
         self.variables.bindings.insert(var, id);
@@ -138,6 +146,7 @@ impl Tracer<'_, '_> {
             State {
                 value: Some(value),
                 is_contested: false,
+                ..
             } => value,
             State {
                 value: Some(value), ..
@@ -223,34 +232,26 @@ impl Tracer<'_, '_> {
         }
     }
 
-    /// The variables that are assigned beneath some nodes, in order.
+    /// The variables that a loop with these statements may assign.
     pub(super) fn assigned_variables(
         &mut self,
-        roots: impl IntoIterator<Item = Node>,
+        statements: impl IntoIterator<Item = StmtId>,
     ) -> Vec<VarId> {
-        let unit = self.unit;
-        let mut found = Vec::new();
-        for root in roots {
-            unit.search(root, |node| {
-                self.steps += 1;
-                found.extend(
-                    unit.assigned_place(node)
-                        .and_then(|it| unit.as_variable(it)),
-                );
-                if let Node::Stmt(stmt) = node
-                    && let StmtKind::Directive(id) = unit[stmt].kind
-                {
-                    let sharing = &unit.directives[id].sharing;
-                    found.extend(sharing.lastprivate.iter().map(|it| it.var));
-                    found.extend(sharing.linear.iter().map(|it| it.var));
-                    found.extend(sharing.reductions.iter().map(|it| it.var));
-                }
-                None::<()>
-            });
+        let mut found = self.assignments.embedded_in(self.calls.function());
+        self.steps += found.len();
+        for stmt in statements {
+            self.steps += add_assigned(self.unit, stmt, &mut found);
         }
         found.sort_unstable();
         found.dedup();
         found
+    }
+
+    /// The value of a scalar, if no check could care that it is read. Most reads are such.
+    pub(super) fn unwatched_value(&self, var: VarId) -> Option<Term> {
+        let state = &self.variables.states[self.variables.bindings.get(&var)?.index()];
+        let is_watched = state.is_contested || state.is_watched || self.context.is_simd;
+        state.value.filter(|_| !is_watched)
     }
 }
 

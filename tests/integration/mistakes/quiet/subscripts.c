@@ -99,3 +99,18 @@ void orphaned(int n, double *a, double *own_sum) {
 #pragma omp for
   for (int i = 0; i < n; i++) *own_sum += a[i];
 }
+
+int k;
+
+void cursors(int n, double *a) {
+#pragma omp parallel for firstprivate(k) num_threads(2) schedule(static)
+  for (int i = 0; i < 100; i++) {
+    if (i % 50 == 0) k = i;
+    a[k++] += 1;
+  }
+#pragma omp parallel for
+  for (int i = 0; i < n; i++) {
+    int at = 2 * i;
+    for (int j = 0; j < 2; j++) a[at + 2 * j] += 1, (void)({ at--; });
+  }
+}
