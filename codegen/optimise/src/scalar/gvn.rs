@@ -216,8 +216,10 @@ impl Forwarder<'_> {
         let found = facts.contents.iter().rposition(is_usable);
         let known = found.map(|position| facts.contents[position].value);
         if value != id {
-            // Memory that could be read may still refuse a store.
-            if known == Some(value) && !graph[id].op.may_trap() {
+            // Memory that could be read may still refuse a store, and the same bits may change class.
+            let keeps_class =
+                found.is_some_and(|at| facts.contents[at].location.has_same_class(&location));
+            if known == Some(value) && keeps_class && !graph[id].op.may_trap() {
                 return true;
             }
             facts.forget(&self.aliases, &Effect::Write(location));
