@@ -4,13 +4,16 @@
 //! Classes speak in one direction only: a load never reads what a store of another class wrote, but
 //! a store may reuse memory of any class, as C allows for allocated memory.
 
+use std::cell::OnceCell;
+
 use cranelift_codegen::entity::EntitySet;
 use cranelift_codegen::ir::types::I32;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::cfg::Flow;
 use super::nest::LoopData;
 use super::origin::{Origin, Origins, data_hints, is_exclusive, is_made_here};
-use crate::graph::{Activation, Graph, Id, Op, Scope};
+use crate::graph::{Activation, Graph, Id, Ids, Op, Scope};
 use crate::hints::{Access, Callee};
 
 /// A summary keeps this many writes apart, then merges those to one object, then gives up.
@@ -51,6 +54,8 @@ pub struct Aliases {
     /// The objects that not even a call can change.
     sealed: EntitySet<Id>,
     constant: EntitySet<Id>,
+    /// The arguments of each block parameter.
+    incoming: OnceCell<FxHashMap<Id, Ids>>,
 }
 
 /// How many bytes from the address `base` on can be read at any time.
@@ -93,6 +98,7 @@ impl Aliases {
             fresh,
             sealed,
             constant,
+            incoming: OnceCell::new(),
         }
     }
 
@@ -214,6 +220,23 @@ impl Aliases {
         (objects.iter()).any(|&object| self.may_meet(Origin::Object(object), location.origin))
     }
 
+    /// The slots that the loop's values are computed from, by any way but through memory.
+    pub fn slots_used(&self, graph: &Graph, data: &LoopData) -> Vec<Id> {
+        let incoming = self.incoming.get_or_init(|| incoming_values(graph));
+        let mut waiting: Vec<Id> = data.blocks.iter().flat_map(|&it| graph.roots(it)).collect();
+        let (mut seen, mut slots) = (FxHashSet::default(), Vec::new());
+        while let Some(id) = waiting.pop() {
+            match graph[id].op {
+                _ if graph[id].ty.is_float() || !seen.insert(id) => {}
+                Op::Slot(_) => slots.push(id),
+                Op::Param => waiting.extend(incoming.get(&id).into_iter().flatten()),
+                Op::Load(_) => {}
+                _ => waiting.extend(&graph[id].args),
+            }
+        }
+        slots
+    }
+
     /// A short list of effects that change all that the loop does, or `None` if there is none.
     pub fn writes(&self, graph: &Graph, data: &LoopData) -> Option<Vec<Effect>> {
         let activation = graph[data.header].hints.activation;
@@ -238,6 +261,20 @@ impl Aliases {
         }
         Some(writes)
     }
+}
+
+fn incoming_values(graph: &Graph) -> FxHashMap<Id, Ids> {
+    let mut incoming: FxHashMap<Id, Ids> = FxHashMap::default();
+    for edge in Flow::new(graph)
+        .order
+        .iter()
+        .flat_map(|&it| &graph[it].edges)
+    {
+        for (&param, &arg) in graph[edge.target].params.iter().zip(&edge.args) {
+            incoming.entry(param).or_default().push(arg);
+        }
+    }
+    incoming
 }
 
 impl Location {

@@ -3,6 +3,8 @@
 //! A node starts at its uses and leaves the loops in which it does not vary. Where several places
 //! remain, it is computed once above them if one of them is reached anyway, and otherwise in each.
 
+use std::cell::RefCell;
+
 use cranelift_codegen::entity::packed_option::PackedOption;
 use cranelift_codegen::entity::{EntitySet, SecondaryMap};
 use cranelift_codegen::ir::Opcode;
@@ -10,11 +12,16 @@ use smallvec::SmallVec;
 
 use crate::analysis::cfg::Cfg;
 use crate::analysis::nest::{Loop, Nest};
-use crate::graph::{Block, Graph, Id, Op};
+use crate::graph::{Block, Exit, Graph, Id, Op};
 
 /// More places than this share one computation, unless the input had as many. That bounds the
 /// growth of the code.
 const MAX_COPIES: usize = 4;
+
+/// A value that leaves a loop is live throughout it, so only so many do: fewer of those that take
+/// one instruction, which is no more than reloading a spilled one does.
+const MAX_HOISTED: u32 = 96;
+const MAX_CHEAP_HOISTED: u32 = 40;
 
 type Places = SmallVec<[Block; 4]>;
 
@@ -35,6 +42,8 @@ pub struct Placer<'a> {
     /// The highest dominator that, as far as the shape of the code tells, leads to each block.
     leaders: SecondaryMap<Block, PackedOption<Block>>,
     has_calls: SecondaryMap<Loop, bool>,
+    /// How many values have left each loop so far.
+    hoisted: RefCell<SecondaryMap<Loop, u32>>,
 }
 
 impl Graph {
@@ -75,7 +84,7 @@ impl<'a> Placer<'a> {
             let above = cfg.dominator(block);
             let rejoins = cfg.predecessors(block).len() > graph[above].edges.len() / 2
                 || graph[above].edges.len() == 1
-                || nest.depth(block) < nest.depth(above);
+                || (nest.depth(block) < nest.depth(above) && graph[above].exit != Exit::Table);
             let follows = rejoins && last_child[above].expand() == Some(block);
             leaders[block] = if follows {
                 leaders[above]
@@ -94,6 +103,7 @@ impl<'a> Placer<'a> {
             nest,
             leaders,
             has_calls,
+            hoisted: RefCell::default(),
         }
     }
 
@@ -149,12 +159,15 @@ impl<'a> Placer<'a> {
                 let dying = graph[id].args.iter().filter(|&&arg| {
                     counts[arg] == 1 && !graph.is_constant(arg) && graph[arg].op != Op::Param
                 });
-                let deepest =
-                    |places: &Places| places.iter().map(|&block| self.nest.depth(block)).max();
+                let depth = |block| self.nest.depth(block);
+                let deepest = |places: &Places| places.iter().copied().max_by_key(|&it| depth(it));
                 let used_at = deepest(&places);
                 let copies = inherited[id].max(graph[id].copies.into());
                 self.choose(id, anchors[id], dying.count() > 0, copies, &mut places);
-                if deepest(&places) < used_at {
+                if let Some((from, to)) = used_at.zip(deepest(&places))
+                    && depth(to) < depth(from)
+                {
+                    self.note_hoisted(from, to);
                     placement.hoisted.insert(id);
                 }
             } else {
@@ -207,7 +220,11 @@ impl<'a> Placer<'a> {
         if let [first, .., last] = places[..] {
             let common = self.cfg.common_dominator(first, last);
             let is_needed_anyway = places.iter().any(|&place| self.runs_with(place, common));
-            let limit = if is_cheap {
+            // What several cases of a switch computed for themselves must not delay its jump.
+            let is_for_cases = graph[common].exit == Exit::Table
+                && node.copies != 1
+                && graph.target.cost(node.op, node.ty) <= 1;
+            let limit = if is_cheap || is_for_cases {
                 usize::MAX
             } else {
                 MAX_COPIES.max(copies)
@@ -251,6 +268,14 @@ impl<'a> Placer<'a> {
             && self.nest.innermost(block) == self.nest.innermost(above)
     }
 
+    /// Counts a value that is computed in `to` against the loops around `from` that it has left.
+    pub fn note_hoisted(&self, from: Block, to: Block) {
+        let is_left = |&inner: &Loop| !self.nest.contains(inner, to);
+        for left in self.nest.enclosing(from).take_while(is_left) {
+            self.hoisted.borrow_mut()[left] += 1;
+        }
+    }
+
     /// Where to compute what `block` needs and `anchor` could already have.
     pub fn leave_loops(&self, mut block: Block, anchor: Block, is_cheap: bool) -> Block {
         while let Some(inner) = self.nest.innermost(block) {
@@ -260,7 +285,13 @@ impl<'a> Placer<'a> {
                 self.has_calls[inner]
                     || (!data.is_innermost && !self.cfg.dominates(block, data.latch))
             };
+            let limit = if is_cheap {
+                MAX_CHEAP_HOISTED
+            } else {
+                MAX_HOISTED
+            };
             if self.nest.contains(inner, anchor)
+                || self.hoisted.borrow()[inner] >= limit
                 || self.graph[block].cold
                 || (is_cheap && is_contested())
             {

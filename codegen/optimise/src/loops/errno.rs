@@ -1,9 +1,18 @@
-//! Puts off the square roots' checks for `errno` until a loop is over. The loop only keeps the
-//! least operand, which takes one instruction and no branch, and can be done in vectors.
+//! Keeps `errno` right without letting it slow a loop down.
+//!
+//! The square roots' checks are put off until the loop is over. It only keeps the least operand,
+//! which takes one instruction and no branch, and can be done in vectors.
+
+use cranelift_codegen::ir::Opcode;
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::types::F32;
+use rustc_hash::FxHashMap;
 
 use crate::analysis::alias::{Aliases, Effect};
+use crate::analysis::cfg::Flow;
 use crate::analysis::nest::LoopData;
-use crate::graph::{Graph, Op, Variable};
+use crate::graph::{Edge, Graph, Id, Op, Variable};
+use crate::hints::{Assume, Callee};
 use crate::scalar::ssa;
 
 /// How many calls in the loop may set `errno`, unless something in it may look at that.
@@ -64,4 +73,72 @@ pub fn defer_checks(graph: &mut Graph, aliases: &Aliases, data: &LoopData) -> bo
         }
     }
     true
+}
+
+/// Whether `id` is a call of a mathematical function whose error someone may look for.
+pub fn is_set_by_call(graph: &Graph, id: Id) -> bool {
+    matches!(graph[id].op, Op::Call(_, Callee::Math | Callee::Pow))
+        && !graph.assumes(Assume::NO_ERRNO)
+}
+
+/// Of two different errors, `errno` must show the later. So a call that has left a loop with other
+/// such calls is repeated in its old place, but only if its result shows that it may have failed.
+#[derive(Default)]
+pub struct Repeats {
+    originals: FxHashMap<Id, Id>,
+}
+
+impl Repeats {
+    /// A copy of `call`, which is in no block yet.
+    pub fn add(&mut self, graph: &mut Graph, call: Id) -> Id {
+        let node = graph[call].clone();
+        graph.location = node.location;
+        let repeat = graph.pinned(node.op, node.ty, &node.args);
+        self.originals.insert(repeat, call);
+        repeat
+    }
+
+    pub fn contains(&self, id: Id) -> bool {
+        self.originals.contains_key(&id)
+    }
+
+    /// Moves each repeat into a cold block of its own.
+    pub fn guard(self, graph: &mut Graph) {
+        if self.originals.is_empty() {
+            return;
+        }
+        for mut block in Flow::new(graph).order {
+            if !graph[block].body.iter().any(|&id| self.contains(id)) {
+                continue;
+            }
+            let whole = graph[block].clone();
+            graph[block].body.clear();
+            for &id in &whole.body {
+                let Some(&call) = self.originals.get(&id) else {
+                    graph[block].body.push(id);
+                    continue;
+                };
+                graph.location = graph[id].location;
+                let rest = graph.new_block();
+                graph[rest].cold = whole.cold;
+                let again = graph.block_following(Edge::new(rest, &[]));
+                (graph[again].body, graph[again].cold) = (vec![id], true);
+                let may_have_failed = is_abnormal(graph, call);
+                graph[block].branch(may_have_failed, Edge::new(again, &[]), Edge::new(rest, &[]));
+                block = rest;
+            }
+            graph[block].take_exit(whole);
+        }
+    }
+}
+
+/// Whether a float is zero, subnormal, infinite or a NaN, as every result with an error is.
+fn is_abnormal(graph: &mut Graph, value: Id) -> Id {
+    let ty = graph[value].ty;
+    let (position, all_ones) = if ty == F32 { (23, 0xff) } else { (52, 0x7ff) };
+    let bits = graph.bitcast(ty.as_int(), value);
+    let exponent = graph.binary_imm(Opcode::Ushr, bits, position);
+    let next = graph.add_imm(exponent, 1);
+    let upper = graph.binary_imm(Opcode::Band, next, all_ones - 1);
+    graph.icmp_imm(IntCC::Equal, upper, 0)
 }

@@ -5,7 +5,9 @@
 
 use std::cell::OnceCell;
 
-use super::errno;
+use cranelift_codegen::ir::types::{F32, F64};
+
+use super::errno::{self, Repeats};
 use crate::analysis::alias::{Aliases, Effect, is_always_readable};
 use crate::analysis::cfg::Cfg;
 use crate::analysis::nest::{LoopData, Nest};
@@ -16,6 +18,10 @@ use crate::scalar::{ssa, tidy};
 
 /// How many fixed addresses of one loop are considered for a register.
 const MAX_CELLS: usize = 32;
+/// With more exits than this, a loop keeps its stores: each exit would need a copy of them.
+const MAX_EXITS: usize = 32;
+/// What leaves a loop is live throughout it, so no more than this many nodes do.
+const MAX_HOISTED: usize = 128;
 
 /// Returns whether anything moved.
 pub fn run(graph: &mut Graph) -> bool {
@@ -31,8 +37,9 @@ pub fn run(graph: &mut Graph) -> bool {
     }
     let (cfg, aliases) = (&cfg, &Aliases::new(graph, &cfg));
     let (mut hoisted, mut has_variables) = (false, false);
+    let mut repeats = Repeats::default();
     for &data in &loops {
-        hoisted |= Mover { cfg, aliases, data }.hoist(graph);
+        hoisted |= Mover { cfg, aliases, data }.hoist(graph, &mut repeats);
     }
     for &data in loops.iter().rev() {
         has_variables |= errno::defer_checks(graph, aliases, data);
@@ -40,6 +47,7 @@ pub fn run(graph: &mut Graph) -> bool {
     for &data in loops.iter().filter(|data| data.is_innermost) {
         has_variables |= Mover { cfg, aliases, data }.promote(graph);
     }
+    repeats.guard(graph);
     if has_variables {
         ssa::construct(graph);
         tidy::run(graph);
@@ -65,7 +73,7 @@ struct Cell {
 }
 
 impl Mover<'_> {
-    fn hoist(&self, graph: &mut Graph) -> bool {
+    fn hoist(&self, graph: &mut Graph, repeats: &mut Repeats) -> bool {
         let writes = self.aliases.writes(graph, self.data);
         let activation = graph[self.data.header].hints.activation;
         let mut variance = Variance::in_blocks(graph, &self.data.blocks);
@@ -73,6 +81,7 @@ impl Mover<'_> {
         let errno_calls = OnceCell::new();
         // What the nodes that stay may have done by this point of the first iteration.
         let (mut changed, mut may_have_stopped, mut has_acted) = (false, false, false);
+        let (mut room, has_checks) = (MAX_HOISTED, errno::has_checks(graph, self.data));
         for &block in &self.data.blocks {
             let is_reached = self.data.always_reaches(self.cfg, block);
             let mut moved = Vec::new();
@@ -81,6 +90,8 @@ impl Mover<'_> {
                 let always_runs = is_reached && !may_have_stopped;
                 let keeps_order = !op.may_trap() || (always_runs && !has_acted);
                 if keeps_order
+                    && room > 0
+                    && !repeats.contains(id)
                     && !graph[id]
                         .args
                         .iter()
@@ -89,15 +100,22 @@ impl Mover<'_> {
                 {
                     variance.remove(id);
                     moved.push(id);
+                    room -= 1;
                 } else {
                     may_have_stopped |= op.is_barrier() || op.may_trap();
                     has_acted |= op.has_effect();
                 }
             }
             if !moved.is_empty() {
-                graph[block]
-                    .body
-                    .retain(|&id| variance.is_known_to_vary(id));
+                let is_alone = errno_calls.get() == Some(&Some(1)) && !has_checks;
+                for id in std::mem::take(&mut graph[block].body) {
+                    let stays = match variance.is_known_to_vary(id) {
+                        true => Some(id),
+                        false => (errno::is_set_by_call(graph, id) && !is_alone)
+                            .then(|| repeats.add(graph, id)),
+                    };
+                    graph[block].body.extend(stays);
+                }
                 for &id in &moved {
                     let op = graph[id].op;
                     graph[id].op = op.map_memory(|memory| memory.across_iterations(activation));
@@ -119,7 +137,6 @@ impl Mover<'_> {
         errno_calls: &OnceCell<Option<usize>>,
     ) -> bool {
         let has_value = !graph[id].ty.is_invalid();
-        // Of two different errors, `errno` must show the later.
         let errno_calls =
             || *errno_calls.get_or_init(|| errno::unobserved_calls(graph, self.aliases, self.data));
         match graph[id].op {
@@ -134,9 +151,10 @@ impl Mover<'_> {
             Op::Call(_, Callee::Const) => has_value,
             Op::Call(_, Callee::Pure) => has_value && writes.is_some_and(<[_]>::is_empty),
             Op::DomainCheck(_) => errno_calls() == Some(0),
-            Op::Call(_, Callee::Math | Callee::Pow) => {
-                has_value && errno_calls() == Some(1) && !errno::has_checks(graph, self.data)
+            _ if errno::is_set_by_call(graph, id) => {
+                matches!(graph[id].ty, F32 | F64) && errno_calls().is_some()
             }
+            Op::Call(_, Callee::Math | Callee::Pow) => has_value,
             _ => false,
         }
     }
@@ -206,7 +224,10 @@ impl Mover<'_> {
         // A store that the program might not have made could undo another thread's, and a trap
         // handler must find the stores that it did make.
         let is_private = self.aliases.is_private(&location);
-        let sinks = !is_observed && !may_be_retyped && (is_private || (is_written && !may_trap));
+        let sinks = !is_observed
+            && !may_be_retyped
+            && self.data.exits.len() <= MAX_EXITS
+            && (is_private || (is_written && !may_trap));
         (is_safe && (is_read || sinks)).then_some(Cell { store, sinks })
     }
 

@@ -3,6 +3,8 @@
 //! A slot qualifies if its address is only loaded from and stored to, at constant offsets. It falls
 //! into *pieces*, which no access straddles, and each piece becomes a variable.
 
+use std::iter::repeat;
+
 use cranelift_codegen::entity::{EntitySet, SecondaryMap};
 use cranelift_codegen::ir::types::{I8X16, I64};
 use cranelift_codegen::ir::{Opcode, StackSlot, Type};
@@ -16,12 +18,16 @@ use crate::graph::{Block, Flags, Graph, Id, Op, Variable};
 const MAX_PIECES: usize = 80;
 /// Variables times blocks, which bounds the work of SSA construction.
 const BUDGET: usize = 1 << 20;
+/// Variables times the blocks between their accesses, which bounds that of register allocation.
+const LIVE_BUDGET: usize = 1 << 16;
 
 #[derive(Clone, Copy)]
 struct Use {
     id: Id,
     start: i64,
     ty: Type,
+    /// The number of its block.
+    position: usize,
 }
 
 impl Use {
@@ -36,10 +42,11 @@ pub fn run(graph: &mut Graph) -> bool {
         return false;
     }
     let flow = Flow::new(graph);
-    let mut budget = BUDGET / flow.order.len();
+    let (mut budget, mut live_budget) = (BUDGET / flow.order.len(), LIVE_BUDGET);
     // The variable of each access, and how many bytes into it the access starts.
     let mut targets: FxHashMap<Id, (Variable, i64)> = FxHashMap::default();
     for mut uses in qualifying_slots(graph, &flow) {
+        let span = uses[uses.len() - 1].position - uses[0].position;
         uses.sort_by_key(|access| access.start);
         let mut end = i64::MIN;
         let overlapping = |before: &Use, after: &Use| {
@@ -47,10 +54,11 @@ pub fn run(graph: &mut Graph) -> bool {
             after.start < end
         };
         let pieces: Vec<&[Use]> = uses.chunk_by(overlapping).collect();
-        if pieces.len() > MAX_PIECES.min(budget) {
+        if pieces.len() > MAX_PIECES.min(budget) || pieces.len() * span > live_budget {
             continue;
         }
         budget -= pieces.len();
+        live_budget -= pieces.len() * span;
         for piece in pieces {
             let Some(ty) = piece_type(piece) else {
                 continue;
@@ -84,7 +92,8 @@ fn qualifying_slots(graph: &Graph, flow: &Flow) -> Vec<Vec<Use>> {
     let mut slots = SecondaryMap::<StackSlot, Vec<Use>>::new();
     let mut unexplained = None;
     let mut bases = Vec::new();
-    for &id in flow.order.iter().flat_map(|&block| &graph[block].body) {
+    let blocks = flow.order.iter().enumerate();
+    for (position, &id) in blocks.flat_map(|(at, &block)| repeat(at).zip(&graph[block].body)) {
         if !graph[id].op.is_plain_access() {
             continue;
         }
@@ -108,6 +117,7 @@ fn qualifying_slots(graph: &Graph, flow: &Flow) -> Vec<Vec<Use>> {
                 id,
                 start,
                 ty: graph.accessed_type(id),
+                position,
             });
         }
     }

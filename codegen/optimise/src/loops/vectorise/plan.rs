@@ -2,7 +2,7 @@
 
 use cranelift_codegen::ir::Opcode;
 use cranelift_codegen::ir::types::I64;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 
 use super::Refusal;
@@ -12,10 +12,9 @@ use crate::analysis::alias::{Aliases, readable_size};
 use crate::analysis::assumption::Assumptions;
 use crate::analysis::cfg::Cfg;
 use crate::analysis::induction::Inductions;
-use crate::analysis::nest::LoopData;
 use crate::analysis::polynomial::Polynomial;
 use crate::analysis::variance::Variance;
-use crate::graph::{Graph, Id, Ids, Op};
+use crate::graph::{Graph, Id, Ids};
 use crate::loops::access::Access;
 use crate::loops::counted::Counted;
 use crate::target::PAGE;
@@ -70,7 +69,7 @@ impl<'a> Plan<'a> {
         let roles = counted.params.iter().enumerate().map(role).collect();
         let slots = match graph[counted.data.header].hints.independent {
             0 => Vec::new(),
-            _ => slots_used(graph, cfg, counted.data),
+            _ => aliases.slots_used(graph, counted.data),
         };
         Ok(Self {
             slots,
@@ -128,34 +127,6 @@ impl<'a> Plan<'a> {
         counts.dedup();
         counts
     }
-}
-
-/// The slots that the loop's values are computed from, by any way but through memory.
-fn slots_used(graph: &Graph, cfg: &Cfg, data: &LoopData) -> Vec<Id> {
-    let mut incoming: FxHashMap<Id, Ids> = FxHashMap::default();
-    let earlier = &cfg.order[..=cfg.number(data.latch)];
-    for source in earlier.iter().flat_map(|&block| cfg.predecessors(block)) {
-        let edge = &graph[source.block].edges[source.index];
-        for (&param, &arg) in graph[edge.target].params.iter().zip(&edge.args) {
-            incoming.entry(param).or_default().push(arg);
-        }
-    }
-    let mut waiting: Vec<Id> = data
-        .blocks
-        .iter()
-        .flat_map(|&block| graph.roots(block))
-        .collect();
-    let (mut seen, mut slots) = (FxHashSet::default(), Vec::new());
-    while let Some(id) = waiting.pop() {
-        match graph[id].op {
-            _ if graph[id].ty.is_float() || !seen.insert(id) => {}
-            Op::Slot(_) => slots.push(id),
-            Op::Param => waiting.extend(incoming.get(&id).into_iter().flatten()),
-            Op::Load(_) => {}
-            _ => waiting.extend(&graph[id].args),
-        }
-    }
-    slots
 }
 
 fn steps(graph: &mut Graph, inductions: &mut Inductions, line: &Straight) -> FxHashMap<Id, Id> {
