@@ -1,6 +1,6 @@
 //! The spellings for which Cranelift picks the best instructions, mostly on x86-64.
 
-use cranelift_codegen::ir::condcodes::FloatCC;
+use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::types::{F32, F32X4, F64, F64X2, I32, I64, I64X2};
 use cranelift_codegen::ir::{InstBuilder, Opcode, Value};
 
@@ -92,11 +92,35 @@ impl Exporter<'_> {
         }
     }
 
+    /// Compares a long-lived value with 1 or -1 instead. For `test x, x`, the register allocator
+    /// would give a value that it has split two registers, and fill both on every way in.
+    fn compare_with_zero(&mut self, cc: IntCC, args: &[Id]) -> Option<Value> {
+        let (graph, tested) = (self.graph, &self.graph[args[0]]);
+        let is_long_lived = tested.op == Op::Param || self.placement.uses[args[0]] > 2;
+        if graph.as_int(args[1]) != Some(0) || !is_long_lived {
+            return None;
+        }
+        let (cc, bound) = match cc {
+            IntCC::Equal => (IntCC::UnsignedLessThan, 1),
+            IntCC::NotEqual => (IntCC::UnsignedGreaterThanOrEqual, 1),
+            IntCC::SignedGreaterThan => (IntCC::SignedGreaterThanOrEqual, 1),
+            IntCC::SignedLessThanOrEqual => (IntCC::SignedLessThan, 1),
+            IntCC::SignedLessThan => (IntCC::SignedLessThanOrEqual, -1),
+            IntCC::SignedGreaterThanOrEqual => (IntCC::SignedGreaterThan, -1),
+            _ => return None,
+        };
+        let value = self.value(args[0]);
+        let bound = self.write_constant(Constant(Op::Const(bound), tested.ty));
+        Some(self.cursor.ins().icmp(cc, value, bound))
+    }
+
     /// Writes a node in a form of its own, where Cranelift would lower the obvious one poorly.
     pub(super) fn cheaper_form(&mut self, id: Id) -> Option<Value> {
         let (graph, node) = (self.graph, &self.graph[id]);
-        let Op::Pure(opcode) = node.op else {
-            return None;
+        let opcode = match node.op {
+            Op::Pure(opcode) => opcode,
+            Op::Icmp(cc) if graph.target.is_x86 => return self.compare_with_zero(cc, &node.args),
+            _ => return None,
         };
         let (ty, first) = (node.ty, node.args[0]);
         let sign = || i64::MIN >> (64 - ty.lane_bits());
@@ -110,6 +134,11 @@ impl Exporter<'_> {
             Opcode::Fma => {
                 let args = [0, 1, 2].map(|index| self.fused_operand(node.args[index]));
                 Some(self.pure(opcode, ty, &args))
+            }
+            // A 32-bit operation clears the upper half by itself.
+            Opcode::Sextend if graph.has_clear_sign(first) => {
+                let value = self.value(first);
+                Some(self.cursor.ins().uextend(ty, value))
             }
             Opcode::Select if ty == F32 || ty == F64 => self.blend(id),
             Opcode::Iadd if let Op::Slot(_) = graph[first].op => {

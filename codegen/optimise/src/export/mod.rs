@@ -3,6 +3,7 @@
 
 mod exits;
 mod idioms;
+mod interpreter;
 pub mod place;
 
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
@@ -60,6 +61,9 @@ pub fn export(mut graph: Graph, cfg: &Cfg, nest: &Nest, scheduled: bool) -> Func
         exporter.fill(block);
     }
     Labels::export(&graph, &exporter.values, &mut exporter.cursor.func.dfg);
+    if scheduled && interpreter::has_dispatch_loop(&graph, cfg, nest) {
+        interpreter::protect_state(&mut function);
+    }
     function
 }
 
@@ -222,6 +226,7 @@ impl Exporter<'_> {
         if let Some(&value) = self.hoisted_constants.get(&(place, constant)) {
             return value;
         }
+        self.placer.note_hoisted(self.block, place);
         let position = self.cursor.position();
         self.cursor.goto_last_inst(self.blocks[place].unwrap());
         let value = self.write_constant(constant);

@@ -9,7 +9,7 @@ use super::{Graph, Id, Op};
 const DEPTH: u32 = 4;
 
 /// Whether `ty` is an integer that fits a register.
-pub(super) fn is_word(ty: Type) -> bool {
+pub fn is_word(ty: Type) -> bool {
     ty.is_int() && ty.bits() <= 64
 }
 
@@ -28,7 +28,7 @@ pub(super) fn sign_extend(ty: Type, value: i64) -> i64 {
 
 impl Graph {
     /// The bits that may be set in an integer of at most 64.
-    pub(super) fn possible_bits(&self, id: Id) -> u64 {
+    pub fn possible_bits(&self, id: Id) -> u64 {
         self.possible_bits_within(id, DEPTH)
     }
 
@@ -71,7 +71,7 @@ impl Graph {
         }
     }
 
-    pub(super) fn has_clear_sign(&self, id: Id) -> bool {
+    pub fn has_clear_sign(&self, id: Id) -> bool {
         self.possible_bits(id) >> (self[id].ty.bits() - 1) == 0
     }
 

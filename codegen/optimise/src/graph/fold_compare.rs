@@ -24,6 +24,15 @@ fn holds(cc: IntCC, ty: Type, a: i64, b: i64) -> bool {
     }
 }
 
+/// `value` is at most `limit`, or at least.
+#[derive(Clone, Copy)]
+struct Bound {
+    value: Id,
+    limit: i128,
+    is_upper: bool,
+    is_signed: bool,
+}
+
 impl Graph {
     pub(super) fn fold_icmp(&mut self, cc: IntCC, a: Id, b: Id) -> Option<Id> {
         let ty = self[a].ty;
@@ -69,6 +78,66 @@ impl Graph {
                 (always, _) => self.constant(I8, always.into()),
             },
         )
+    }
+
+    /// The `band` or `bor` of two truth values, which may have been extended.
+    pub(super) fn fold_tests(&mut self, opcode: Opcode, a: Id, b: Id) -> Option<Id> {
+        let narrow = |id| {
+            self.as_unary(Opcode::Uextend, id)
+                .filter(|&it| self.is_truth(it))
+        };
+        let Some((x, y)) = narrow(a).zip(narrow(b)) else {
+            return self.range_test(a, b, opcode == Opcode::Band);
+        };
+        let both = self.binary(opcode, x, y);
+        Some(self.unary(Opcode::Uextend, self[a].ty, both))
+    }
+
+    /// One comparison for `low <= x && x <= high`, or if not `inside` for `x < low || high < x`.
+    pub fn range_test(&mut self, a: Id, b: Id, inside: bool) -> Option<Id> {
+        let (a, b) = (self.bound(a, inside)?, self.bound(b, inside)?);
+        let (low, high) = if a.is_upper { (b, a) } else { (a, b) };
+        if low.is_upper == high.is_upper
+            || (low.value, low.is_signed) != (high.value, high.is_signed)
+            || low.limit > high.limit
+        {
+            return None;
+        }
+        let offset = self.add_imm(low.value, -low.limit as i64);
+        let cc = match inside {
+            true => IntCC::UnsignedLessThanOrEqual,
+            false => IntCC::UnsignedGreaterThan,
+        };
+        Some(self.icmp_imm(cc, offset, (high.limit - low.limit) as i64))
+    }
+
+    /// What follows if the comparison `test` has this `outcome`.
+    fn bound(&self, test: Id, outcome: bool) -> Option<Bound> {
+        let (Op::Icmp(cc), &[value, limit]) = (self[test].op, &self[test].args[..]) else {
+            return None;
+        };
+        let (cc, limit) = (
+            if outcome { cc } else { cc.complement() },
+            self.as_int(limit)?,
+        );
+        let is_signed = cc.unsigned() != cc;
+        let limit: i128 = match is_signed {
+            true => limit.into(),
+            false => zero_extend(self[value].ty, limit).into(),
+        };
+        let (is_upper, limit) = match cc.unsigned() {
+            IntCC::UnsignedLessThan => (true, limit - 1),
+            IntCC::UnsignedLessThanOrEqual => (true, limit),
+            IntCC::UnsignedGreaterThan => (false, limit + 1),
+            IntCC::UnsignedGreaterThanOrEqual => (false, limit),
+            _ => return None,
+        };
+        Some(Bound {
+            value,
+            limit,
+            is_upper,
+            is_signed,
+        })
     }
 
     /// The dividend's low bits, if `id` is a signed remainder by a power of two.

@@ -113,6 +113,15 @@ impl Graph {
             let flags = flags & self[a].flags;
             return Some(self.make(Op::Pure(Ireduce), ty, &[source], flags));
         }
+        // A narrow counter is stepped in its own width, where it is seen to be one.
+        if let Some((wide, step)) = self.as_binary_imm(Iadd, a)
+            && let Some((_, source)) = self.as_extension(wide)
+            && self[source].ty == ty
+            && ty.bits() < 32
+            && self[source].op == Op::Param
+        {
+            return Some(self.binary_imm(Iadd, source, step));
+        }
         let source = self.only_bits(a, all_ones(ty))?;
         Some(self.unary(Ireduce, ty, source))
     }
@@ -222,6 +231,7 @@ impl Graph {
             return Some(self.flagged_imm(opcode, inner, first + amount, flags & self[a].flags));
         }
         match opcode {
+            Ishl if let Some(field) = self.scaled_field(a, amount) => Some(field),
             Ishl => self.distribute(opcode, a, amount),
             Ushr if self.possible_bits(a) >> amount == 0 => Some(self.constant(ty, 0)),
             Ushr => match self.as_binary_imm(Ishl, a) {
@@ -238,11 +248,26 @@ impl Graph {
         }
     }
 
+    /// `(x >> n & mask) << amount` with one shift, if an address could not do the second anyway.
+    fn scaled_field(&mut self, a: Id, amount: i64) -> Option<Id> {
+        let field = self.as_extension(a).map_or(a, |(_, field)| field);
+        let (shifted, mask) = self.as_binary_imm(Band, field)?;
+        let (whole, position) = self.as_binary_imm(Ushr, shifted)?;
+        let fits =
+            mask > 0 && i64::from(mask.ilog2()) + amount < i64::from(self[field].ty.bits()) - 1;
+        (fits && (4..=position).contains(&amount)).then(|| {
+            let shifted = self.binary_imm(Ushr, whole, position - amount);
+            let field = self.binary_imm(Band, shifted, mask << amount);
+            self.resize(Uextend, self[a].ty, field)
+        })
+    }
+
     fn fold_operands(&mut self, opcode: Opcode, a: Id, b: Id, flags: Flags) -> Option<Id> {
         let ty = self[a].ty;
         match opcode {
             Isub | Bxor if a == b => Some(self.constant(ty, 0)),
             Band | Bor | Smin | Smax | Umin | Umax if a == b => Some(a),
+            Band | Bor if let Some(test) = self.fold_tests(opcode, a, b) => Some(test),
             Bor | Bxor if let Some(rotation) = self.rotation(opcode, a, b) => Some(rotation),
             Bor | Bxor => self.rotation(opcode, b, a),
             Isub if let Some((x, y)) = self.as_binary(Iadd, a)

@@ -20,10 +20,14 @@ use crate::scalar::builtins::MAX_EXPANDED;
 const SMALL: u32 = 14;
 const SMALL_IN_LOOP: u32 = 60;
 const ONLY_CALL: u32 = 300;
+/// The same for one that has no call and no loop. Its caller can then keep values in any register.
+const SMALL_LEAF: u32 = 40;
 /// What each constant argument adds to those.
 const CONSTANT_BONUS: u32 = 4;
 /// A caller stops growing here: register allocation is worse than linear.
 const MAX_CALLER: u32 = 2500;
+/// One that is about that large by itself, such as an interpreter, may grow by this fraction.
+const GROWTH_DIVISOR: u32 = 4;
 /// Limits that hold for `Always` too.
 const MAX_FORCED_CALLER: u32 = 200_000;
 const MAX_DEPTH: u32 = 48;
@@ -51,6 +55,9 @@ struct Summary {
     frame: u64,
     depth: u32,
     has_loop: bool,
+    has_call: bool,
+    /// The size that it may grow to.
+    max_size: u32,
     needs_own_frame: bool,
     /// Whether it is clear yet what is inlined into it.
     settled: bool,
@@ -139,6 +146,8 @@ fn summarise(function: &Function) -> Summary {
             .expect("the instruction is laid out");
         calls_before[block].get_or_insert(summary.calls.len());
         let data = &dfg.insts[inst];
+        summary.has_call |=
+            data.opcode().is_call() && !matches!(data, InstructionData::Call { .. });
         for target in data.branch_destination(&dfg.jump_tables, &dfg.exception_tables) {
             loops.extend(
                 calls_before[target.block(&dfg.value_lists)]
@@ -195,6 +204,7 @@ fn summarise(function: &Function) -> Summary {
             }
         };
     }
+    summary.max_size = MAX_CALLER.max(summary.size + summary.size / GROWTH_DIVISOR);
     summary.has_loop = !loops.is_empty();
     loops.sort_unstable_by_key(|span| span.start);
     let mut marked = 0;
@@ -293,6 +303,12 @@ impl Planner<'_> {
                     .insert((self.definitions[caller].id, call.inst), call.callee);
             }
         }
+        let id = self.definitions[caller].id;
+        self.summaries[caller].has_call |= calls.iter().any(|call| {
+            let inlined = self.plan.calls.get(&(id, call.inst));
+            let body = inlined.and_then(|&callee| self.positions[callee]);
+            body.is_none_or(|callee| self.summaries[callee].has_call)
+        });
         self.summaries[caller].calls = calls;
         self.summaries[caller].settled = true;
     }
@@ -315,7 +331,9 @@ impl Planner<'_> {
             ONLY_CALL
         } else {
             let small = if call.in_loop { SMALL_IN_LOOP } else { SMALL };
-            small * generosity + call.constants * CONSTANT_BONUS
+            let is_leaf = !summary.has_call && !summary.has_loop;
+            (small * generosity).max(SMALL_LEAF * u32::from(is_leaf))
+                + call.constants * CONSTANT_BONUS
         };
         self.freely
             && summary.size <= limit
@@ -325,7 +343,7 @@ impl Planner<'_> {
                 <= if is_tiny {
                     MAX_FORCED_CALLER
                 } else {
-                    MAX_CALLER
+                    self.summaries[caller].max_size
                 }
     }
 

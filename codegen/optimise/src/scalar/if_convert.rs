@@ -33,6 +33,7 @@ pub fn run(graph: &mut Graph) {
             if graph[block].exit != Exit::Branch {
                 continue;
             }
+            changed |= join_range_tests(graph, &cfg, &nest, block);
             let arms = [0, 1].map(|index| arm(graph, &cfg, &graph[block].edges[index]));
             if !can_merge(graph, &arms) {
                 continue;
@@ -59,6 +60,37 @@ pub fn run(graph: &mut Graph) {
             break;
         }
     }
+}
+
+/// Makes one branch of the two in `low <= x && x <= high`, unless they end a loop.
+fn join_range_tests(graph: &mut Graph, cfg: &Cfg, nest: &Nest, block: Block) -> bool {
+    let mut join = |onward: usize| {
+        let (first, failure) = (&graph[block], graph[block].edges[1 - onward].clone());
+        let next = first.edges[onward].target;
+        let second = &graph[next];
+        if second.exit != Exit::Branch || second.pinned().next().is_some() {
+            return None;
+        }
+        let failing = second.edges.iter().position(|edge| *edge == failure)?;
+        let success = second.edges[1 - failing].clone();
+        let is_inside = |edge: &Edge| {
+            nest.innermost(block)
+                .is_none_or(|it| nest.contains(it, edge.target))
+        };
+        if cfg.predecessors(next).len() > 1 || !is_inside(&failure) || !is_inside(&success) {
+            return None;
+        }
+        let tests = [
+            (first.operands[0], onward == 0),
+            (second.operands[0], failing == 1),
+        ];
+        graph.location = first.location;
+        let [a, b] = tests.map(|(test, passes)| if passes { test } else { graph.not(test) });
+        let is_within = graph.range_test(a, b, true)?;
+        graph[block].branch(is_within, success, failure);
+        Some(())
+    };
+    join(0).or_else(|| join(1)).is_some()
 }
 
 fn arm(graph: &Graph, cfg: &Cfg, edge: &Edge) -> Arm {

@@ -3,7 +3,7 @@
 use cranelift_codegen::ir::condcodes::CondCode;
 
 use crate::analysis::nest::Nest;
-use crate::graph::{Edge, Exit, Graph, Op};
+use crate::graph::{Block, Edge, Exit, Graph, Op};
 
 /// Puts a block on each edge that has values of its own to compute, so that the other edges do not
 /// pay for them. If `orient`, also makes the likelier or nearer target the second.
@@ -15,13 +15,10 @@ pub fn run(graph: &mut Graph, orient: bool) {
         }
         if orient && graph[block].exit == Exit::Branch {
             let reluctance = |edge: &Edge| {
-                let leaves = nest
-                    .innermost(block)
-                    .is_some_and(|inner| !nest.contains(inner, edge.target));
                 let is_join = cfg.predecessors(edge.target).len() > 1;
                 (
                     cfg.leads_back(block, edge.target),
-                    leaves,
+                    leaves_loop(&nest, block, edge),
                     graph[edge.target].cold,
                     is_join,
                 )
@@ -40,9 +37,18 @@ pub fn run(graph: &mut Graph, orient: bool) {
         for index in 0..graph[block].edges.len() {
             let edge = &graph[block].edges[index];
             let computes = edge.args.iter().any(|&arg| graph[arg].op.floats());
-            if computes && !cfg.leads_back(block, edge.target) {
+            // Cranelift would put the moves of such an edge in the middle of the loop.
+            let is_critical_exit = orient
+                && graph[block].exit == Exit::Branch
+                && leaves_loop(&nest, block, edge)
+                && cfg.predecessors(edge.target).len() > 1;
+            if (computes || is_critical_exit) && !cfg.leads_back(block, edge.target) {
                 graph.split_edge(block, index);
             }
         }
     }
+}
+
+fn leaves_loop(nest: &Nest, from: Block, edge: &Edge) -> bool {
+    (nest.innermost(from)).is_some_and(|inner| !nest.contains(inner, edge.target))
 }

@@ -2,6 +2,7 @@
 
 pub mod builtins;
 pub mod contract;
+mod dispatch;
 pub mod gvn;
 pub mod if_convert;
 pub mod jump_threading;

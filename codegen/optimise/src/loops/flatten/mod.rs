@@ -2,6 +2,8 @@
 //! iteration. Its indices become constants, so small arrays can live in registers and the loop around
 //! it is innermost.
 
+mod linear;
+
 use super::remark;
 use crate::analysis::induction::Inductions;
 use crate::analysis::nest::{LoopData, Nest};
@@ -24,14 +26,21 @@ pub fn run(graph: &mut Graph) -> Vec<Remark> {
     let (_, nest) = Nest::shape(graph);
     let mut budget = BUDGET;
     // Sizes are taken first: the copies of one loop would disturb the analysis of the next.
-    let mut chosen = Vec::new();
+    let (mut chosen, mut remarks) = (Vec::new(), Vec::new());
     for data in nest.hot_innermost(graph) {
+        if graph[data.header].hints.unroll == Unroll::Auto && linear::is_candidate(graph, data) {
+            let message = "loop replaced by its closed form".to_owned();
+            let solved = remark(graph, data, Pass::Flatten, true, message);
+            if linear::solve(graph, data) {
+                remarks.push(solved);
+                continue;
+            }
+        }
         if let Some((trips, size)) = weigh(graph, data).filter(|&(_, size)| size <= budget) {
             budget -= size;
             chosen.push((data, trips));
         }
     }
-    let mut remarks = Vec::new();
     for (data, trips) in chosen {
         let message = format!("loop replaced by {trips} copies of its body");
         remarks.push(remark(graph, data, Pass::Flatten, true, message));
