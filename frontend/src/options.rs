@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use forklift_codegen::object::Cpu;
 pub use forklift_codegen::object::TlsModel;
-use forklift_codegen::optimise::Passes;
+use forklift_codegen::optimise::{Pass, Passes};
 use target_lexicon::{Architecture, Triple};
 
 use crate::rules::Rules;
@@ -164,7 +164,9 @@ pub struct Options {
     pub passes: Passes,
     /// `-fopt-info`: report which loops were vectorised, and why others were not.
     pub opt_info: bool,
-    /// `-fverify-ir`: run Cranelift's verifier.
+    /// `-fdump-after=PASS`.
+    pub dump_after: Option<Pass>,
+    /// `-fverify-ir`: run Cranelift's verifier, and the optimiser's after every pass.
     pub verify: bool,
     /// `-g`.
     pub debug: bool,
@@ -242,6 +244,7 @@ impl Default for Options {
             optimise_size: false,
             passes: Passes::default(),
             opt_info: false,
+            dump_after: None,
             verify: false,
             debug: false,
             debug_prefix_map: PrefixMap::default(),

@@ -4,6 +4,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use cranelift_codegen::control::ControlPlane;
+use cranelift_codegen::gimli::write::CallFrameInstruction;
 use cranelift_codegen::ir::Function;
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_codegen::isa::unwind::{UnwindInfo, systemv};
@@ -14,9 +15,9 @@ use cranelift_module::{FuncId, ModuleDeclarations, ModuleReloc};
 use super::block_order::follow_layout;
 use super::debug::{CodeMap, Numbering, Original};
 use super::landing_pads::{self, LandingPad};
-use super::{Error, Settings, stack_guard, wide_joins};
+use super::{Error, Settings, peephole, stack_guard, wide_joins};
 use forklift_optimise::release::code_alignment;
-use forklift_optimise::{Definition, Leaf, Optimiser, Remark};
+use forklift_optimise::{Definition, Leaf, Optimiser, Pass, Remark};
 
 /// A function's machine code.
 #[derive(Clone)]
@@ -39,6 +40,8 @@ pub(super) enum Unwind {
     Frameless,
     Frame(systemv::UnwindInfo),
     Leaf(Box<Leaf>),
+    /// What changes at which offsets.
+    Steps(Vec<(u32, CallFrameInstruction)>),
 }
 
 impl Code {
@@ -69,6 +72,7 @@ pub(super) struct Compiled {
     pub code: Box<Code>,
     pub remarks: Vec<Remark>,
     pub leaves: Vec<Leaf>,
+    pub dump: String,
     /// The function as Cranelift got it, if a listing is wanted.
     pub listed: Option<Box<Function>>,
 }
@@ -167,6 +171,9 @@ impl Compiler {
         let isa = &*self.isa_with(&definition.hints.features)?;
         let hints = &definition.hints;
         let is_remade = self.optimiser.is_some() && !hints.unoptimised && !hints.returns_twice;
+        let dumped = self.optimiser.as_ref().zip(self.settings.dump_after);
+        let dump = dumped.map(|(optimiser, pass)| optimiser.dump_function(&definition, isa, pass));
+        let dump = dump.unwrap_or_default();
         let original = (self.debug && is_remade).then(|| Original::note(&mut definition.function));
         let (remarks, leaves) = match &self.optimiser {
             Some(optimiser) => optimiser.optimise_with_leaves(&mut definition, isa),
@@ -205,7 +212,7 @@ impl Compiler {
             Err(error) => return Err(Failure::new(error, &function)),
         };
         let relocations = compiled.buffer.relocs().iter();
-        let code = Code {
+        let mut code = Code {
             bytes: compiled.code_buffer().into(),
             align: code_alignment(&compiled),
             relocations: relocations
@@ -216,11 +223,15 @@ impl Compiler {
             map: numbering.map_or_else(CodeMap::default, |numbering| numbering.map(&compiled, isa)),
             leaves: Vec::new(),
         };
+        if is_remade && (self.settings.optimise).is_some_and(|it| it.contains(Pass::Schedule)) {
+            peephole::run(&mut code, &compiled, &function, isa);
+        }
         Ok(Compiled {
             code: Box::new(code),
             remarks,
             leaves,
             listed,
+            dump,
         })
     }
 }

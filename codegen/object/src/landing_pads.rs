@@ -13,8 +13,8 @@ use super::{Error, ObjectFile};
 /// A call that has a default handler, by offsets in its function.
 #[derive(Clone, Copy)]
 pub(super) struct LandingPad {
-    return_address: u32,
-    handler: u32,
+    pub return_address: u32,
+    pub handler: u32,
 }
 
 pub(super) fn of(code: &CompiledCode) -> Vec<LandingPad> {

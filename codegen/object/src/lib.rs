@@ -38,6 +38,7 @@ mod error;
 mod landing_pads;
 mod listing;
 mod module;
+mod peephole;
 mod settings;
 mod stack_guard;
 mod symbols;
@@ -92,6 +93,8 @@ pub struct Finished {
     pub bytes: Vec<u8>,
     /// The CLIF that Cranelift was given, if [`Settings::listing`] asked for it.
     pub listing: String,
+    /// The optimiser's IR, if [`Settings::dump_after`] asked for it.
+    pub dump: String,
     /// What the optimiser made of each loop.
     pub remarks: Vec<Remark>,
 }
@@ -215,6 +218,7 @@ impl ObjectFile {
         }
 
         let mut listing = String::new();
+        let mut dump = String::new();
         let mut remarks = Vec::new();
         let mut linker = Linker::default();
         for (id, outcome) in self.workers.finish() {
@@ -223,6 +227,10 @@ impl ObjectFile {
             self.define_leaves(&mut linker, id, &mut compiled)?;
             if let Some(function) = compiled.listed {
                 listing::append(&mut listing, id, *function, self.declarations());
+            }
+            if !compiled.dump.is_empty() {
+                let name = self.declarations().get_function_decl(id).linkage_name(id);
+                dump += &format!("function {name}\n{}\n", compiled.dump);
             }
             remarks.extend(compiled.remarks);
             self.symbols[Func(id)].body = Body::Code(compiled.code);
@@ -250,6 +258,7 @@ impl ObjectFile {
         Ok(Finished {
             bytes: writer.finish()?,
             listing,
+            dump,
             remarks,
         })
     }

@@ -7,7 +7,7 @@ use cranelift_codegen::settings::{self, Configurable};
 use target_lexicon::{Aarch64Architecture, Architecture, BinaryFormat, Triple};
 
 use super::Error;
-use forklift_optimise::Passes;
+use forklift_optimise::{Pass, Passes};
 
 /// How an [`ObjectFile`](super::ObjectFile) is compiled.
 #[derive(Clone, Debug)]
@@ -21,7 +21,7 @@ pub struct Settings {
     pub features: Vec<String>,
     /// The optimiser's passes, or `None` to compile as quickly as possible.
     pub optimise: Option<Passes>,
-    /// Runs Cranelift's verifier on each function, before and after it is optimised.
+    /// Verifies each function before it is optimised, after every pass, and at the end.
     pub verify: bool,
     /// The most threads to use, the caller's included. The default is one for each core.
     pub threads: Option<NonZeroUsize>,
@@ -31,6 +31,8 @@ pub struct Settings {
     pub debug: bool,
     /// Fills in [`Finished::listing`](super::Finished::listing).
     pub listing: bool,
+    /// Fills in [`Finished::dump`](super::Finished::dump), after each time that this pass runs.
+    pub dump_after: Option<Pass>,
     /// Gives each function a section of its own, for the linker's `--gc-sections`.
     pub function_sections: bool,
     /// Gives each data object a section of its own.
@@ -74,6 +76,7 @@ impl Settings {
             jobserver: None,
             debug: false,
             listing: false,
+            dump_after: None,
             function_sections: false,
             data_sections: false,
         }

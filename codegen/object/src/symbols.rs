@@ -221,7 +221,7 @@ impl Symbols {
 
     /// The bytes of a small data object that holds no address and that no other can replace.
     pub(super) fn small_contents(&self, id: DataId) -> Option<&[u8]> {
-        static ZEROS: [u8; 1024] = [0; 1024];
+        static ZEROS: [u8; 4096] = [0; 4096];
         let symbol = &self[Data(id)];
         let is_final =
             !symbol.attributes.weak && self.linkage(Data(id)) != Some(Linkage::Preemptible);

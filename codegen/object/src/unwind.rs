@@ -42,6 +42,13 @@ pub(super) fn write(
             Unwind::Frameless => FrameDescriptionEntry::new(address, code.bytes.len() as u32),
             Unwind::Frame(frame) => frame.to_fde(address),
             Unwind::Leaf(leaf) => leaf.to_fde(address),
+            Unwind::Steps(steps) => {
+                let mut entry = FrameDescriptionEntry::new(address, code.bytes.len() as u32);
+                for (offset, step) in steps {
+                    entry.add_instruction(*offset, step.clone());
+                }
+                entry
+            }
         };
         let handlers = tables.and_then(|tables| tables.by_function.get(&id));
         entry.lsda = handlers.map(|&data| address_of(Data(data), 0));

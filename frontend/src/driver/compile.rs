@@ -90,6 +90,7 @@ impl<'a> Compiler<'a> {
         settings.cpu = options.cpu.clone();
         settings.features = options.cpu_features.clone();
         settings.optimise = (options.opt_level > 0).then_some(options.passes);
+        settings.dump_after = options.dump_after;
         settings.verify = options.verify;
         settings.threads = self.threads;
         settings.jobserver = self.jobserver.clone();
@@ -225,6 +226,7 @@ impl<'a> Translation<'a> {
         let Some(host) = finish(object, input, &records, diagnostics) else {
             return Ok(None);
         };
+        write_error_stream(&host.dump);
         if options.opt_info {
             self.report_remarks(&host.remarks);
         }

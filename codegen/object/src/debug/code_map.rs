@@ -63,6 +63,21 @@ impl CodeMap {
         self.slots[slot]
     }
 
+    /// Follows code that has been moved, but not reordered.
+    pub(crate) fn translate(&mut self, translate: impl Fn(u32) -> u32) {
+        for run in &mut self.runs {
+            run.start = translate(run.start);
+        }
+        let held = self.holders.values_mut().flatten().map(|it| &mut it.0);
+        for range in self.pieces.iter_mut().map(|it| &mut it.1).chain(held) {
+            *range = translate(range.start)..translate(range.end);
+        }
+        self.pieces.retain(|(_, bytes)| !bytes.is_empty());
+        for ranges in self.holders.values_mut() {
+            ranges.retain(|(bytes, _)| !bytes.is_empty());
+        }
+    }
+
     /// The parts of the code in which a labelled value is live.
     pub(super) fn holders(&self, label: ValueLabel) -> &[(Range<u32>, Holder)] {
         self.holders.get(&label).map_or(&[], Vec::as_slice)
