@@ -24,3 +24,4 @@ mod real_programs;
 mod released;
 mod sanitisers;
 mod unloading;
+mod vector_loops;

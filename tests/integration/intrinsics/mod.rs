@@ -44,11 +44,15 @@ impl Calls {
         };
         let number = self.count;
         self.count += 1;
+        let mut body = format!("{store}{name}({});", arguments.join(", "));
+        // Only in a loop are the halves of a 256-bit vector joined.
+        if name.starts_with("_mm256") {
+            body = format!("do {body} while ((s = s->next));");
+        }
         writeln!(
             self.functions,
             "__attribute__((target(\"{extensions}\"))) void NAME({number})(struct State *s) {{ \
-             {store}{name}({}); }}",
-            arguments.join(", ")
+             {body} }}"
         )?;
         let pointer = parameters.iter().position(|ty| ty.ends_with('*'));
         writeln!(

@@ -11,4 +11,6 @@ struct State {
   union Slot result, operands[32];
   // Pointers point to the middle of it.
   union Slot memory[4];
+  // Null.
+  struct State *next;
 };

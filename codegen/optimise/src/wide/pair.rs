@@ -3,7 +3,7 @@
 //! This is SLP with vectors for lanes. Pairs start from accesses to neighbouring addresses, and
 //! spread to their users and their operands. Each half is then replaced by a half of the whole.
 
-use cranelift_codegen::entity::SecondaryMap;
+use cranelift_codegen::entity::{EntitySet, SecondaryMap};
 use cranelift_codegen::ir::Opcode::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -85,13 +85,49 @@ fn is_halfwise(graph: &Graph, id: Id) -> bool {
     is_listed && node.ty.is_vector() && node.ty.bits() == 128
 }
 
+/// When a value can be computed. Both halves of a pair must have the same rank: whatever uses one
+/// will wait for the operands of both.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+struct Rank {
+    /// The last group of pinned nodes that it needs. A group lies in one block, and ends at a store
+    /// or where one of its values is used.
+    group: u32,
+    /// The longest chain of floating nodes below it, so that no pair comes to depend on itself.
+    height: u32,
+}
+
+fn ranks(graph: &Graph, flow: &Flow) -> SecondaryMap<Id, Rank> {
+    let (mut ranks, mut known) = (SecondaryMap::<Id, Rank>::new(), EntitySet::new());
+    let mut group_of = |ranks: &mut SecondaryMap<Id, Rank>, root: Id| {
+        for id in graph.unknown_parts(root, |id| known.contains(id) || graph.is_constant(id)) {
+            for &arg in &graph[id].args {
+                ranks[id].group = ranks[id].group.max(ranks[arg].group);
+                ranks[id].height = ranks[id].height.max(ranks[arg].height + 1);
+            }
+            known.insert(id);
+        }
+        ranks[root].group
+    };
+    let mut group = 0;
+    for &block in &flow.order {
+        group += 1;
+        for id in graph[block].pinned() {
+            let needed = (graph[id].args.iter()).map(|&arg| group_of(&mut ranks, arg));
+            group += u32::from(needed.max() == Some(group) || graph[id].op.is_store());
+            ranks[id].group = group;
+        }
+        for value in graph[block].exit_values() {
+            group_of(&mut ranks, value);
+        }
+    }
+    ranks
+}
+
 struct Pairing {
     flow: Flow,
     /// The block of each parameter and access.
     homes: FxHashMap<Id, Block>,
-    /// The longest chain of floating nodes below each. Both halves of a pair have the same, so no
-    /// pair can come to depend on itself.
-    heights: SecondaryMap<Id, u32>,
+    ranks: SecondaryMap<Id, Rank>,
     loads: FxHashSet<Pair>,
     wholes: FxHashMap<Pair, Id>,
     /// The pairs that have been replaced, and their halves.
@@ -110,17 +146,12 @@ pub fn run(graph: &mut Graph) {
     }
     let mut used = graph.used_nodes(&flow.order);
     used.retain(|&id| graph[id].op.floats());
-    let mut heights = SecondaryMap::new();
-    for &id in &used {
-        let below = graph[id].args.iter().map(|&arg| heights[arg] + 1).max();
-        heights[id] = below.unwrap_or(0);
-    }
     let homes =
         (flow.order.iter()).flat_map(|&block| graph[block].pinned().map(move |id| (id, block)));
     let mut this = Pairing {
         homes: homes.collect(),
+        ranks: ranks(graph, &flow),
         flow,
-        heights,
         loads: loads.iter().copied().collect(),
         wholes: FxHashMap::default(),
         made: Vec::new(),
@@ -146,7 +177,7 @@ impl Pairing {
         low != high
             && is_halfwise(graph, low)
             && (graph[low].op, graph[low].ty) == (graph[high].op, graph[high].ty)
-            && self.heights[low] == self.heights[high]
+            && self.ranks[low] == self.ranks[high]
             && operands.into_iter().all(fits)
     }
 

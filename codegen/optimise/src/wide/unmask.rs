@@ -20,7 +20,7 @@ pub fn run(graph: &mut Graph) {
     let mut blocks = Flow::new(graph).order;
     let (mut next, mut runs) = (0, 0);
     while let Some(&block) = blocks.get(next).filter(|_| runs < MAX_RUNS) {
-        if let Some((mask, run)) = first_run(graph, &blocks, block) {
+        if let Some((mask, run)) = first_run(graph, block) {
             blocks.push(branch_around(graph, block, mask, run));
             runs += 1;
         }
@@ -29,7 +29,7 @@ pub fn run(graph: &mut Graph) {
 }
 
 /// The first stores of `block` that have one mask, with the loads that only they need.
-fn first_run(graph: &Graph, blocks: &[Block], block: Block) -> Option<(Id, Range<usize>)> {
+fn first_run(graph: &Graph, block: Block) -> Option<(Id, Range<usize>)> {
     let body = &graph[block].body;
     let mask_of = |id: Id| graph[id].op.memory().and_then(|_| graph.access_mask(id));
     let is_store = |&id: &Id| graph[id].op.is_store();
@@ -41,6 +41,7 @@ fn first_run(graph: &Graph, blocks: &[Block], block: Block) -> Option<(Id, Range
     let reach = body[first..].iter().take_while(belongs).count();
     let end = first + body[first..first + reach].iter().rposition(is_store)? + 1;
 
+    let blocks = Flow::new(graph).order;
     let is_closed = |run: &Range<usize>| {
         let inside = &body[run.clone()];
         let mut loaded = Variance::of(inside.iter().copied());
