@@ -4,10 +4,13 @@ use std::alloc::Layout;
 
 use cranelift_codegen::ir::types::I64;
 use cranelift_codegen::ir::{AliasRegionData, InstBuilder, MemFlagsData};
+use cranelift_codegen::{Context, control::ControlPlane};
+use cranelift_module::Module;
 use forklift_codegen::*;
+use target_lexicon::Triple;
 
 use crate::code::Code;
-use crate::harness::{Outcome, expect, run};
+use crate::harness::{Outcome, build, expect, object_for, run};
 
 #[test]
 fn a_closure_may_call_the_parent_s_callees() -> Outcome {
@@ -111,4 +114,33 @@ fn the_barrier_of_copyprivate_frees_a_shared_slot() -> Outcome {
         })
     };
     run(program, |cells, threads| assert_eq!(cells[0], 3 * threads))
+}
+
+#[test]
+fn a_body_and_its_parent_each_have_their_own_stack_maps() -> Outcome {
+    let hold_across_a_call = |omp: &mut Emitter, root| {
+        let (loaded, reference) = (omp.get(root, 0), omp.builder().declare_var(I64));
+        omp.builder().declare_var_needs_stack_map(reference);
+        omp.assign(reference, loaded);
+        omp.nap()?;
+        omp.set(root, 1, reference);
+        Ok(())
+    };
+    let (mut module, mut openmp) = (object_for(Triple::host()), OpenMp::default());
+    let main = build(&mut openmp, &mut module, |omp, root| {
+        hold_across_a_call(omp, root)?;
+        omp.in_team(root, hold_across_a_call)
+    })?;
+    let [body] = openmp
+        .take_definitions()
+        .try_into()
+        .expect("there is one body");
+    for definition in [main, body] {
+        let mut context = Context::for_function(definition.function);
+        let code = context.compile(module.isa(), &mut ControlPlane::default());
+        let maps = code.map_err(|error| error.inner)?.buffer.user_stack_maps();
+        let entries = maps.iter().map(|(_, _, map)| map.entries().count());
+        assert_eq!(entries.collect::<Vec<_>>(), [1]);
+    }
+    Ok(openmp.finish(&mut module)?)
 }

@@ -35,6 +35,28 @@ fn a_false_condition_leaves_no_request_for_the_next_team() -> Outcome {
 }
 
 #[test]
+fn a_team_inside_a_team_has_one_thread_and_its_own_loops() -> Outcome {
+    let program = |omp: &mut Emitter, cells| {
+        omp.in_team(cells, |omp, cells| {
+            let (ten, zero) = (omp.int(10), omp.int(0));
+            let inner = ParallelFor::new(ten).schedule(Schedule::Guided);
+            let sizes = omp.parallel_for(inner.reduce(Operator::Add, zero), |omp, each| {
+                let size = omp.num_threads()?;
+                let size = omp.ins().uextend(I64, size);
+                each.accumulate(omp, 0, size)
+            })?;
+            omp.bump(cells, sizes.totals()[0])?;
+            let each = omp.begin_for(For::new(ten).schedule(Schedule::Dynamic))?;
+            omp.bump(cells, 0)?;
+            omp.end_loop(each)
+        })
+    };
+    run(program, |cells, threads| {
+        assert_eq!([cells[0], cells[10]], [10, threads])
+    })
+}
+
+#[test]
 fn captures_of_any_type_and_number_arrive() -> Outcome {
     for (extras, widest) in [(0, I64), (0, I128), (10, I64), (11, I64), (30, I64)] {
         let expected = [-3, 2, -9].into_iter().chain(1..=extras);
