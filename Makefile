@@ -31,16 +31,16 @@ test:
 # Runs the library's examples, which check their own results.
 examples:
 	@.ci/install demo
-	for example in parallel_sum jit tiny_language; do \
+	for example in parallel_sum jit rayon tiny_language; do \
 	  $(CARGO) run --locked --example $$example || exit; \
 	done
 
-# Packages the crates, and installs forkcc from the packages and from git.
+# Packages and builds the crates, and installs forkcc from the packages and from git.
 test-packages:
 	@.ci/install test
 	$(CARGO) test --locked --workspace --test integration -- --ignored packages::
 
-# Checks or tests the library on each newer release of Cranelift.
+# Tests the library on the newest release of Cranelift, and type-checks it on those between.
 cranelifts:
 	@.ci/install demo
 	$(CARGO) test --locked --workspace --test integration -- --ignored cranelifts::
