@@ -8,7 +8,7 @@ use forklift_codegen::sanitise::Check;
 bitflags::bitflags! {
     /// What a function's code means where C, or gcc, leaves a choice.
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-    pub struct Rules: u16 {
+    pub struct Rules: u32 {
         /// Signed overflow wraps.
         const WRAPV = 1 << 0;
         /// Types may be used to tell accesses apart.
@@ -38,6 +38,8 @@ bitflags::bitflags! {
         const CHECK_RACES = 1 << 14;
         /// `-fsanitize=address`.
         const CHECK_ADDRESSES = 1 << 15;
+        /// A loop without effects may run for ever because its counter wraps.
+        const ENDLESS_LOOPS = 1 << 16;
 
         /// What `#pragma STDC FENV_ACCESS ON` asks for.
         const ENVIRONMENT = Self::TRAPPING_MATH.bits() | Self::ROUNDING_MATH.bits();
@@ -140,6 +142,7 @@ impl RuleChanges {
         let rule = match name {
             "wrapv" => Rules::WRAPV,
             "strict-overflow" => return Some(Self::turn(Rules::WRAPV, !is_on)),
+            "finite-loops" => return Some(Self::turn(Rules::ENDLESS_LOOPS, !is_on)),
             "strict-aliasing" => Rules::STRICT_ALIASING,
             "math-errno" => Rules::MATH_ERRNO,
             "trapping-math" => {

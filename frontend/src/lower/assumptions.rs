@@ -11,8 +11,9 @@ use crate::rules::Rules;
 pub(super) fn hints(rules: Rules) -> Hints {
     let has = |rule| rules.contains(rule);
     let mut hints = Hints::default();
-    hints.assume = Assume::NO_TRAPS | Assume::FINITE_LOOPS;
+    hints.assume = Assume::NO_TRAPS;
     for (assumption, holds) in [
+        (Assume::FINITE_LOOPS, !has(Rules::ENDLESS_LOOPS)),
         (Assume::REASSOCIATE, rules.may_reassociate()),
         (Assume::RECIPROCAL, has(Rules::RECIPROCAL_MATH)),
         (

@@ -31,7 +31,7 @@ impl FunctionLowerer<'_, '_> {
         self.bind(var, place);
         if let Some(initializer) = &variable.initializer {
             self.initialise(place, initializer);
-        } else if let Site::Variable(_) = place.site {
+        } else if matches!(place.site, Site::Variable(_)) || self.may_be_promoted_in_loop(place) {
             // Otherwise whatever it held before would have to be kept alive up to here.
             let zero = self.zero_of(place.ty);
             self.store(place, zero);
@@ -40,6 +40,14 @@ impl FunctionLowerer<'_, '_> {
             self.push_cleanup(Cleanup::Call(call));
             self.mark_guard(var);
         }
+    }
+
+    fn may_be_promoted_in_loop(&self, place: Place) -> bool {
+        self.parent.is_optimising()
+            && self.jumps.may_repeat()
+            && matches!(self.repr(place.ty), Repr::Scalar(_))
+            && !place.ty.is_volatile()
+            && !place.ty.is_atomic()
     }
 
     /// Declares a parameter. If `value` is in memory, that memory is the callee's own.

@@ -41,6 +41,11 @@ impl Jumps {
         self.labels_placed
     }
 
+    /// Whether control may come back to this point.
+    pub fn may_repeat(&self) -> bool {
+        self.on_continue.is_some() || self.labels_placed > 0
+    }
+
     pub fn position_of(&self, label: LabelId) -> Option<usize> {
         self.labels.get(&label)?.position
     }

@@ -19,7 +19,7 @@ const HARMLESS: &str = "\
     conserve-stack cprop-registers crossjumping cse- cx-fortran-rules dce debug-types-section \
     defer-pop delayed-branch delete-null-pointer-checks devirtualize devirtualize- diagnostics- \
     dollars-in-identifiers dse dwarf2-cfi-asm early-inlining eliminate-unused- error-limit \
-    excess-precision expensive-optimizations fat-lto-objects finite-loops float-store \
+    excess-precision expensive-optimizations fat-lto-objects float-store \
     force-addr forward-propagate function-cse gcse gcse- gnu-unique graphite graphite- \
     guess-branch-probability hoist-adjacent-loads ident if-conversion if-conversion2 \
     indirect-inlining inline- ipa- ira- isolate- ivopts jump-tables keep- large-source-files \
@@ -41,9 +41,10 @@ const HARMLESS: &str = "\
 
 /// The forms of those options that promise something which forkcc does not deliver.
 const UNHEEDED: &str = "\
-    analyzer keep-inline-functions keep-static-consts keep-static-functions no-jump-tables \
-    no-toplevel-reorder no-zero-initialized-in-bss semantic-interposition stack-reuse=named_vars \
-    stack-reuse=none stack-usage strict-volatile-bitfields time-report";
+    analyzer diagnostics-format=json diagnostics-format=sarif diagnostics-format=sarif- \
+    keep-inline-functions keep-static-consts keep-static-functions no-jump-tables \
+    no-toplevel-reorder no-zero-initialized-in-bss record-gcc-switches semantic-interposition \
+    stack-reuse=named_vars stack-reuse=none stack-usage strict-volatile-bitfields time-report";
 
 /// Options that add checks for hardening. A correct program does the same without them.
 const HARDENING: &str = "\
@@ -186,16 +187,19 @@ impl Parser<'_> {
         let invocation = &mut *self.invocation;
         let options = &mut invocation.options;
         let invalid = |choices: &str| refused(option, &format!("the value must be {choices}"));
+        let pass_named = |name: &str| {
+            let names = Pass::ALL.iter().map(|pass| pass.name());
+            (name.parse::<Pass>()).map_err(|_| invalid(&names.collect::<Vec<_>>().join(" or ")))
+        };
         match name {
             "pass" => {
-                let names: Vec<_> = Pass::ALL.iter().map(|pass| pass.name()).collect();
                 for name in value.split(',') {
-                    let pass = name.parse().map_err(|_| invalid(&names.join(" or ")))?;
-                    options.passes.set(pass, is_on);
+                    options.passes.set(pass_named(name)?, is_on);
                 }
             }
             "sanitize" => self.sanitisers(option, is_on, value)?,
             _ if !is_on => return Ok(false),
+            "dump-after" => options.dump_after = Some(pass_named(value)?),
             "openmp" if value == "libomp" || value == "libiomp5" => options.openmp = true,
             "openmp" => return Err(invalid("libomp")),
             "openmp-targets" => self.offload_target = Some(value.to_owned()),

@@ -214,7 +214,9 @@ impl Parser<'_> {
             _ if (option.strip_prefix("-mbranch-protection=")).is_some_and(|it| it != "none") => {
                 invocation.remarks.push(format!("'{option}' has no effect"));
             }
-            "-mstackrealign" => invocation.remarks.push(format!("'{option}' has no effect")),
+            "-mstackrealign" | "-pedantic-errors" | "-gsplit-dwarf" => {
+invocation.remarks.push(format!("'{option}' has no effect"));
+}
             "-export-dynamic" => invocation.link_options.push("-rdynamic".into()),
             // Data is reached through the GOT, unless the linker shortens the way.
             "-mcmodel=medium" | "-mcmodel=large" => {
@@ -225,7 +227,6 @@ impl Parser<'_> {
             | "--pipe"
             | "-pedantic"
             | "--pedantic"
-            | "-pedantic-errors"
             | "-Qunused-arguments"
             | "-no-canonical-prefixes" => {}
             _ if FOR_LINKING.contains(&option) => invocation.link_options.push(option.into()),
@@ -364,6 +365,10 @@ impl Parser<'_> {
         options.openmp_simd &= !options.openmp;
         // Archer learns of each construct from the runtime.
         let is_watched = options.rules.contains(Rules::CHECK_RACES);
+        if options.dump_after.is_some_and(|it| options.opt_level == 0 || !options.passes.contains(it)) {
+            let remark = "'-fdump-after' has no effect: that pass does not run";
+            self.invocation.remarks.push(remark.to_owned());
+        }
         options.openmp_runtime_calls |= options.opt_level == 0 || self.is_og || is_watched;
         if options
             .rules
