@@ -294,10 +294,15 @@ fn long_loops_compile() -> Result<()> {
     for body in [
         each(3_000, |k| format!("if (p[i] == n + {k}) break;")),
         each(3_000, |k| format!("if (p[i + {k}] > n + {k}) d[{k}] = i;")),
-        each(500, |k| format!("for (int j = 0; j < n + {k}; j++) total += p[j] ^ {k};")),
+        each(500, |k| {
+            format!("for (int j = 0; j < n + {k}; j++) total += p[j] ^ {k};")
+        }),
     ] {
         let head = "int total; void f(int *p, double *d, int n) { for (int i = 0; i < n; i++)";
-        compiles(&format!("{head} {{ total += i; {body} }} }}"), &["-O2", "-c"])?;
+        compiles(
+            &format!("{head} {{ total += i; {body} }} }}"),
+            &["-O2", "-c"],
+        )?;
     }
     Ok(())
 }

@@ -121,7 +121,11 @@ fn options_that_only_tune_or_warn_are_accepted() -> Result<()> {
 #[test]
 fn an_option_that_is_not_heeded_warns_without_failing() -> Result<()> {
     let sandbox = with_files(&[("a.c", RETURNS_ZERO)])?;
-    for option in ["-fno-toplevel-reorder", "-fstack-reuse=none", "-gsplit-dwarf"] {
+    for option in [
+        "-fno-toplevel-reorder",
+        "-fstack-reuse=none",
+        "-gsplit-dwarf",
+    ] {
         let output = sandbox.cc("-Werror -c a.c").arg(option).run()?;
         assert!(output.status.success() && output.stderr.contains("has no effect"));
     }
@@ -133,9 +137,15 @@ fn the_optimisers_ir_is_printed_after_a_pass() -> Result<()> {
     let source = "int twice(int *p) { *p = 7; return *p + *p; }";
     let sandbox = with_files(&[("a.c", source)])?;
     let dump = |line| Ok::<_, anyhow::Error>(sandbox.cc(line).run()?.success()?.stderr);
-    let (before, after) = (dump("-O2 -c a.c -fdump-after=inline")?, dump("-O2 -c a.c -fdump-after=gvn")?);
+    let (before, after) = (
+        dump("-O2 -c a.c -fdump-after=inline")?,
+        dump("-O2 -c a.c -fdump-after=gvn")?,
+    );
     assert!(before.starts_with("function twice\n; after inline\n") && before.contains("load"));
-    assert!(after.contains("return 14") && !after.contains("load"), "{after}");
+    assert!(
+        after.contains("return 14") && !after.contains("load"),
+        "{after}"
+    );
     assert!(dump("-c a.c -fdump-after=gvn")?.contains("has no effect"));
     fails_with(&mut sandbox.cc("-c a.c -fdump-after=tea"), &["inline or"])?;
     Ok(())

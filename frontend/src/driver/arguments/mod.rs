@@ -215,8 +215,8 @@ impl Parser<'_> {
                 invocation.remarks.push(format!("'{option}' has no effect"));
             }
             "-mstackrealign" | "-pedantic-errors" | "-gsplit-dwarf" => {
-invocation.remarks.push(format!("'{option}' has no effect"));
-}
+                invocation.remarks.push(format!("'{option}' has no effect"));
+            }
             "-export-dynamic" => invocation.link_options.push("-rdynamic".into()),
             // Data is reached through the GOT, unless the linker shortens the way.
             "-mcmodel=medium" | "-mcmodel=large" => {
@@ -365,7 +365,10 @@ invocation.remarks.push(format!("'{option}' has no effect"));
         options.openmp_simd &= !options.openmp;
         // Archer learns of each construct from the runtime.
         let is_watched = options.rules.contains(Rules::CHECK_RACES);
-        if options.dump_after.is_some_and(|it| options.opt_level == 0 || !options.passes.contains(it)) {
+        if options
+            .dump_after
+            .is_some_and(|it| options.opt_level == 0 || !options.passes.contains(it))
+        {
             let remark = "'-fdump-after' has no effect: that pass does not run";
             self.invocation.remarks.push(remark.to_owned());
         }
