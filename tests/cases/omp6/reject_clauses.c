@@ -25,7 +25,7 @@ void clauses(int n, int *a) {
   ;
 #pragma omp target map(ref_ptr, to : a) // ERROR: "not supported"
   ;
-#pragma omp distribute lastprivate(conditional : n) // ERROR: "not supported"
+#pragma omp distribute lastprivate(conditional : n) dist_schedule(static) // ERROR: "not supported"
   for (int i = 0; i < 9; i++) n = i;
 }
 

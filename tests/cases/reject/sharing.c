@@ -32,8 +32,6 @@ void f(int n) {
 void g(int n, int last) {
 #pragma omp teams distribute firstprivate(last) lastprivate(last) // ERROR: last both
   for (int i = 0; i < n; i++) last = i;
-#pragma omp taskloop lastprivate(conditional: last) nogroup // ERROR: conditional "not supported"
-  for (int i = 0; i < n; i++) last = i;
 #pragma omp parallel private(__func__) // ERROR: __func__
   ;
 }

@@ -2,10 +2,8 @@
 
 use super::Checker;
 use super::sharing::{DefaultSharing, Origin};
-use crate::ast::ExprId;
-use crate::ast::directive::{Construct, Directive, Sharing};
-use crate::ast::directive::{Loop, LoopBody, LoopNest, LoopTest};
-use crate::ast::{StmtId, StmtKind};
+use crate::ast::directive::{Construct, Directive, Loop, LoopBody, LoopNest, LoopTest, Sharing};
+use crate::ast::{ExprId, StmtId, StmtKind};
 use crate::openmp::table::DirectiveName;
 use crate::sema::Sema;
 use crate::source::Loc;

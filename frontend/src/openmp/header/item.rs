@@ -2,8 +2,7 @@
 
 use crate::ast::directive::Reduction;
 use crate::ast::{ExprId, FunctionId, Unit, VarId};
-use crate::openmp::table::ClauseName;
-use crate::openmp::table::LeafSet;
+use crate::openmp::table::{ClauseName, LeafSet};
 use crate::source::Loc;
 use crate::types::{Length, TypeKind};
 

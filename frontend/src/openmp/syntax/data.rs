@@ -1,8 +1,8 @@
 //! The clauses that say how variables are shared.
 
-use super::argument::refuse_unsupported;
 use super::argument::{
-    alignment_argument, integer_argument, positive_constant, used_variable, variable_list,
+    alignment_argument, integer_argument, positive_constant, refuse_unsupported, used_variable,
+    variable_list,
 };
 use super::item::list_item;
 use super::reduction::located_reductions;
@@ -12,8 +12,7 @@ use crate::openmp::check::clause::{check_aligned, checked_data_item};
 use crate::openmp::check::reduction::reduced_variable;
 use crate::openmp::header::clause::Argument;
 use crate::openmp::header::item::{Attribute, DataItem, Named, ReductionModifier};
-use crate::openmp::table::ClauseName;
-use crate::openmp::table::LeafSet;
+use crate::openmp::table::{ClauseName, LeafSet};
 use crate::parse::{PResult, Parser};
 use crate::token::TokenKind;
 use crate::types::TypeId;

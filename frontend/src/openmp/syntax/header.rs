@@ -5,14 +5,12 @@ use super::clause::clause_argument;
 use super::depend::depend_object;
 use super::modifier::{directive_modifier, without_modifier};
 use crate::diagnostic::{Diagnostic, alternatives, nearest};
-use crate::openmp::check::clause::Given;
 use crate::openmp::check::clause::{
-    add_clause, check_against_earlier_clauses, check_required_clauses,
+    Given, add_clause, check_against_earlier_clauses, check_required_clauses,
 };
 use crate::openmp::header::clause::Clause;
 use crate::openmp::header::{CANCEL_KINDS, Header, Operand};
-use crate::openmp::table::LeafSet;
-use crate::openmp::table::{ClauseName, DirectiveName, combined_name};
+use crate::openmp::table::{ClauseName, DirectiveName, LeafSet, combined_name};
 use crate::parse::{PResult, Parser};
 use crate::source::Loc;
 use crate::token::TokenKind;

@@ -2,8 +2,7 @@
 
 use super::argument::{integer_argument, positive_argument};
 use crate::ast::ExprId;
-use crate::openmp::check::item::UnknownLength;
-use crate::openmp::check::item::{check_list_item, give_shape, make_section};
+use crate::openmp::check::item::{UnknownLength, check_list_item, give_shape, make_section};
 use crate::openmp::header::item::{ListItem, Section};
 use crate::parse::{PResult, Parser};
 use crate::token::TokenKind;

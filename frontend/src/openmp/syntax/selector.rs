@@ -1,7 +1,8 @@
 //! Context selectors, as in `device = {kind(host)}, user = {condition(n > 9)}`.
 
-use super::argument::refuse_unsupported;
-use super::argument::{condition_argument, constant_argument, integer_argument};
+use super::argument::{
+    condition_argument, constant_argument, integer_argument, refuse_unsupported,
+};
 use super::clause::memory_order_word;
 use super::header::leaf_name;
 use crate::ast::directive::ByDevice;

@@ -8,7 +8,7 @@ use crate::diagnostic::{Checked, Diagnostic};
 use crate::openmp::check::Checker;
 use crate::openmp::check::argument::is_omp_type;
 use crate::openmp::header::clause::Argument;
-use crate::openmp::header::item::{Attribute, DataItem, Named, ReductionModifier};
+use crate::openmp::header::item::{DataItem, Named, ReductionModifier};
 use crate::openmp::header::{Header, Operand, find_argument};
 use crate::openmp::table::{ClauseName, DirectiveName};
 use crate::sema::Sema;
@@ -20,8 +20,6 @@ fn clause_conflict(header: &Header) -> Option<(ClauseName, &'static str)> {
     let is_nonmonotonic =
         find_argument!(header, Argument::Schedule(Schedule { monotonic: Some(false), .. }) => ())
             .is_some();
-    let is_conditional = (header.items.iter())
-        .any(|it| matches!(it.attribute, Attribute::Lastprivate { conditional: true }));
     let lengths = header.number(Simdlen).zip(header.number(Safelen));
     Some(if is_nonmonotonic && ordering != Ordering::Unordered {
         (
@@ -34,11 +32,6 @@ fn clause_conflict(header: &Header) -> Option<(ClauseName, &'static str)> {
         (Ordered, "'ordered' takes no number on a SIMD loop")
     } else if lengths.is_some_and(|(simdlen, safelen)| simdlen > safelen) {
         (Simdlen, "'simdlen' cannot be greater than 'safelen'")
-    } else if is_conditional && header.has(ClauseName::Nogroup) {
-        (
-            ClauseName::Nogroup,
-            "'lastprivate(conditional:)' is not supported with 'nogroup'",
-        )
     } else if header.has(Safelen) && header.is_concurrent() {
         (Safelen, "'safelen' cannot be used with 'order(concurrent)'")
     } else {

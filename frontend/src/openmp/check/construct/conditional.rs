@@ -4,13 +4,16 @@
 use rustc_hash::FxHashSet;
 
 use super::Chain;
-use crate::ast::directive::{Atomic, AtomicOperation, Construct, Directive, DirectiveId, Sharing};
+use crate::ast::directive::{
+    Atomic, AtomicOperation, Construct, Directive, DirectiveId, Distribute, For, Sharing, Task,
+};
 use crate::ast::{BinaryOp, ExprId, ExprKind, Node, StmtKind, Unit, VarId};
 use crate::diagnostic::Checked;
 use crate::openmp::check::Checker;
 use crate::openmp::check::nesting::open_contents;
-use crate::openmp::table::DirectiveName;
+use crate::openmp::table::{ClauseName, DirectiveName};
 use crate::sema::Sema;
+use crate::source::Loc;
 use crate::types::TypeId;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -121,6 +124,7 @@ pub fn share_latest(
     sema: &mut Sema,
     omp: &mut Checker,
     chain: &mut Chain,
+    construct: &mut Construct,
     sharing: &mut Sharing,
 ) -> Checked {
     use DirectiveName::{Distribute, Taskloop};
@@ -128,35 +132,63 @@ pub fn share_latest(
     if !header.has_leaf(Distribute) && !header.has_leaf(Taskloop) {
         return Ok(());
     }
-    for last in sharing
-        .lastprivate
-        .iter_mut()
-        .filter(|it| it.assigned.is_some())
-    {
-        let zero = sema.int(0, TypeId::ULONG, loc);
-        let latest = sema.hidden_local(zero);
-        let declaration = sema.stmt(StmtKind::Declare(latest), loc);
-        (
-            sema.unit[latest].is_assigned,
-            sema.unit[latest].is_address_taken,
-        ) = (true, true);
+    let zero = sema.int(0, TypeId::ULONG, loc);
+    let (mut declarations, mut resets) = (Vec::new(), Vec::new());
+    for last in (sharing.lastprivate.iter_mut()).filter(|it| it.assigned.is_some()) {
+        let latest = sema.declare_hidden(zero, &mut declarations);
+        sema.unit[latest].is_address_taken = true;
+        resets.push(sema.set(latest, zero));
         last.latest = Some(latest);
-        if header.leaves[0] != Distribute {
-            chain.inner_prelude.push(declaration);
-            continue;
-        }
-        let Some(teams) = open_contents(omp) else {
-            let message = "'lastprivate(conditional:)' is not supported on a 'distribute' \
-                           that is not in the function of its 'teams'";
-            return Err(sema.fail(loc, message));
-        };
-        teams.prelude.push(declaration);
-        // A lone team may run the loop again. Among several, that would be a race.
-        let count = sema.call_routine("omp_get_num_teams", TypeId::INT, &[], loc);
-        let one = sema.int(1, TypeId::INT, loc);
-        let is_alone = sema.binary(BinaryOp::Equal, count, one, loc);
-        let reset = sema.set(latest, zero);
-        chain.prelude.push(sema.branch(is_alone, reset, None));
     }
+    if declarations.is_empty() {
+        return Ok(());
+    }
+    if header.leaves[0] == Distribute {
+        if let Some(teams) = open_contents(omp) {
+            teams.prelude.append(&mut declarations);
+            // A lone team may run the loop again. Among several, that would be a race.
+            let count = sema.call_routine("omp_get_num_teams", TypeId::INT, &[], loc);
+            let one = sema.int(1, TypeId::INT, loc);
+            let is_alone = sema.binary(BinaryOp::Equal, count, one, loc);
+            let resets = sema.sequence(resets, loc);
+            chain.prelude.push(sema.branch(is_alone, resets, None));
+            return Ok(());
+        }
+        if header.has(ClauseName::DistSchedule) {
+            let message = "'lastprivate(conditional:)' is not supported with 'dist_schedule' \
+                           in another function than that of 'teams'";
+            return Err(sema.fail(loc, message));
+        }
+        leave_to_first_team(sema, construct, loc);
+    }
+    if let Construct::Taskloop(taskloop) = construct
+        && taskloop.nogroup
+    {
+        run_at_once(sema, &mut taskloop.task, loc);
+    }
+    chain.inner_prelude.append(&mut declarations);
     Ok(())
+}
+
+/// Teams share no memory that a function which they call could name.
+fn leave_to_first_team(sema: &mut Sema, construct: &mut Construct, loc: Loc) {
+    /// More iterations than can ever finish.
+    const ENDLESS_CHUNK: i128 = 1 << 48;
+    if let Construct::Distribute(Distribute { schedule, .. })
+    | Construct::For(For {
+        distributed: Some(schedule),
+        ..
+    }) = construct
+    {
+        schedule.chunk = Some(sema.int(ENDLESS_CHUNK, TypeId::LONG, loc));
+    }
+}
+
+/// Tasks that nothing waits for must not outlast the frame that `latest` lies in.
+fn run_at_once(sema: &mut Sema, task: &mut Task, loc: Loc) {
+    let never = sema.int(0, TypeId::INT, loc);
+    task.condition = Some(match task.condition {
+        Some(stated) => sema.expr(ExprKind::Comma(stated, never), TypeId::INT, loc),
+        None => never,
+    });
 }

@@ -1,7 +1,6 @@
 //! Makes the node of one leaf that has a body.
 
-use super::conditional::flag_assignments;
-use super::conditional::share_latest;
+use super::conditional::{flag_assignments, share_latest};
 use super::device::device_leaf;
 use super::induction::add_inductions;
 use super::num_threads::size_team;
@@ -95,8 +94,9 @@ pub fn make_leaf(
         Body::Statement(body) => block_construct(sema, omp, chain, position, body, &mut sharing)?,
         Body::Loops(mut nest) => {
             add_inductions(sema, chain, &mut nest, &mut sharing)?;
-            share_latest(sema, omp, chain, &mut sharing)?;
-            loop_construct(sema, chain, position, nest)
+            let mut construct = loop_construct(sema, chain, position, nest);
+            share_latest(sema, omp, chain, &mut construct, &mut sharing)?;
+            construct
         }
         Body::Sections(sections) => Construct::Sections {
             sections,

@@ -11,8 +11,7 @@ use crate::openmp::check::nesting::{Contents, Scan};
 use crate::openmp::header::Header;
 use crate::openmp::header::clause::SinkTerm;
 use crate::openmp::header::item::{Attribute, DataItem, ReductionModifier};
-use crate::openmp::table::LeafSet;
-use crate::openmp::table::{ClauseName, DirectiveName};
+use crate::openmp::table::{ClauseName, DirectiveName, LeafSet};
 use crate::sema::Sema;
 use crate::source::Loc;
 

@@ -8,11 +8,9 @@ pub mod transform;
 
 use self::canonical::{LoopHeader, canonical_loop};
 use self::shape::Shape;
-use crate::ast::directive::Branch;
-use crate::ast::directive::{Construct, DirectiveId, Loop, LoopBody, LoopNest};
+use crate::ast::directive::{Branch, Construct, DirectiveId, Loop, LoopBody, LoopNest};
 use crate::ast::{BinaryOp, ExprId, ExprKind, Stmt, StmtId, StmtKind, UnaryOp, Unit, VarId};
-use crate::diagnostic::Checked;
-use crate::diagnostic::Reported;
+use crate::diagnostic::{Checked, Reported};
 use crate::sema::Sema;
 use crate::source::Loc;
 

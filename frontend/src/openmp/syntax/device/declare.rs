@@ -2,9 +2,8 @@
 
 use super::mapper::declare_mapper;
 use crate::ast::directive::device::{DeviceType, Residence};
-use crate::openmp::check::device::declare::TargetTraits;
 use crate::openmp::check::device::declare::{
-    begin_declare_target, declare_target, end_declare_target,
+    TargetTraits, begin_declare_target, declare_target, end_declare_target,
 };
 use crate::openmp::syntax::argument::refuse_unsupported;
 use crate::openmp::table::DirectiveName;
