@@ -15,6 +15,7 @@ mod intrinsics;
 mod layering;
 mod limits;
 mod loop_nests;
+mod mistakes;
 mod mutation;
 mod offloading;
 mod ompt;
