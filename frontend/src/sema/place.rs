@@ -64,6 +64,10 @@ impl Sema<'_> {
         if word.len() > LONGEST_COMPARED || self.diagnostics.is_full() {
             return diagnostic;
         }
+        if ["__m512", "__mmask"].iter().any(|it| word.starts_with(it)) {
+            return diagnostic
+                .with_help("forkcc lacks AVX-512: use the project's switch against it");
+        }
         let others = candidates.filter(|&candidate| candidate != name);
         match nearest(
             &word,

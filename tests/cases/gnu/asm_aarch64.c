@@ -12,6 +12,12 @@ static long process(void) {
   return result;
 }
 
+// The assembler takes the instructions of an extension, which this machine need not have.
+__attribute__((target("+crc"))) unsigned checksum(unsigned sum, unsigned word) {
+  asm("crc32w %w0, %w0, %w1" : "+r"(sum) : "r"(word));
+  return sum;
+}
+
 int main(void) {
   int narrow, old, failed, counter = 5, is_less;
   long wide;

@@ -61,6 +61,20 @@ fn assembly_goes_to_the_assembler() -> Result<()> {
 }
 
 #[test]
+#[cfg(target_arch = "x86_64")]
+fn assembly_sees_the_feature_macros_that_c_sees() -> Result<()> {
+    let sandbox = with_files(&[
+        ("a.c", "extern int n; int main(void) { return n != 2; }"),
+        (
+            "n.S",
+            ".data\n.globl n\nn: .long __SSE3__ + __SSSE3__\n.section .note.GNU-stack,\"\"\n",
+        ),
+    ])?;
+    assert_eq!(sandbox.output_of("-mssse3 a.c n.S")?, "");
+    Ok(())
+}
+
+#[test]
 fn headers_may_be_precompiled_or_listed_with_sources() -> Result<()> {
     let sandbox = with_files(&[
         ("a.c", "int main(void) { return ZERO; }"),

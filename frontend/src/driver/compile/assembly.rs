@@ -127,10 +127,8 @@ pub fn assemble(text: &[u8], invocation: &Invocation) -> Result<(Option<Vec<u8>>
     let scratch = output::scratch_directory()?;
     let (source, object) = (scratch.path().join(SOURCE), scratch.path().join("unit.o"));
     output::write(&source, text)?;
-    let mut command = link::cc(invocation)?;
-    command
-        .args(&invocation.assembler_options)
-        .env("LC_ALL", "C");
+    let mut command = link::assembler(invocation)?;
+    command.env("LC_ALL", "C");
     command.arg("-c").arg(&source).arg("-o").arg(&object);
     let program = Path::new(command.get_program()).to_owned();
     let outcome = (command.output()).map_err(|cause| Error::file("run", &program, cause))?;

@@ -1,11 +1,24 @@
 //! Files of assembly language, which projects expect `$CC` to take.
 
 use std::path::Path;
+use std::process::Command;
 
 use super::{cc, concatenate, operand, run};
 use crate::driver::invocation::{Goal, Invocation, Language};
 use crate::driver::{Error, Result, output};
 use crate::options::MacroOption;
+use crate::target::Target;
+
+/// `cc`, with the options for its assembler.
+pub fn assembler(invocation: &Invocation) -> Result<Command> {
+    let mut command = cc(invocation)?;
+    // `-march=` or a `target` attribute may have permitted any instruction. x86's takes all anyway.
+    if invocation.options.target() == Target::Aarch64 {
+        command.arg("-Wa,-march=all");
+    }
+    command.args(&invocation.assembler_options);
+    Ok(command)
+}
 
 /// Has `cc` take `source` as far as the goal says.
 pub fn assemble(
@@ -14,8 +27,9 @@ pub fn assemble(
     language: Language,
     result: &Path,
 ) -> Result {
-    let mut command = cc(invocation)?;
-    command.args(&invocation.assembler_options);
+    let mut command = assembler(invocation)?;
+    let features = invocation.options.extensions.macros();
+    command.args(features.map(|name| format!("-D{name}")));
     let settings = &invocation.options.preprocessor;
     for directory in settings
         .user_directories

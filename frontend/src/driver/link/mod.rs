@@ -11,7 +11,7 @@ use std::io::ErrorKind;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
-pub use self::assemble::assemble;
+pub use self::assemble::{assemble, assembler};
 pub use self::library::Library;
 use super::arguments::response;
 use super::invocation::Invocation;
