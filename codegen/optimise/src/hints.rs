@@ -296,6 +296,7 @@ pub enum Unroll {
 #[derive(Clone, Debug, Default)]
 pub struct SymbolHints {
     pub(crate) callees: SecondaryMap<FuncId, Callee>,
+    pub(crate) library_names: SecondaryMap<FuncId, Option<Arc<str>>>,
     pub(crate) data: SecondaryMap<DataId, Option<DataHints>>,
     pub(crate) contents: SecondaryMap<DataId, Option<Arc<[u8]>>>,
 }
@@ -304,6 +305,14 @@ impl SymbolHints {
     /// Says what calling `function` does.
     pub fn callee(&mut self, function: FuncId, callee: Callee) {
         self.callees[function] = callee;
+    }
+
+    /// Promises that `function` is the C library's mathematical function `name`, such as `expf`, and
+    /// lets a vectorised loop compute it in place, without `errno` and to within 4 units in the last
+    /// place. That is done only under [`Assume::APPROXIMATE_FUNCTIONS`] with [`Assume::NO_ERRNO`], or
+    /// in an [independent](LoopHints::independent) loop. Its [`Callee`] must be given too.
+    pub fn library_function(&mut self, function: FuncId, name: &str) {
+        self.library_names[function] = Some(name.into());
     }
 
     /// Promises that `data` overlaps no other described object, and returns its further hints.

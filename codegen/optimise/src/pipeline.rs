@@ -3,16 +3,19 @@
 use std::fmt::Write;
 
 use cranelift_codegen::ir::Function;
+use rustc_hash::FxHashSet;
 
 use crate::analysis::cfg::Flow;
 use crate::analysis::nest::Nest;
 use crate::graph::Graph;
 use crate::loops::{
-    self, bounds_checks, carry, flatten, lcssa, licm, rotate, split_cold, strength, strip_mine,
+    self, bounds_checks, carry, flatten, lcssa, licm, maths, outer, rotate, split_cold, strength,
+    strip_mine, unswitch, vectorise,
 };
 use crate::scalar::{
     builtins, contract, gvn, if_convert, jump_threading, layout, restrict, sroa, tidy, unguard,
 };
+use crate::target::Target;
 use crate::text::Text;
 use crate::verify::{Form, verify};
 use crate::wide::{self, Leaf};
@@ -22,6 +25,9 @@ use crate::{Pass, Passes, Remark, export, slp};
 const PROMOTION_ROUNDS: usize = 3;
 /// How many levels of a nest can be flattened.
 const FLATTENING_ROUNDS: usize = 3;
+
+/// How many tests of one loop can be unswitched.
+const UNSWITCHING_ROUNDS: usize = 2;
 
 /// One run of a pass over the graph, and its contract.
 #[derive(Clone, Copy)]
@@ -83,6 +89,10 @@ const ROTATE: Step = Step::new("rotate", &[Pass::Rotate]).needs(Form::GUARDED);
 const BOUNDS_CHECKS: Step = Step::new("bounds-checks", &[Pass::BoundsChecks]);
 const LICM: Step = Step::new("licm", &[Pass::Hoist]).needs(MOVES_LOADS);
 const FLATTEN: Step = Step::new("flatten", &[Pass::Flatten]);
+const UNSWITCH: Step = Step::new("unswitch", &[Pass::Unswitch]);
+const NESTS: Step = Step::new("nests", &[Pass::Interchange, Pass::Jam, Pass::Vectorise])
+    .needs(MOVES_LOADS.union(Form::REDUCTIONS));
+const ALIAS_CHECKS: Step = Step::new("alias checks", &[Pass::AliasChecks]).needs(MOVES_LOADS);
 const REDUCTIONS: Step = Step::new("reductions", &[]).gives(Form::REDUCTIONS);
 const SPLIT_COLD: Step = Step::new("split-cold", &[Pass::SplitCold]);
 const CARRY: Step = Step::new("carry", &[Pass::Carry]).needs(MOVES_LOADS);
@@ -92,6 +102,10 @@ const STRIP_MINE: Step = Step::new("strip-mine", &[Pass::StripMine]).needs(STAGE
 const STAGES: Step = Step::new("vectorise, unroll", &[Pass::Vectorise, Pass::Unroll])
     .needs(STAGED)
     .breaks(Form::GUARDED);
+const FORGET_ERRNO: Step = Step::new("forget errno", &[Pass::Maths]);
+const MATHS: Step = Step::new("maths", &[Pass::Maths]).needs(STAGED);
+const OUTER_STAGES: Step = Step::new("vectorise outer loops", &[Pass::Vectorise])
+    .needs(MOVES_LOADS.union(Form::REDUCTIONS));
 const UNGUARD: Step = Step::new("unguard", &[]).breaks(Form::GUARDED);
 const SLP: Step = Step::new("slp", &[Pass::Pack]).needs(Form::PROVENANCE);
 const STRENGTH: Step = Step::new("strength", &[Pass::Strength]).breaks(Form::PROVENANCE);
@@ -165,6 +179,9 @@ impl Pipeline {
     }
 
     pub fn finish(mut self) -> (Function, Vec<Remark>, Vec<Leaf>) {
+        // The copies of a loop often fare alike.
+        let mut said = FxHashSet::default();
+        (self.remarks).retain(|remark| said.insert((remark.location, remark.message.clone())));
         let (cfg, nest) = Nest::shape(&mut self.graph);
         let scheduled = self.passes.contains(Pass::Schedule);
         let function = export::export(self.graph, &cfg, &nest, scheduled);
@@ -182,6 +199,9 @@ impl Pipeline {
 
     fn shape_loops(&mut self) {
         self.apply(ROTATE, rotate::run);
+        if !self.graph.routines.is_empty() {
+            self.apply(FORGET_ERRNO, maths::forget_errno);
+        }
         self.hoist();
         if self.report(BOUNDS_CHECKS, bounds_checks::run) {
             self.hoist();
@@ -194,6 +214,34 @@ impl Pipeline {
             self.apply(GVN, gvn::run);
             self.hoist();
         }
+        for _ in 0..UNSWITCHING_ROUNDS {
+            if !self.report(UNSWITCH, unswitch::run) {
+                break;
+            }
+            self.hoist();
+        }
+    }
+
+    /// Returns whether any outer loop waits for the vectoriser.
+    fn reorder_nests(&mut self) -> bool {
+        let passes = self.passes;
+        let outcome = self.apply(NESTS, |graph| outer::run(graph, passes));
+        if outcome.has_lockstep || !outcome.remarks.is_empty() {
+            self.use_new_scopes();
+        }
+        self.remarks.extend(outcome.remarks);
+        if self.report(ALIAS_CHECKS, outer::alias_checks::run) {
+            self.use_new_scopes();
+        }
+        outcome.has_lockstep
+    }
+
+    fn use_new_scopes(&mut self) {
+        self.apply(GVN, gvn::run);
+        // Hoisting may add accumulators.
+        self.form -= Form::REDUCTIONS;
+        self.hoist();
+        self.apply(REDUCTIONS, sroa::mark_accumulators);
     }
 
     fn hoist(&mut self) {
@@ -211,6 +259,17 @@ impl Pipeline {
             self.apply(STRIP_MINE, strip_mine::run);
             self.hoist();
         }
+        let has_lockstep = self.reorder_nests();
+        if !self.graph.routines.is_empty() && passes.contains(Pass::Vectorise) {
+            let own = self.graph.target;
+            let widest = if wide::is_possible(own, passes) {
+                Target::WIDE
+            } else {
+                own
+            };
+            self.apply(LCSSA, lcssa::run);
+            self.apply(MATHS, |graph| maths::run(graph, widest));
+        }
         self.apply(CARRY, carry::run);
         if !self.is_on(STAGES) {
             return false;
@@ -218,6 +277,10 @@ impl Pipeline {
         self.apply(LCSSA, lcssa::run);
         let has_leaves =
             wide::is_possible(self.graph.target, passes) && self.apply(WIDEN, wide::choose);
+        if has_lockstep {
+            self.report(OUTER_STAGES, vectorise::outer::run);
+            self.apply(LCSSA, lcssa::run);
+        }
         self.report(STAGES, |graph| loops::add_stages(graph, passes));
         has_leaves
     }

@@ -71,6 +71,16 @@ passes! {
     Wide = "wide",
     /// Does so for a target that may lack AVX2 too, and chooses between the two at run time.
     Dispatch = "dispatch",
+    /// Makes a test that does not vary before its loop, and copies loops for strides of 1.
+    Unswitch = "unswitch",
+    /// Lets two loops change places, so that the inner one goes along rows.
+    Interchange = "interchange",
+    /// Lets several iterations of an outer loop share one run of the loops inside it.
+    Jam = "jam",
+    /// Copies a loop that updates a fixed place, for the case that its other accesses miss that.
+    AliasChecks = "alias-checks",
+    /// Computes the C library's mathematical functions in place, in loops that can then be vectorised.
+    Maths = "maths",
 }
 
 /// No pass has this name.

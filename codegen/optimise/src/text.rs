@@ -221,6 +221,7 @@ fn flags(flags: Flags) -> String {
         (Flags::NO_SIGNED_WRAP, " nsw"),
         (Flags::IN_BOUNDS, " inbounds"),
         (Flags::REORDER, " reorder"),
+        (Flags::AS_WRITTEN, " as_written"),
     ];
     let set = names.into_iter().filter(|(flag, _)| flags.contains(*flag));
     set.map(|(_, name)| name).collect()

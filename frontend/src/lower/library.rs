@@ -24,7 +24,7 @@ const EXACT_MATH: &[&str] = &["ceil", "floor", "fma", "fmax", "fmin", "round", "
 
 impl UnitLowerer<'_> {
     /// The name of a function, if it is sure to be the library's.
-    fn library_name(&self, id: FunctionId) -> Option<&str> {
+    pub(super) fn library_name(&self, id: FunctionId) -> Option<&str> {
         let function = &self.unit[id];
         let is_library = self.options.builtins
             && function.linkage == Linkage::External

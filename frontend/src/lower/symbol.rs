@@ -105,6 +105,12 @@ impl<'u> UnitLowerer<'u> {
         if self.is_optimising() {
             let effects = self.effects(id);
             self.object.symbol_hints().callee(func_id, effects);
+            if let (Callee::Math | Callee::Pow | Callee::Const, Some(name)) =
+                (effects, self.library_name(id))
+            {
+                let name = name.to_owned();
+                self.object.symbol_hints().library_function(func_id, &name);
+            }
         }
         if let Some(target) = function.symbol.alias {
             self.define_alias(Func(func_id), target, function.loc);

@@ -13,7 +13,17 @@ pub struct Program {
     pub kernels: Vec<String>,
 }
 
-pub fn program(seed: u64, count: usize) -> Program {
+/// The kinds of kernel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Family {
+    /// One loop, with any statements.
+    Mixed,
+    Nests,
+    Records,
+    Idioms,
+}
+
+pub fn program(family: Family, seed: u64, count: usize) -> Program {
     let mut rng = Rng::with_seed(seed);
     let (mut kernels, mut runs) = (Vec::new(), String::new());
     for number in 0..count {
@@ -30,30 +40,39 @@ pub fn program(seed: u64, count: usize) -> Program {
             ty: written,
             read,
             is_tame: rng.u8(..3) > 0,
+            indices: Vec::new(),
         };
-        kernels.push(kernel.function(number));
+        kernels.push(kernel.function(family, number));
         runs += &format!(
             "  RUN(kernel{number}, {written}, {}, {})\n",
             read[0], read[1]
         );
     }
     let (harness, functions) = (include_str!("harness.h"), kernels.concat());
-    let source = format!("{harness}{functions}int main(void) {{\n  prepare();\n{runs}}}\n");
+    let reach = match family {
+        Family::Mixed | Family::Idioms => 420,
+        Family::Nests | Family::Records => 700,
+    };
+    let source = format!(
+        "enum {{ REACH = {reach} }};\n{harness}{functions}int main(void) {{\n  prepare();\n{runs}}}\n"
+    );
     Program { source, kernels }
 }
 
 /// A function of arrays `a`, `b` and `c`, a length `n`, a small number `k` and a value `x`.
-struct Kernel {
-    rng: Rng,
+pub struct Kernel {
+    pub rng: Rng,
     /// The type of `a`, of `x` and of all arithmetic.
-    ty: &'static str,
+    pub ty: &'static str,
     read: [&'static str; 2],
     /// Keeps to what is likely to be vectorised.
     is_tame: bool,
+    /// If there are any, all indices are among these.
+    pub indices: Vec<String>,
 }
 
 impl Kernel {
-    fn pick<'a>(&mut self, choices: &[&'a str]) -> &'a str {
+    pub fn pick<'a>(&mut self, choices: &[&'a str]) -> &'a str {
         choices[self.rng.usize(..choices.len())]
     }
 
@@ -66,8 +85,26 @@ impl Kernel {
         self.ty.starts_with('f')
     }
 
-    fn function(&mut self, number: usize) -> String {
+    fn function(&mut self, family: Family, number: usize) -> String {
         let (ty, [b, c]) = (self.ty, self.read);
+        let body = match family {
+            Family::Mixed => self.mixed(),
+            Family::Nests => self.nest(),
+            Family::Records => self.records(),
+            Family::Idioms => self.idiom(),
+        };
+        format!(
+            "__attribute__((noinline))
+void kernel{number}({ty} *a, {b} *b, {c} *c, int n, int k, {ty} x) {{
+  {ty} s = x, t = 1, *p = a, *own = own_{ty} + REACH;
+  {body}
+}}
+"
+        )
+    }
+
+    fn mixed(&mut self) -> String {
+        let ty = self.ty;
         let (declaration, head) = self.head();
         let count = 1 + self.choose(2, 3);
         let loads = format!("{ty} u = {}, w = {};", self.element(0), self.element(1));
@@ -76,17 +113,12 @@ impl Kernel {
         let outer = self.pick(&["", "", "", "for (; k < 2; k++) "]);
         let last = self.pick(&["t", "t", "i"]);
         format!(
-            "__attribute__((noinline))
-void kernel{number}({ty} *a, {b} *b, {c} *c, int n, int k, {ty} x) {{
-  {ty} s = x, t = 1, *p = a, *own = own_{ty} + REACH;
-  {declaration} i = 0;
+            "{declaration} i = 0;
   {outer}for ({head}) {{
     {loads}
     {body}
   }}
-  out_{ty}[0] = s, out_{ty}[1] = {last};
-}}
-"
+  out_{ty}[0] = s, out_{ty}[1] = {last};"
         )
     }
 
@@ -119,6 +151,9 @@ void kernel{number}({ty} *a, {b} *b, {c} *c, int n, int k, {ty} x) {{
     }
 
     fn index(&mut self) -> String {
+        if let Some(index) = self.rng.choice(&self.indices) {
+            return index.clone();
+        }
         match self.choose(7, 14) {
             0..=4 => "i".to_owned(),
             5 => format!("i + {}", self.rng.u32(1..18)),
@@ -133,8 +168,8 @@ void kernel{number}({ty} *a, {b} *b, {c} *c, int n, int k, {ty} x) {{
         }
     }
 
-    fn place(&mut self) -> String {
-        match self.choose(5, 6) {
+    pub fn place(&mut self) -> String {
+        match self.choose(5, 5 + u32::from(self.indices.is_empty())) {
             0..=3 => format!("a[{}]", self.index()),
             4 => format!("own[{}]", self.index()),
             _ => "*p".to_owned(),
@@ -216,14 +251,14 @@ void kernel{number}({ty} *a, {b} *b, {c} *c, int n, int k, {ty} x) {{
     }
 
     /// An element of `b` or `c`. A float there is small unless `a` has its type and overlaps it.
-    fn element(&mut self, which: usize) -> String {
+    pub fn element(&mut self, which: usize) -> String {
         let is_cut = self.read[which].starts_with('f') && !self.is_float();
         let (ty, through) = (self.ty, if is_cut { "(int)" } else { "" });
         format!("({ty}){through}{}[{}]", ["b", "c"][which], self.index())
     }
 
     /// Integers are combined as unsigned ones, which cannot overflow.
-    fn arithmetic(&mut self, a: &str, b: &str) -> String {
+    pub fn arithmetic(&mut self, a: &str, b: &str) -> String {
         let ty = self.ty;
         if self.is_float() {
             return format!("({a} {} {b})", self.pick(&["+", "+", "-", "*", "*", "/"]));
@@ -233,7 +268,7 @@ void kernel{number}({ty} *a, {b} *b, {c} *c, int n, int k, {ty} x) {{
         format!("({ty})(({unsigned}){a} {operator} ({unsigned}){b})")
     }
 
-    fn function_of(&mut self, a: &str) -> String {
+    pub fn function_of(&mut self, a: &str) -> String {
         let ty = self.ty;
         if self.is_float() {
             let suffix = if ty == "f32" { "f" } else { "" };

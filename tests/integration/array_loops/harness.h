@@ -15,7 +15,7 @@ typedef float f32;
 typedef double f64;
 
 // No kernel reaches further than REACH elements from a pointer, either way.
-enum { REACH = 420, POOL = 5 * REACH, PICKS = 144 };
+enum { FAR = REACH - 5, POOL = 5 * REACH, PICKS = 144 };
 #define TYPES(X) X(i8) X(u8) X(i16) X(u16) X(i32) X(u32) X(i64) X(u64) X(f32) X(f64)
 #define DECLARE(T) static T pool_##T[POOL], fresh_##T[POOL], out_##T[2], own_##T[2 * REACH];
 TYPES(DECLARE)
@@ -51,7 +51,7 @@ TYPES(DIGEST)
 
 static const int lengths[] = {-1, 0, 1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 23, 32, 33, 47, 71, 135};
 static const int gaps[] = {0, 1, -1, 2, -2, 3, -3, 4, -4, 7, -8,
-                           15, -15, 16, -17, 40, -45, 415, -415};
+                           15, -15, 16, -17, 40, -45, FAR, -FAR};
 #define COUNT(array) (int)(sizeof array / sizeof *array)
 
 // Runs a kernel that writes an array of A and reads arrays of B and C.
@@ -61,7 +61,7 @@ static const int gaps[] = {0, 1, -1, 2, -2, 3, -3, 4, -4, 7, -8,
     int n = lengths[round < COUNT(gaps) ? COUNT(lengths) - 1 - round % 4       \
                                         : round % COUNT(lengths)];             \
     int at = POOL / 2 + round % 5, gap = gaps[round % COUNT(gaps)];            \
-    int other = round % 4 ? 415 : gaps[round * 7 % COUNT(gaps)];               \
+    int other = round % 4 ? FAR : gaps[round * 7 % COUNT(gaps)];               \
     reset_##A(), reset_##B(), reset_##C();                                     \
     kernel(pool_##A + at, pool_##B + at + gap, pool_##C + at + other, n,       \
            round % 4, fresh_##A[round]);                                       \

@@ -20,18 +20,47 @@ const LOOPS: &[(&str, &str, &str)] = &[
     ("omp simd", "a[i] = b[k[i]] / 3;", "vectorised with"),
     ("", "if (b[i] > 0) a[i] = 1;", "stores under a condition"),
     ("", "if (k[i]) s += a[i];", "loads under a condition"),
+    (
+        "",
+        "if (k[i] < n2) n2 = k[i], at = i;",
+        "vectorised with 4 lanes",
+    ),
+    ("", "n2 += c[i] * c[i + 9];", "vectorised with 16 lanes"),
+    (
+        "",
+        "double t = b[i]; a[i] = t - s; s = t;",
+        "vectorised with 2 lanes",
+    ),
+    ("", "k[i] = i; n2 += k[i + 1];", "vectorised with 4 lanes"),
+    (
+        "",
+        "k[2 * i] *= 4, k[2 * i + 1] *= 4;",
+        "vectorised with 4 lanes",
+    ),
+    ("", "a[i] = exp(b[i]);", "has no vector form"),
+    ("omp simd", "a[i] = exp(b[i]);", "vectorised with 2 lanes"),
+    (
+        "",
+        "for (int j = 0; j < n; j++) a[i] += b[j * n + i];",
+        "outer loop vectorised",
+    ),
     ("", "if (!k[i]) break;", "left from its middle"),
+    (
+        "",
+        "int t = 0; for (int j = 0; j < n; j++) t += k[i * n + j]; if (t > n2) n2 = t;",
+        "vectorised with 4 lanes",
+    ),
     ("", "a[i] = other(i);", "calls a function"),
 ];
 
 #[test]
 fn each_loop_is_explained_at_its_line() -> Result<()> {
-    let mut source = String::from("double sqrt(double), other(int);\n");
+    let mut source = String::from("double sqrt(double), exp(double), other(int);\n");
     for (number, (directive, body, _)) in LOOPS.iter().enumerate() {
         source += &format!(
             "double f{number}(double *a, double *b, int *k, char *c, int n) {{ \
-             double s = 0; int n2 = 0; _Pragma(\"{directive}\") \
-             for (int i = 0; i < n; i++) {body} return s + n2; }}\n"
+             double s = 0; int n2 = 0, at = 0; _Pragma(\"{directive}\") \
+             for (int i = 0; i < n; i++) {{ {body} }} return s + n2 + at; }}\n"
         );
     }
     let sandbox = Sandbox::new()?;

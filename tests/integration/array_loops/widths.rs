@@ -92,7 +92,10 @@ fn results_do_not_depend_on_the_processor() -> Result<()> {
         return Ok(());
     }
     let sandbox = Sandbox::new()?;
-    sandbox.write("loops.c", generator::program(7, 30).source)?;
+    sandbox.write(
+        "loops.c",
+        generator::program(generator::Family::Mixed, 7, 30).source,
+    )?;
     let inputs = ["-O2", "-fopt-info", "loops.c", "-lm", "-o", "program"];
     let remarks = sandbox.forkcc().args(inputs).run()?.success()?.stderr;
     assert!(remarks.matches("AVX2").count() > 5, "{remarks}");

@@ -76,6 +76,30 @@ pub struct Affine {
     pub pointer: Option<Id>,
 }
 
+impl Affine {
+    /// The value in iteration `index + ahead`.
+    pub fn at(&self, graph: &mut Graph, index: Id, ahead: u32) -> Id {
+        let mut start = self.start.clone().plus(&self.stride, ahead.into());
+        let start = match self.pointer {
+            Some(pointer) => {
+                start = start.plus(&Polynomial::product(smallvec![pointer], 1), -1);
+                let offset = start.build(graph);
+                graph.offset_pointer(pointer, offset)
+            }
+            None => start.build(graph),
+        };
+        if self.stride.as_constant() == Some(0) {
+            return start;
+        }
+        let stride = self.stride.build(graph);
+        let distance = graph.binary(Opcode::Imul, index, stride);
+        match self.pointer {
+            Some(_) => graph.offset_pointer(start, distance),
+            None => graph.add(start, distance),
+        }
+    }
+}
+
 /// The loop goes round again if `varying cc bound`.
 #[derive(Clone, Copy)]
 struct Test {

@@ -241,7 +241,7 @@ fn guards(cfg: &Cfg, block: Block) -> impl Iterator<Item = Source> {
         [only] => Some(only),
         _ => None,
     };
-    std::iter::successors(only_source(block), move |edge| only_source(edge.block)).take(2)
+    std::iter::successors(only_source(block), move |edge| only_source(edge.block)).take(4)
 }
 
 /// Sends `sources`, which lead to `target`, through one new block, and returns it.

@@ -118,6 +118,36 @@ impl Polynomial {
         product
     }
 
+    /// The constant, as near 0 as can be, that is left after taking out multiples of `divisor`.
+    pub fn remainder(mut self, divisor: &Self) -> Option<i64> {
+        let highest = |term: &(Factors, i64)| (term.0.len(), term.0.clone());
+        let (leading, scale) = divisor.all_terms().max_by_key(highest)?;
+        for _ in 0..MAX_TERMS {
+            let Some((mut factors, coefficient)) = self.terms.iter().cloned().max_by_key(highest)
+            else {
+                let rest = divisor
+                    .as_constant()
+                    .map_or(Some(self.constant), |divisor| {
+                        let (rest, whole) = (
+                            self.constant.checked_rem_euclid(divisor)?,
+                            divisor.checked_abs()?,
+                        );
+                        Some(if rest > whole / 2 { rest - whole } else { rest })
+                    });
+                return rest;
+            };
+            for factor in &leading {
+                factors.remove(factors.iter().position(|other| other == factor)?);
+            }
+            (coefficient.checked_rem(scale)? == 0).then_some(())?;
+            self = self.plus(
+                &Self::product(factors, coefficient / scale).times(divisor),
+                -1,
+            );
+        }
+        None
+    }
+
     pub fn as_constant(&self) -> Option<i64> {
         self.terms.is_empty().then_some(self.constant)
     }

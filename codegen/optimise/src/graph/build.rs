@@ -41,6 +41,7 @@ impl Graph {
     fn fold(&mut self, op: Op, ty: Type, args: &[Id], flags: Flags) -> Option<Id> {
         let operand_type = self[*args.first()?].ty;
         match (op, args) {
+            _ if flags.contains(Flags::AS_WRITTEN) => None,
             (Op::Icmp(cc), &[a, b]) if is_word(operand_type) => self.fold_icmp(cc, a, b),
             (Op::Fcmp(cc), &[a, b]) => self.fold_fcmp(cc, a, b),
             (Op::Pure(Opcode::Select), &[c, a, b]) => self.fold_select(c, a, b),

@@ -27,13 +27,14 @@ use std::sync::Arc;
 use cranelift_codegen::entity::packed_option::PackedOption;
 use cranelift_codegen::entity::{PrimaryMap, SecondaryMap, entity_impl};
 use cranelift_codegen::ir::{
-    ConstantData, ExceptionTag, Function, GlobalValue, Immediate, InstructionData, SourceLoc,
-    StackSlot, StackSlotData, TrapCode, Type, types,
+    ConstantData, ExceptionTag, FuncRef, Function, GlobalValue, Immediate, InstructionData,
+    SourceLoc, StackSlot, StackSlotData, TrapCode, Type, types,
 };
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
 use crate::hints::{Assume, DataHints, Pointer, Unroll};
+use crate::maths::Routine;
 use crate::target::Target;
 pub use copy::Substitution;
 pub use labels::Labels;
@@ -66,6 +67,8 @@ bitflags::bitflags! {
         const REORDER = 2;
         /// On an `iadd` or `isub`: it points into the same object as its first operand.
         const IN_BOUNDS = 4;
+        /// On floating-point arithmetic: no freedom applies to it, so it is neither rewritten nor fused.
+        const AS_WRITTEN = 8;
     }
 }
 
@@ -137,6 +140,10 @@ pub struct LoopFacts {
     pub is_finite: bool,
     /// The inlined call that the whole loop runs in.
     pub activation: Option<Activation>,
+    /// A remark about another loop speaks for it.
+    pub is_spare: bool,
+    /// It holds other loops, and this many of its iterations are known to be independent.
+    pub lockstep: u32,
     /// It will be part of a leaf, and so has 256-bit vectors.
     pub is_wide: bool,
 }
@@ -202,6 +209,8 @@ pub struct Graph {
     pub objects: SecondaryMap<GlobalValue, Option<DataHints>>,
     /// The bytes of the constant objects that are known.
     pub contents: SecondaryMap<GlobalValue, Option<Arc<[u8]>>>,
+    /// The functions that a routine can stand in for.
+    pub routines: FxHashMap<FuncRef, Routine>,
     pub pointers: FxHashMap<Id, Pointer>,
     /// The instructions behind [`Op::Other`], with their controlling types.
     pub templates: Vec<(InstructionData, Type)>,
@@ -236,6 +245,7 @@ impl Graph {
             variables: PrimaryMap::new(),
             objects: SecondaryMap::new(),
             contents: SecondaryMap::new(),
+            routines: FxHashMap::default(),
             pointers: FxHashMap::default(),
             templates: Vec::new(),
             handlers: Vec::new(),

@@ -192,7 +192,7 @@ impl<'a, 'b> Importer<'a, 'b> {
             location: hints.location,
             is_finite: self.assumes(Assume::FINITE_LOOPS),
             activation: self.site.activation,
-            is_wide: false,
+            ..LoopFacts::default()
         };
         let (graph, dfg) = (&mut self.shared.graph, &self.function.dfg);
         let new = graph.new_block();

@@ -7,7 +7,9 @@ use cranelift_codegen::ir::{
 
 use super::{Importer, Shared};
 use crate::graph::{Id, Op};
+use crate::maths::Routine;
 use crate::module::data_named;
+use crate::module::function_named;
 
 impl Importer<'_, '_> {
     fn name(&mut self, name: &ExternalName) -> ExternalName {
@@ -68,6 +70,11 @@ impl Importer<'_, '_> {
                 ..*data
             });
             self.functions[reference] = imported.into();
+            let names = &self.shared.optimiser.symbols.library_names;
+            let name =
+                function_named(self.function, &data.name).and_then(|id| names[id].as_deref());
+            let routine = name.and_then(Routine::named);
+            (self.graph().routines).extend(routine.map(|routine| (imported, routine)));
         }
         self.functions[reference].unwrap()
     }

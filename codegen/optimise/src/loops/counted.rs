@@ -6,11 +6,9 @@
 use cranelift_codegen::ir::Opcode;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::I64;
-use smallvec::smallvec;
 
 use crate::analysis::induction::{Affine, Induction, Inductions};
 use crate::analysis::nest::LoopData;
-use crate::analysis::polynomial::Polynomial;
 use crate::graph::{Block, Edge, Graph, Id, Ids};
 
 pub struct Counted<'a> {
@@ -68,7 +66,7 @@ pub struct Stage {
     /// The loop's parameters when the stage begins.
     pub entering: Ids,
     /// The number of the first iteration that this round does.
-    index: Id,
+    pub index: Id,
     end: Id,
     width: u32,
     /// Where control goes if the stage is skipped or leaves iterations over.
@@ -196,9 +194,14 @@ impl<'a> Prelude<'a> {
     }
 
     pub fn attach(self, graph: &mut Graph) {
-        let data = self.counted.data;
-        graph[self.open].jump(Edge::new(data.header, &self.values));
-        graph[data.preheader].jump(Edge::new(self.first, &[]));
+        let rest = Edge::new(self.counted.data.header, &self.values);
+        self.attach_to(graph, rest);
+    }
+
+    /// As [`Self::attach`], where `onward` takes the place of the original loop.
+    pub fn attach_to(self, graph: &mut Graph, onward: Edge) {
+        graph[self.open].jump(onward);
+        graph[self.counted.data.preheader].jump(Edge::new(self.first, &[]));
     }
 }
 
@@ -223,23 +226,6 @@ impl Stage {
 
     /// An evenly moving value, `ahead` iterations into the round.
     pub fn affine(&self, graph: &mut Graph, value: &Affine, ahead: u32) -> Id {
-        let mut start = value.start.clone().plus(&value.stride, ahead.into());
-        let start = match value.pointer {
-            Some(pointer) => {
-                start = start.plus(&Polynomial::product(smallvec![pointer], 1), -1);
-                let offset = start.build(graph);
-                graph.offset_pointer(pointer, offset)
-            }
-            None => start.build(graph),
-        };
-        if value.stride.as_constant() == Some(0) {
-            return start;
-        }
-        let stride = value.stride.build(graph);
-        let distance = graph.binary(Opcode::Imul, self.index, stride);
-        match value.pointer {
-            Some(_) => graph.offset_pointer(start, distance),
-            None => graph.add(start, distance),
-        }
+        value.at(graph, self.index, ahead)
     }
 }

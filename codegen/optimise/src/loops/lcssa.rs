@@ -17,19 +17,24 @@ pub fn closed_loops<'a>(graph: &Graph, nest: &'a Nest) -> Vec<&'a LoopData> {
 
 pub fn run(graph: &mut Graph) {
     let (_, nest) = Nest::shape(graph);
-    let loops = closed_loops(graph, &nest);
+    close(graph, &nest, &closed_loops(graph, &nest));
+}
+
+/// Closes `loops`, of which each has one exit, at its end, and none holds another.
+pub fn close(graph: &mut Graph, nest: &Nest, loops: &[&LoopData]) {
     let mut owners = FxHashMap::default();
     let mut exits = Vec::new();
     for (index, data) in loops.iter().enumerate() {
+        // First, so that what only the exit edge uses is computed after the loop.
+        exits.push(graph.split_edge(data.latch, data.exits[0].index));
         let members = variance::members(graph, &data.blocks);
         owners.extend(members.into_iter().map(|id| (id, index)));
-        exits.push(graph.split_edge(data.latch, data.exits[0].index));
     }
     let mut results = FxHashMap::default();
     let blocks = Flow::new(graph).order;
     graph.redirect_uses(&blocks, owners.keys().copied(), |graph, block, id| {
         let (data, exit) = (loops[owners[&id]], exits[owners[&id]]);
-        let is_inside = nest.innermost(block) == nest.innermost(data.header);
+        let is_inside = (nest.innermost(data.header)).is_some_and(|own| nest.contains(own, block));
         let hand_over = || {
             graph[data.latch].edges[data.exits[0].index].args.push(id);
             graph.add_param(exit, graph[id].ty)

@@ -8,12 +8,15 @@ mod errno;
 pub mod flatten;
 pub mod lcssa;
 pub mod licm;
+pub mod maths;
 mod merge_tests;
+pub mod outer;
 pub mod rotate;
 pub mod split_cold;
 pub mod strength;
 pub mod strip_mine;
 mod unroll;
+pub mod unswitch;
 pub mod vectorise;
 pub mod version;
 
@@ -42,7 +45,8 @@ pub fn add_stages(graph: &mut Graph, passes: Passes) -> Vec<Remark> {
         let is_wide = graph[data.header].hints.is_wide;
         graph.target = if is_wide { Target::WIDE } else { target };
         let wants_vectors = graph[data.header].hints.independent > 0;
-        if !data.is_innermost && !wants_vectors {
+        let is_spare = graph[data.header].hints.is_spare;
+        if !data.is_innermost && (!wants_vectors || graph[data.header].hints.lockstep > 0) {
             continue;
         }
         let counted = |graph: &mut Graph| match data.is_innermost {
@@ -57,10 +61,11 @@ pub fn add_stages(graph: &mut Graph, passes: Passes) -> Vec<Remark> {
             let applied = outcome.is_ok();
             let message = outcome.unwrap_or_else(|reason| format!("loop not vectorised: {reason}"));
             // A loop without a location is one that the user did not write.
-            if is_wide && applied {
+            let is_shown = !is_wide && !graph[data.header].hints.location.is_default();
+            if is_wide && applied && !is_spare {
                 let message = format!("{message}, where there is AVX2");
                 remarks.push(remark(graph, data, Pass::Wide, true, message));
-            } else if applied || !(is_wide || graph[data.header].hints.location.is_default()) {
+            } else if (applied || is_shown) && !is_spare {
                 remarks.push(remark(graph, data, Pass::Vectorise, applied, message));
             }
             if applied {

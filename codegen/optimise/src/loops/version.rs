@@ -22,7 +22,17 @@ impl Versions {
         data: &LoopData,
         blocks: &[Block],
     ) -> FxHashMap<Block, Block> {
-        let mut copy = Substitution::iteration(graph, data.header, &[]);
+        let copy = Substitution::iteration(graph, data.header, &[]);
+        self.copy_under(graph, copy, blocks)
+    }
+
+    /// As [`Self::copy`], where `copy` gives other values for some that the loop takes from outside.
+    pub fn copy_under(
+        &mut self,
+        graph: &mut Graph,
+        mut copy: Substitution,
+        blocks: &[Block],
+    ) -> FxHashMap<Block, Block> {
         let copies = copy.blocks(graph, blocks);
         for &block in blocks {
             let has_value = |&id: &Id| !graph[id].ty.is_invalid();

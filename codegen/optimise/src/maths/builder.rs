@@ -194,6 +194,20 @@ impl<'a> Real<'a> {
         sum.expect("a polynomial has a coefficient")
     }
 
+    /// The same by Estrin's scheme, which takes a few more products and has a much shorter chain.
+    pub fn shallow_polynomial(self, coefficients: impl Iterator<Item = f64>) -> Self {
+        let mut terms: Vec<Self> = coefficients.map(|it| self.constant(it)).collect();
+        let mut power = self;
+        loop {
+            let join = |pair: &[Self]| pair.get(1).map_or(pair[0], |&high| high * power + pair[0]);
+            terms = terms.chunks(2).map(join).collect();
+            if let [sum] = terms[..] {
+                return sum;
+            }
+            power = power * power;
+        }
+    }
+
     pub fn bits(self) -> Bits<'a> {
         let (builder, flags) = (self.builder, MemFlagsData::new());
         let ty = builder.ty.as_int();
@@ -271,6 +285,6 @@ macro_rules! integer_operators {
     )*};
 }
 integer_operators!(Test: BitAnd bitand => Band, BitOr bitor => Bor, BitXor bitxor => Bxor);
-integer_operators!(Bits: BitOr bitor => Bor);
+integer_operators!(Bits: BitOr bitor => Bor, Sub sub => Isub);
 integer_operators!(Bits with u64: Add add => Iadd, BitAnd bitand => Band, BitOr bitor => Bor);
 integer_operators!(Bits with i32: Shl shl => Ishl, Shr shr => Ushr);

@@ -62,8 +62,20 @@ impl<'a> Exponential<'a> {
 /// From here on, e^-x is lost beside 1.
 const SATURATED: f64 = 40.0;
 
+/// This one is common enough in loops to have a short form, which carries no extra precision.
 pub fn exp(x: Real) -> Real {
-    Exponential::of(Wide::exactly(x)).value()
+    let builder = x.builder;
+    let (fraction, bias) = (builder.fraction_bits(), builder.bias());
+    let x = x.within(f64::from(bias + fraction + 3) * consts::LN_2);
+    // The low bits of `shifted` are k plus twice the bias: the exponents of two factors, added.
+    let shifter = 1.5 * two_to(fraction) + f64::from(2 * bias);
+    let shifted = x * consts::LOG2_E + shifter;
+    let multiple = times_ln_2(shifted - shifter);
+    let r = (x - multiple.high) - multiple.low;
+    let rest = r.shallow_polynomial((2..=builder.pick(7, 13)).map(inverse_factorial));
+    let series = (r + r * r * rest) + 1.0;
+    let first = (shifted.bits() >> 1) << fraction;
+    series * first.real() * ((shifted.bits() << fraction) - first).real()
 }
 
 pub fn exp2(x: Real) -> Real {

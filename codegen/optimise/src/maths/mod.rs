@@ -139,6 +139,11 @@ impl Routine {
         is_periodic.then(|| trigonometry::limit(self.ty))
     }
 
+    /// Whether it keeps its accuracy if its products are fused with sums.
+    pub(crate) fn may_be_fused(self) -> bool {
+        FORMULAS[self.index].0 == "exp"
+    }
+
     /// The routine as a function of one block.
     pub fn body(self, domain: Domain) -> Function {
         let builder = Builder::new(self.ty, self.arity());

@@ -8,7 +8,7 @@ use cranelift_codegen::ir::types::{F32, F64};
 
 use super::tidy;
 use crate::analysis::nest::Nest;
-use crate::graph::{Graph, Id, Op};
+use crate::graph::{Flags, Graph, Id, Op};
 use crate::hints::Assume;
 
 pub fn run(graph: &mut Graph) {
@@ -44,6 +44,7 @@ pub fn run(graph: &mut Graph) {
         let is_fusable = |&position: &usize| {
             let product = graph[sum].args[position];
             graph[product].op == Op::Pure(Fmul)
+                && !graph[product].flags.contains(Flags::AS_WRITTEN)
                 && summed[product] == uses[product]
                 && graph[product].depth == graph[sum].depth
         };

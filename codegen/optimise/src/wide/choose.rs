@@ -25,7 +25,7 @@ const MAX_COPIED: usize = 8_000;
 const BREAK_EVEN: i64 = 16;
 const LARGE_BODY: usize = 32;
 
-/// An innermost loop that is faster in a leaf.
+/// An innermost loop, or an outer one that is to be vectorised, that is faster in a leaf.
 #[derive(Clone, Copy)]
 struct Gain {
     size: usize,
@@ -76,7 +76,17 @@ fn gains(graph: &mut Graph, cfg: &Cfg, nest: &Nest) -> FxHashMap<Block, Gain> {
     let mut gains = FxHashMap::default();
     let mut aliases = None;
     let target = std::mem::replace(&mut graph.target, Target::WIDE);
-    for data in nest.hot_innermost(graph) {
+    let mut in_lockstep = FxHashSet::<Block>::default();
+    for data in nest
+        .loops()
+        .filter(|data| graph[data.header].hints.lockstep > 0)
+    {
+        in_lockstep.extend(&data.blocks);
+        gains.extend(leaf_size(graph, data).map(|size| (data.header, Gain { size, trips: None })));
+    }
+    let mut loops = nest.hot_innermost(graph);
+    loops.retain(|data| !in_lockstep.contains(&data.header));
+    for data in loops {
         let Some(size) = leaf_size(graph, data) else {
             continue;
         };

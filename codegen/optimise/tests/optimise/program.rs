@@ -77,6 +77,7 @@ impl Program {
     pub fn optimiser(passes: Passes) -> Optimiser {
         let mut symbols = SymbolHints::default();
         symbols.callee(FuncId::from_u32(2), Callee::Sqrt);
+        symbols.library_function(FuncId::from_u32(2), "sqrt");
         Optimiser::new(passes, symbols)
     }
 

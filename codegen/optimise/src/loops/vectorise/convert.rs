@@ -9,6 +9,7 @@ use cranelift_codegen::ir::Opcode::{self, *};
 use cranelift_codegen::ir::Type;
 use cranelift_codegen::ir::types::{F32X4, F64, F64X2, I8, I32, I64X2};
 
+use super::quarters;
 use crate::graph::{Graph, Id, Ids, Op, vector_type};
 use crate::target::has_vector_form;
 
@@ -166,7 +167,7 @@ fn narrow(graph: &mut Graph, lane: Type, mut parts: Ids, fit: bool) -> Ids {
         let join = |pair: &[Id]| {
             if bits == 32 {
                 let even = &[0, 2, 4, 6, 8, 10, 12, 14][..narrower.lane_count() as usize];
-                return graph.shuffle_words(narrower, pair[0], pair[1], even);
+                return quarters::shuffle_words(graph, narrower, pair[0], pair[1], even);
             }
             let pair = [pair[0], pair[1]].map(|part| match bits {
                 _ if fit => part,
@@ -202,6 +203,17 @@ pub fn reverse(graph: &mut Graph, vector: Id) -> Id {
     let lanes = (0..ty.lane_count() as u8).rev();
     let words: Vec<u8> = lanes.flat_map(|at| at * size..(at + 1) * size).collect();
     graph.shuffle_words(ty, vector, vector, &words)
+}
+
+/// One lane of the value that `parts` hold.
+pub fn extract(graph: &mut Graph, parts: &[Id], lane: u32) -> Id {
+    let ty = graph[parts[0]].ty;
+    let (part, index) = (lane / ty.lane_count(), lane % ty.lane_count());
+    graph.node(
+        Op::ExtractLane(index as u8),
+        ty.lane_type(),
+        &[parts[part as usize]],
+    )
 }
 
 /// Vectors of type `ty` that hold these scalars.

@@ -1,13 +1,14 @@
 //! Dependence analysis: whether several iterations may touch memory in lockstep.
 //!
 //! In lockstep, an access runs for all lanes before the next access runs for any. That changes the
-//! order of just those pairs in which the later access belongs to the earlier iteration.
+//! order of just those pairs in which the later access belongs to the earlier iteration. Where such
+//! a pair is known to meet, the two may [change places](order).
 
 use cranelift_codegen::ir::Opcode;
 use cranelift_codegen::ir::condcodes::IntCC;
 
-use super::Refusal;
 use super::plan::Plan;
+use super::{Refusal, order};
 use crate::analysis::alias::Aliases;
 use crate::analysis::assumption::MAX_DISTANCE;
 use crate::analysis::polynomial::Polynomial;
@@ -62,36 +63,41 @@ impl Check {
     }
 }
 
-/// The checks under which `lanes` iterations may run in lockstep, with each load from a fixed
-/// address done once before them all.
-pub fn checks(
+/// How some number of iterations may run in lockstep, with each load from a fixed address done once
+/// before them all.
+pub struct Schedule {
+    pub checks: Vec<Check>,
+    /// The positions of the plan's accesses.
+    pub order: Vec<usize>,
+}
+
+pub fn schedule(
     graph: &Graph,
     aliases: &Aliases,
     plan: &Plan,
     lanes: u32,
-) -> Result<Vec<Check>, Refusal> {
+) -> Result<Schedule, Refusal> {
     let accesses = &plan.accesses;
     let independent = graph[plan.counted.data.header].hints.independent;
     let mut checks: Vec<Check> = Vec::new();
-    for (position, a) in accesses.iter().enumerate() {
-        for b in accesses[position + 1..]
-            .iter()
-            .filter(|b| a.is_store || b.is_store)
-        {
-            // A load that goes before a store of another class could not have read it anyway.
-            let load_moves_up = !a.is_store || is_fixed_load(b);
-            if !aliases.may_share_object(&a.location, &b.location)
-                || (load_moves_up && a.location.has_other_class(&b.location))
-            {
+    let mut before = Vec::new();
+    for (first, a) in accesses.iter().enumerate() {
+        for (second, b) in accesses.iter().enumerate().skip(first + 1) {
+            if !(a.is_store || b.is_store) || !aliases.may_share_object(&a.location, &b.location) {
                 continue;
             }
             if let Some((distance, stride)) = a.fixed_distance_to(b) {
-                let meets = |ahead: u32| {
-                    a.meets(b, distance.wrapping_sub(stride.wrapping_mul(ahead.into())))
-                };
-                if (1..lanes).any(meets) {
-                    return Err("an iteration uses memory that a nearby one writes");
-                }
+                let meets =
+                    |behind: i64| a.meets(b, distance.wrapping_sub(stride.wrapping_mul(behind)));
+                let lanes = i64::from(lanes);
+                before.extend((1 - lanes..=0).any(meets).then_some((first, second)));
+                before.extend((1..lanes).any(meets).then_some((second, first)));
+                continue;
+            }
+            before.push((first, second));
+            // A load that goes before a store of another class could not have read it anyway.
+            let load_moves_up = !a.is_store || is_fixed_load(b);
+            if load_moves_up && a.location.has_other_class(&b.location) {
                 continue;
             }
             let is_promised = independent >= if is_fixed_load(a) { u32::MAX } else { lanes };
@@ -115,7 +121,12 @@ pub fn checks(
             }
         }
     }
-    Ok(checks)
+    let refusal = match before.iter().any(|(first, second)| first > second) {
+        true => "an iteration uses memory that a nearby one writes",
+        false => "each iteration needs a value from the one before",
+    };
+    let order = order::sort(graph, plan, before).ok_or(refusal)?;
+    Ok(Schedule { checks, order })
 }
 
 pub fn is_fixed_load(access: &Access) -> bool {

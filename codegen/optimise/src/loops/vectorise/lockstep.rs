@@ -6,96 +6,179 @@
 
 use cranelift_codegen::ir::Opcode::*;
 use cranelift_codegen::ir::Type;
-use cranelift_codegen::ir::types::{I32, I64, INVALID};
+use cranelift_codegen::ir::types::{I32, I64, I64X2, INVALID};
 use rustc_hash::FxHashMap;
 
-use super::convert;
 use super::dependence::is_fixed_load;
+use super::interleave::{self, Records};
 use super::plan::Plan;
+use super::straighten::Rare;
+use super::{convert, quarters};
 use crate::analysis::variance::Variance;
-use crate::graph::{Graph, Id, Ids, Memory, Op, Substitution};
+use crate::graph::{Block, Edge, Flags, Graph, Id, Ids, Memory, Op, Substitution};
 use crate::loops::access::Access;
-use crate::loops::counted::Stage;
+use crate::loops::counted::{Counted, Stage};
+
+/// What is known of the values of the loop whose iterations are the lanes.
+pub struct Subject<'a> {
+    pub counted: &'a Counted<'a>,
+    /// The next values of its parameters.
+    pub nexts: &'a [Id],
+    /// The integers that grow evenly, and by how much.
+    pub steps: &'a FxHashMap<Id, Id>,
+    /// The selects that get a branch around one of their arms.
+    pub rare: &'a FxHashMap<Id, Rare>,
+    /// What may differ between the lanes.
+    pub varying: Variance,
+    /// What depends on the lane before, and so is computed one lane after another.
+    pub serial: Variance,
+}
 
 pub struct Lockstep<'a> {
     pub graph: &'a mut Graph,
-    plan: &'a Plan<'a>,
+    /// Where pinned nodes go.
+    pub block: Block,
+    pub lanes: u32,
+    pub records: Records,
+    subject: Subject<'a>,
     stage: &'a Stage,
-    /// Gives the loads that were moved before the stage.
-    hoisted: &'a mut Substitution,
-    lanes: u32,
+    /// Gives the copies of the pinned nodes that all lanes share.
+    shared: &'a mut Substitution,
     /// How many iterations into the stage's round the first lane is.
     ahead: u32,
-    varying: Variance,
-    /// What depends on the lane before, and so is computed one lane after another.
-    serial: Variance,
     /// A value takes as many vectors as its lanes fill.
     vectors: FxHashMap<Id, Ids>,
     scalars: FxHashMap<(Id, u32), Id>,
+    /// For each [delay](super::plan::Role::Delay): the vector whose last lane is its first.
+    previous: FxHashMap<Id, Id>,
 }
 
 impl<'a> Lockstep<'a> {
     pub fn new(
         graph: &'a mut Graph,
-        plan: &'a Plan,
+        subject: Subject<'a>,
         stage: &'a Stage,
-        hoisted: &'a mut Substitution,
+        shared: &'a mut Substitution,
         lanes: u32,
         ahead: u32,
     ) -> Self {
-        let loads = plan
-            .accesses
-            .iter()
-            .filter(|access| !is_fixed_load(access))
-            .map(|access| access.id);
         Self {
             graph,
-            plan,
-            stage,
-            hoisted,
+            block: stage.header,
             lanes,
+            records: Records::default(),
+            subject,
+            stage,
+            shared,
             ahead,
-            varying: Variance::of(plan.counted.params.iter().copied().chain(loads)),
-            serial: Variance::of(plan.recurrences()),
             vectors: FxHashMap::default(),
             scalars: FxHashMap::default(),
+            previous: FxHashMap::default(),
         }
     }
 
-    pub fn set_vectors(&mut self, param: Id, parts: Ids) {
-        self.vectors.insert(param, parts);
+    pub fn set_uniform(&mut self, id: Id, value: Id) {
+        self.shared.insert(id, value);
     }
 
-    pub fn set_first_lane(&mut self, param: Id, value: Id) {
-        self.scalars.insert((param, 0), value);
+    pub fn set_vectors(&mut self, id: Id, parts: Ids) {
+        self.vectors.insert(id, parts);
     }
 
-    /// Appends the accesses. Like the other methods, it fails if a lane needs something
-    /// of the lane before that the body loads only later.
-    pub fn body(&mut self) -> Option<()> {
-        for access in &self.plan.accesses {
-            if let Some(condition) = self.graph.access_mask(access.id) {
-                self.masked(access, condition)?;
-            } else if access.is_store {
-                self.store(access)?;
-            } else if !is_fixed_load(access) {
-                self.load(access)?;
+    pub fn set_lane(&mut self, id: Id, lane: u32, value: Id) {
+        self.scalars.insert((id, lane), value);
+    }
+
+    pub fn set_previous(&mut self, param: Id, vector: Id) {
+        let last = self.graph[vector].ty.lane_count() - 1;
+        let first = convert::extract(self.graph, &[vector], last);
+        self.set_lane(param, 0, first);
+        self.previous.insert(param, vector);
+    }
+
+    /// Appends the plan's accesses, in this order. Like the other methods, it fails if something is
+    /// needed in a form that the target cannot give it.
+    pub fn body(&mut self, plan: &Plan, mut order: &[usize]) -> Option<()> {
+        while let Some(&position) = order.first() {
+            let access = &plan.accesses[position];
+            let comes_next = |group: &&Vec<usize>| {
+                let next = order.get(..group.len());
+                next.is_some_and(|next| next.iter().all(|at| group.contains(at)))
+            };
+            let group = plan.store_groups.iter().find(comes_next);
+            let joined = group.and_then(|group| {
+                let stores: Vec<_> = group.iter().map(|&at| &plan.accesses[at]).collect();
+                interleave::store(self, &stores).map(|()| group.len())
+            });
+            if joined.is_none() && !is_fixed_load(access) {
+                self.access(&plan.accesses, access)?;
+            }
+            if access.is_store {
+                self.records.loads.clear();
+            }
+            order = &order[joined.unwrap_or(1)..];
+        }
+        Some(())
+    }
+
+    /// Appends `access`, which may share its vectors with others of `all`.
+    pub fn access(&mut self, all: &[Access], access: &Access) -> Option<()> {
+        match self.graph.access_mask(access.id) {
+            Some(condition) => self.masked(access, condition),
+            None if access.is_store => self.store(access),
+            None => self.load(all, access),
+        }
+    }
+
+    /// Appends a pinned node that is no access, or is the same in all lanes.
+    pub fn other(&mut self, id: Id) -> Option<()> {
+        let node = self.graph[id].clone();
+        if !self.varies(id) {
+            let args = self.shared.values(self.graph, &node.args);
+            let copy = self.append(id, node.op, node.ty, &args);
+            self.set_uniform(id, copy);
+        } else if let (Op::Guarded(_), Some(ty)) = (node.op, self.vector_type(node.ty)) {
+            let operands = node.args.iter().map(|&arg| self.vector(arg));
+            let operands: Vec<Ids> = operands.collect::<Option<_>>()?;
+            let part = |index: usize| {
+                let args: Ids = operands.iter().map(|parts| parts[index]).collect();
+                self.append(id, node.op, ty, &args)
+            };
+            let parts = (0..operands[0].len()).map(part).collect();
+            self.set_vectors(id, parts);
+        } else {
+            for lane in 0..self.lanes {
+                let args = node.args.iter().map(|&arg| self.lane(arg, lane));
+                let args: Ids = args.collect::<Option<_>>()?;
+                let copy = self.append(id, node.op, node.ty, &args);
+                self.set_lane(id, lane, copy);
             }
         }
         Some(())
     }
 
-    fn append(&mut self, original: Id, op: Op, ty: Type, args: &[Id]) -> Id {
+    pub fn append(&mut self, original: Id, op: Op, ty: Type, args: &[Id]) -> Id {
         self.graph.location = self.graph[original].location;
-        self.graph.append(self.stage.header, op, ty, args)
+        self.graph.append(self.block, op, ty, args)
+    }
+
+    /// A lanewise node that stands for `original`.
+    pub fn like(&mut self, original: Id, op: Op, ty: Type, args: &[Id]) -> Id {
+        self.graph.location = self.graph[original].location;
+        let flags = self.graph[original].flags & Flags::AS_WRITTEN;
+        let Some(before) = quarters::before_swaps(self.graph, args) else {
+            return self.graph.make(op, ty, args, flags);
+        };
+        let result = self.graph.make(op, ty, &before, flags);
+        quarters::swap(self.graph, result)
     }
 
     /// The vector type that holds values of `ty`, if there are enough lanes to fill it.
-    fn vector_type(&self, ty: Type) -> Option<Type> {
+    pub fn vector_type(&self, ty: Type) -> Option<Type> {
         self.graph.target.vector_for(ty, self.lanes)
     }
 
-    fn address(&mut self, access: &Access, lane: u32) -> Option<Id> {
+    pub fn address(&mut self, access: &Access, lane: u32) -> Option<Id> {
         match &access.affine {
             Some(affine) => Some(self.stage.affine(self.graph, affine, self.ahead + lane)),
             None => self.lane(self.graph[access.id].args[0], lane),
@@ -117,7 +200,7 @@ impl<'a> Lockstep<'a> {
         Some((ty, backwards, addresses))
     }
 
-    fn unaligned(&self, access: &Access) -> Memory {
+    pub fn unaligned(&self, access: &Access) -> Memory {
         let memory = self.graph[access.id].op.memory().expect("it is an access");
         Memory {
             aligned: false,
@@ -126,7 +209,7 @@ impl<'a> Lockstep<'a> {
     }
 
     /// Loads in both forms. The one that nothing asks for is dropped later.
-    fn load(&mut self, access: &Access) -> Option<()> {
+    fn load(&mut self, all: &[Access], access: &Access) -> Option<()> {
         let id = access.id;
         if let Some((ty, backwards, addresses)) = self.contiguous(access) {
             let load = |address| {
@@ -139,6 +222,8 @@ impl<'a> Lockstep<'a> {
             };
             let parts = addresses.into_iter().map(load).collect();
             self.vectors.insert(id, parts);
+        } else if let Some(parts) = interleave::load(self, all, access) {
+            self.vectors.insert(id, parts);
         }
         for lane in 0..self.lanes {
             let address = self.address(access, lane)?;
@@ -150,7 +235,7 @@ impl<'a> Lockstep<'a> {
 
     fn store(&mut self, access: &Access) -> Option<()> {
         let (id, value) = (access.id, self.graph.accessed_value(access.id));
-        let is_serial = self.serial.varies(self.graph, value);
+        let is_serial = self.subject.serial.varies(self.graph, value);
         if let Some((_, backwards, addresses)) = self.contiguous(access).filter(|_| !is_serial) {
             for (address, part) in addresses.into_iter().zip(self.vector(value)?) {
                 let part = if backwards {
@@ -199,26 +284,23 @@ impl<'a> Lockstep<'a> {
             parts.push(orient(self.graph, part));
         }
         for lane in 0..self.lanes {
-            let value = self.extract(&parts, lane);
+            let value = convert::extract(self.graph, &parts, lane);
             self.scalars.insert((id, lane), value);
         }
         self.vectors.insert(id, parts);
         Some(())
     }
 
-    fn extract(&mut self, parts: &[Id], lane: u32) -> Id {
-        let ty = self.graph[parts[0]].ty;
-        let (part, index) = (lane / ty.lane_count(), lane % ty.lane_count());
-        let op = Op::ExtractLane(index as u8);
-        self.graph.node(op, ty.lane_type(), &[parts[part as usize]])
+    pub fn varies(&mut self, id: Id) -> bool {
+        self.subject.varying.varies(self.graph, id)
     }
 
     /// `id` itself, if it is the same in all lanes.
-    fn uniform(&mut self, id: Id) -> Option<Id> {
-        (!self.varying.varies(self.graph, id)).then(|| self.hoisted.value(self.graph, id))
+    pub fn uniform(&mut self, id: Id) -> Option<Id> {
+        (!self.varies(id)).then(|| self.shared.value(self.graph, id))
     }
 
-    fn all_lanes(&mut self, id: Id) -> Option<Ids> {
+    pub fn all_lanes(&mut self, id: Id) -> Option<Ids> {
         (0..self.lanes).map(|lane| self.lane(id, lane)).collect()
     }
 
@@ -236,16 +318,20 @@ impl<'a> Lockstep<'a> {
             return Some(value);
         }
         let node = self.graph[id].clone();
-        let value = if self.plan.counted.inductions.get(id).is_some() {
+        let value = if self.subject.counted.inductions.get(id).is_some() {
             self.stage.counter(self.graph, id, self.ahead + lane)
+        } else if let Some(parts) = self.vectors.get(&id).filter(|parts| {
+            !node.op.floats() && !parts.is_empty() && !self.previous.contains_key(&id)
+        }) {
+            convert::extract(self.graph, parts, lane)
         } else if node.op == Op::Param {
             let position = self
-                .plan
+                .subject
                 .counted
                 .params
                 .iter()
                 .position(|&param| param == id)?;
-            self.lane(self.plan.line.nexts[position], lane.checked_sub(1)?)?
+            self.lane(self.subject.nexts[position], lane.checked_sub(1)?)?
         } else if !node.op.floats() {
             return None;
         } else if let Some(parts) = node
@@ -254,7 +340,7 @@ impl<'a> Lockstep<'a> {
             .then(|| self.computed_vector(id))
             .flatten()
         {
-            self.extract(&parts, lane)
+            convert::extract(self.graph, &parts, lane)
         } else {
             let args: Ids = node
                 .args
@@ -298,9 +384,15 @@ impl<'a> Lockstep<'a> {
         let node = self.graph[id].clone();
         let ty = self
             .vector_type(node.ty)
-            .filter(|_| !self.serial.varies(self.graph, id))?;
-        if let Some(step) = self.plan.steps.get(&id) {
+            .filter(|_| !self.subject.serial.varies(self.graph, id))?;
+        if let Some(step) = self.subject.steps.get(&id) {
             return self.ramp(id, ty, *step);
+        }
+        if let Some(&previous) = self.previous.get(&id) {
+            return self.delayed(id, previous);
+        }
+        if let Some(&rare) = self.subject.rare.get(&id) {
+            return self.rarely(id, ty, rare);
         }
         let truth = self.graph.as_unary(Uextend, id).unwrap_or(id);
         if self.graph.is_truth(truth) {
@@ -321,17 +413,8 @@ impl<'a> Lockstep<'a> {
                 return Some(self.apply(id, Op::Pure(Isub), ty, &operands));
             }
             Op::Pure(Select) => {
-                let masks = self.mask(node.args[0], ty.as_int())?;
-                let masks = masks
-                    .into_iter()
-                    .map(|mask| self.graph.bitcast(ty, mask))
-                    .collect();
-                let operands = [
-                    masks,
-                    self.vector(node.args[1])?,
-                    self.vector(node.args[2])?,
-                ];
-                return Some(self.apply(id, Op::Pure(Bitselect), ty, &operands));
+                let (chosen, other) = (self.vector(node.args[1])?, self.vector(node.args[2])?);
+                return self.blend(node.args[0], chosen, other);
             }
             Op::Pure(Floor | Ceil | Trunc | Nearest) if self.graph.target.has_full_vectors => {
                 vec![self.vector(node.args[0])?]
@@ -378,12 +461,57 @@ impl<'a> Lockstep<'a> {
     }
 
     fn apply(&mut self, original: Id, op: Op, ty: Type, operands: &[Ids]) -> Ids {
-        self.graph.location = self.graph[original].location;
         let part = |index: usize| {
             let args: Ids = operands.iter().map(|parts| parts[index]).collect();
-            self.graph.node(op, ty, &args)
+            self.like(original, op, ty, &args)
         };
         (0..operands[0].len()).map(part).collect()
+    }
+
+    /// The lanes of `chosen` in which `condition` holds, and elsewhere those of `other`.
+    pub fn blend(&mut self, condition: Id, chosen: Ids, other: Ids) -> Option<Ids> {
+        let ty = self.graph[chosen[0]].ty;
+        let masks = self.mask(condition, ty.as_int())?.into_iter();
+        let masks = masks.map(|mask| self.graph.bitcast(ty, mask)).collect();
+        Some(self.apply(condition, Op::Pure(Bitselect), ty, &[masks, chosen, other]))
+    }
+
+    /// The next values of `param`, each one lane later.
+    fn delayed(&mut self, param: Id, mut previous: Id) -> Option<Ids> {
+        let params = &self.subject.counted.params;
+        let position = params.iter().position(|&other| other == param)?;
+        let mut parts = self.vector(self.subject.nexts[position])?;
+        let ty = self.graph[previous].ty;
+        for part in &mut parts {
+            let mut picks = vec![(previous, ty.lane_count() - 1)];
+            picks.extend((0..ty.lane_count() - 1).map(|lane| (*part, lane)));
+            previous = std::mem::replace(part, interleave::gather(self.graph, ty, &picks));
+        }
+        Some(parts)
+    }
+
+    /// A select whose rare arm is computed only in the rounds in which a lane takes it.
+    fn rarely(&mut self, id: Id, ty: Type, rare: Rare) -> Option<Ids> {
+        let (usual, unusual) = (self.vector(rare.usual)?, self.vector(rare.unusual)?);
+        let blended = self.blend(rare.condition, unusual, usual.clone())?;
+        let masks = self.mask(rare.condition, ty.as_int())?.into_iter();
+        let graph = &mut *self.graph;
+        graph.location = graph[id].location;
+        let mut any = masks.reduce(|a, b| graph.binary(Bor, a, b))?;
+        if ty.bits() > 128 {
+            let [low, high] = graph.halves(any);
+            any = graph.binary(Bor, low, high);
+        }
+        let any = graph.bitcast(I64X2, any);
+        let [low, high] = [0, 1].map(|lane| convert::extract(graph, &[any], lane));
+        let any = graph.binary(Bor, low, high);
+        let any = graph.truth(any);
+        let join = graph.block_taking(&usual);
+        let detour = graph.block_following(Edge::new(join, &blended));
+        graph[detour].cold = true;
+        graph[self.block].branch(any, Edge::new(detour, &[]), Edge::new(join, &usual));
+        self.block = join;
+        Some(graph[join].params.clone())
     }
 
     /// An integer that grows by `step`, a 64-bit value, from lane to lane.
@@ -406,7 +534,7 @@ impl<'a> Lockstep<'a> {
     }
 
     /// The truth value `id` as integer vectors of type `ty`, with all bits of a lane alike.
-    fn mask(&mut self, id: Id, ty: Type) -> Option<Ids> {
+    pub fn mask(&mut self, id: Id, ty: Type) -> Option<Ids> {
         if let Some(masks) = self.computed_mask(id, ty) {
             return Some(masks);
         }
@@ -424,7 +552,7 @@ impl<'a> Lockstep<'a> {
 
     fn computed_mask(&mut self, id: Id, ty: Type) -> Option<Ids> {
         let node = self.graph[id].clone();
-        if !self.varying.varies(self.graph, id) || self.serial.varies(self.graph, id) {
+        if !self.varies(id) || self.subject.serial.varies(self.graph, id) {
             return None;
         }
         match node.op {

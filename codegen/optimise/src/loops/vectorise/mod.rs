@@ -6,28 +6,39 @@
 
 pub mod convert;
 mod dependence;
+mod dot;
+mod interleave;
 mod lockstep;
+mod order;
+pub mod outer;
 mod plan;
+mod quarters;
 mod reduction;
 mod round;
+mod search;
 mod straighten;
 
+use cranelift_codegen::ir::condcodes::IntCC;
 use rustc_hash::FxHashSet;
 
 use super::counted::{Counted, Prelude};
 use crate::analysis::alias::Aliases;
 use crate::analysis::cfg::Cfg;
+use crate::analysis::nest::LoopData;
 use crate::analysis::variance::{self, Variance};
 use crate::graph::{Graph, Id, Op};
 use crate::hints::Unroll;
-use dependence::Check;
+use dependence::Schedule;
 use plan::Plan;
+use reduction::Reduction;
+use round::Round::{Copies, Trial};
+use straighten::Straight;
 
 /// Why a loop stays scalar.
 pub type Refusal = &'static str;
 
 /// The most nodes in a body, and in all lanes of it together.
-const MAX_SIZE: usize = 600;
+const MAX_SIZE: usize = 800;
 const MAX_WRITTEN_SIZE: usize = 2400;
 /// Vectors must cost at most this many hundredths of what scalars do.
 const WORTHWHILE: u32 = 80;
@@ -36,6 +47,8 @@ const CHAIN_COST: u32 = 16;
 /// A vector body is repeated up to this cost, and up to this many times.
 const TARGET_COST: u32 = 40;
 const MAX_COPIES: u32 = 4;
+/// A loop with a search must have this many rounds.
+const SEARCH_ROUNDS: u32 = 4;
 /// With this many lanes, a leaf takes half as many once more before the scalar loop.
 const MANY_LANES: u32 = 16;
 
@@ -43,7 +56,7 @@ struct Choice {
     lanes: u32,
     /// Of one round with these lanes.
     cost: u32,
-    checks: Vec<Check>,
+    schedule: Schedule,
 }
 
 /// Puts vector stages before the loop, and returns a phrase that describes them.
@@ -59,7 +72,7 @@ pub fn run(
         && choice.lanes >= MANY_LANES
         && weigh(graph, aliases, &plan, choice.lanes / 2).is_ok();
     carry_out(graph, &plan, &choice, has_tail).ok_or("its lanes depend on each other")?;
-    let proviso = match (choice.checks.len(), plan.assumptions.count()) {
+    let proviso = match (choice.schedule.checks.len(), plan.assumptions.count()) {
         (0, 0) => "",
         (0, _) => ", after a check of its indices",
         _ => ", after a check for overlap",
@@ -78,6 +91,21 @@ pub fn pays(graph: &mut Graph, cfg: &Cfg, aliases: &Aliases, counted: &mut Count
     })
 }
 
+/// Whether the loop, of one block, carries a float that is not a reduction.
+pub fn has_float_recurrence(graph: &Graph, data: &LoopData) -> bool {
+    let line = Straight {
+        body: graph[data.header].body.clone(),
+        nexts: data.back_edge(graph).args.clone(),
+        ..Straight::default()
+    };
+    let mut params = graph[data.header].params.iter().enumerate();
+    params.any(|(position, &param)| {
+        graph[param].ty.is_float()
+            && Variance::of([param]).varies(graph, line.nexts[position])
+            && Reduction::find(graph, &line, param, position).is_none()
+    })
+}
+
 /// Describes the loop, and lists the numbers of lanes that are worth a try, largest first.
 fn plan<'a>(
     graph: &mut Graph,
@@ -86,10 +114,11 @@ fn plan<'a>(
     counted: &'a mut Counted,
 ) -> Result<(Plan<'a>, Vec<u32>), Refusal> {
     let blocks = &counted.data.blocks;
-    let size = variance::size(graph, blocks);
+    let warm: Vec<_> = (blocks.iter().copied().filter(|&block| !graph[block].cold)).collect();
+    let size = variance::size(graph, &warm);
     if graph[counted.data.header].hints.scalar {
         return Err("it is asked to stay scalar");
-    } else if size > MAX_SIZE || variance::members(graph, blocks).len() > 2 * MAX_SIZE {
+    } else if size > MAX_SIZE || variance::members(graph, blocks).len() > 3 * MAX_SIZE {
         return Err("its body is too large");
     }
     let plan = Plan::new(graph, cfg, aliases, counted)?;
@@ -128,10 +157,14 @@ fn choose(
 
 fn weigh(graph: &mut Graph, aliases: &Aliases, plan: &Plan, lanes: u32) -> Result<Choice, Refusal> {
     let data = plan.counted.data;
-    if !plan.counted.may_reach(graph, lanes) {
+    let rounds = if plan.searches.is_empty() {
+        1
+    } else {
+        SEARCH_ROUNDS
+    };
+    if !plan.counted.may_reach(graph, lanes * rounds) {
         return Err("it has too few iterations");
     }
-    let checks = dependence::checks(graph, aliases, plan, lanes)?;
     let is_chained = plan.recurrences().any(|param| graph[param].ty.is_float());
     let refusal = match plan.recurrences().next() {
         Some(_) if is_chained => "its floating-point operations must keep their order",
@@ -151,15 +184,16 @@ fn weigh(graph: &mut Graph, aliases: &Aliases, plan: &Plan, lanes: u32) -> Resul
     if is_chained && scalar < CHAIN_COST {
         return Err(refusal);
     }
+    let schedule = dependence::schedule(graph, aliases, plan, lanes)?;
     let stage = Prelude::new(graph, plan.counted).begin_stage(graph, lanes);
-    let ending = round::fill(graph, plan, &stage, lanes, 1).ok_or(refusal)?;
+    let ending = round::fill(graph, plan, &stage, &schedule.order, lanes, Trial).ok_or(refusal)?;
     let header = &graph[stage.header];
     let cost = cost(graph, &header.params, &header.body, &ending.carried);
     let pays = cost * 100 <= scalar * lanes * WORTHWHILE;
     pays.then_some(Choice {
         lanes,
         cost,
-        checks,
+        schedule,
     })
     .ok_or(refusal)
 }
@@ -189,10 +223,11 @@ fn cost(graph: &Graph, params: &[Id], body: &[Id], carried: &[Id]) -> u32 {
 }
 
 fn carry_out(graph: &mut Graph, plan: &Plan, choice: &Choice, has_tail: bool) -> Option<()> {
-    let (counted, lanes) = (plan.counted, choice.lanes);
+    let (counted, lanes, order) = (plan.counted, choice.lanes, &choice.schedule.order);
     let hints = graph[counted.data.header].hints;
     let mut copies = match hints.unroll {
         Unroll::By(1) => 1,
+        _ if !plan.searches.is_empty() => 1,
         _ if hints.preferred_lanes > 0 => {
             1 << (hints.preferred_lanes / lanes).clamp(1, MAX_COPIES).ilog2()
         }
@@ -208,8 +243,19 @@ fn carry_out(graph: &mut Graph, plan: &Plan, choice: &Choice, has_tail: bool) ->
     let mut prelude = Prelude::new(graph, counted);
     prelude.require(graph, if has_tail { lanes / 2 } else { lanes });
     let mut failures = plan.assumptions.failures(graph, counted.trips);
+    if !plan.searches.is_empty() {
+        // A search numbers its rounds in 32 bits, and takes long to compare its lanes.
+        let fewest = i64::from(lanes * SEARCH_ROUNDS);
+        let spare = graph.add_imm(counted.trips, -fewest);
+        failures.push(graph.icmp_imm(
+            IntCC::UnsignedGreaterThan,
+            spare,
+            i64::from(i32::MAX) - fewest,
+        ));
+    }
     failures.extend(
         choice
+            .schedule
             .checks
             .iter()
             .map(|check| check.fails(graph, counted.trips)),
@@ -226,7 +272,7 @@ fn carry_out(graph: &mut Graph, plan: &Plan, choice: &Choice, has_tail: bool) ->
     ];
     for (lanes, copies) in stages.into_iter().flatten() {
         let stage = prelude.begin_stage(graph, lanes * copies);
-        let ending = round::fill(graph, plan, &stage, lanes, copies)?;
+        let ending = round::fill(graph, plan, &stage, order, lanes, Copies(copies))?;
         prelude.end_stage(graph, stage, ending);
     }
     prelude.attach(graph);

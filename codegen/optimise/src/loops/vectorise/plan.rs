@@ -1,12 +1,16 @@
 //! What the vectoriser knows of a loop, whatever the number of lanes.
 
 use cranelift_codegen::ir::Opcode;
-use cranelift_codegen::ir::types::I64;
+use cranelift_codegen::ir::types::{I32, I64};
 use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 
 use super::Refusal;
+use super::dependence::is_fixed_load;
+use super::interleave;
+use super::lockstep::Subject;
 use super::reduction::Reduction;
+use super::search::Search;
 use super::straighten::{Straight, straighten};
 use crate::analysis::alias::{Aliases, readable_size};
 use crate::analysis::assumption::Assumptions;
@@ -20,12 +24,19 @@ use crate::loops::counted::Counted;
 use crate::target::PAGE;
 
 const MAX_ASSUMPTIONS: usize = 12;
+/// Telling their kinds apart takes a walk of the body for each.
+const MAX_RECURRENCES: usize = 16;
 
 /// How a parameter of the header gets from one iteration to the next.
 #[derive(Clone, Copy)]
 pub enum Role {
     Induction,
     Reduction(Reduction),
+    /// A member of one of the plan's searches.
+    Search,
+    /// It holds a value of the iteration before, which does not depend on it in turn.
+    Delay,
+    /// Any other. Its lanes are computed one after another.
     Recurrence,
 }
 
@@ -35,6 +46,9 @@ pub struct Plan<'a> {
     /// These run parallel to the line's body and to the header's parameters.
     pub accesses: Vec<Access>,
     pub roles: Vec<Role>,
+    pub searches: Vec<Search>,
+    /// The positions of the [stores that fill a record](interleave::store_groups).
+    pub store_groups: Vec<Vec<usize>>,
     /// The integers that grow evenly, and by how much.
     pub steps: FxHashMap<Id, Id>,
     pub assumptions: Assumptions,
@@ -66,13 +80,16 @@ impl<'a> Plan<'a> {
             None => Reduction::find(graph, &line, param, position)
                 .map_or(Role::Recurrence, Role::Reduction),
         };
-        let roles = counted.params.iter().enumerate().map(role).collect();
+        let mut roles: Vec<Role> = counted.params.iter().enumerate().map(role).collect();
+        let searches = refine_roles(graph, &line, &counted.params, &mut roles);
         let slots = match graph[counted.data.header].hints.independent {
             0 => Vec::new(),
             _ => aliases.slots_used(graph, counted.data),
         };
         Ok(Self {
             slots,
+            searches,
+            store_groups: interleave::store_groups(graph, &accesses),
             counted,
             line,
             accesses,
@@ -100,10 +117,25 @@ impl<'a> Plan<'a> {
             .collect()
     }
 
-    /// The position of the reduction whose next value is `id`.
+    pub fn subject(&self) -> Subject<'_> {
+        let loads = self.accesses.iter().filter(|access| !is_fixed_load(access));
+        let params = self.counted.params.iter().copied();
+        Subject {
+            counted: self.counted,
+            nexts: &self.line.nexts,
+            steps: &self.steps,
+            rare: &self.line.rare,
+            varying: Variance::of(params.chain(loads.map(|access| access.id))),
+            serial: Variance::of(self.recurrences()),
+        }
+    }
+
+    /// The position of the reduction, or member of a search, whose next value is `id`.
     pub fn reduction_of(&self, id: Id) -> Option<usize> {
         let mut pairs = self.roles.iter().zip(&self.line.nexts);
-        pairs.position(|(role, &next)| next == id && matches!(role, Role::Reduction(_)))
+        pairs.position(|(role, &next)| {
+            next == id && matches!(role, Role::Reduction(_) | Role::Search)
+        })
     }
 
     /// The numbers of lanes, up to `most`, that fill a vector of one of the loop's types.
@@ -115,7 +147,9 @@ impl<'a> Plan<'a> {
         let values = moving
             .map(|access| graph.accessed_value(access.id))
             .chain(self.carried());
-        let vectors = values.filter_map(|id| graph.target.vector_of(graph[id].ty));
+        let rounds = self.searches.iter().map(|_| I32);
+        let types = values.map(|id| graph[id].ty).chain(rounds);
+        let vectors = types.filter_map(|ty| graph.target.vector_of(ty));
         let mut counts: Vec<u32> = vectors.map(|ty| ty.lane_count()).collect();
         // Narrow lanes may also fill half a wide vector, so that wider ones take fewer registers.
         if let Some(&fewest) = counts.iter().min().filter(|_| graph.target.is_wide()) {
@@ -126,6 +160,48 @@ impl<'a> Plan<'a> {
         counts.sort_unstable_by(|a, b| b.cmp(a));
         counts.dedup();
         counts
+    }
+}
+
+/// Finds the searches and the delays among what `roles` has as recurrences.
+fn refine_roles(
+    graph: &mut Graph,
+    line: &Straight,
+    params: &[Id],
+    roles: &mut [Role],
+) -> Vec<Search> {
+    let free = |graph: &Graph, roles: &[Role]| -> Vec<usize> {
+        let has_vectors = |at: usize| graph.target.vector_of(graph[params[at]].ty).is_some();
+        let positions = 0..roles.len();
+        (positions.filter(|&at| matches!(roles[at], Role::Recurrence) && has_vectors(at))).collect()
+    };
+    let mut searches = Vec::new();
+    if free(graph, roles).len() > MAX_RECURRENCES {
+        return searches;
+    }
+    for position in 0..roles.len() {
+        let free = free(graph, roles);
+        if free.contains(&position)
+            && let Some(search) = Search::find(graph, line, params, &free, position)
+        {
+            search
+                .members
+                .iter()
+                .for_each(|&at| roles[at] = Role::Search);
+            searches.push(search);
+        }
+    }
+    loop {
+        let is_serial = |at: &usize| matches!(roles[*at], Role::Recurrence);
+        let mut serial = Variance::of((0..roles.len()).filter(is_serial).map(|at| params[at]));
+        let is_delay = |&at: &usize| {
+            let can_shift = graph[params[at]].ty.bits() >= 32 || graph.target.has_full_vectors;
+            can_shift && !serial.varies(graph, line.nexts[at])
+        };
+        match free(graph, roles).into_iter().find(is_delay) {
+            Some(position) => roles[position] = Role::Delay,
+            None => return searches,
+        }
     }
 }
 

@@ -19,21 +19,22 @@ impl Reduction {
     /// What the parameter at `position` is, if nothing looks at it but its own chain of operations.
     pub fn find(graph: &Graph, line: &Straight, param: Id, position: usize) -> Option<Self> {
         let next = line.nexts[position];
-        let mut chain = Variance::of([param]);
-        let others = line
-            .nexts
-            .iter()
-            .enumerate()
-            .filter(|other| other.0 != position)
-            .map(|other| other.1);
-        let results = line.results.iter().filter(|&&result| result != next);
-        let mut observers = line
-            .body
-            .iter()
-            .flat_map(|&id| &graph[id].args)
-            .chain(others)
-            .chain(results);
-        if observers.any(|&id| chain.varies(graph, id)) || !chain.varies(graph, next) {
+        let others = (0..).zip(&line.nexts).filter(|other| other.0 != position);
+        let observers: Vec<Id> = (line.body.iter().flat_map(|&id| &graph[id].args))
+            .chain(others.map(|other| other.1))
+            .chain(line.results.iter().filter(|&&result| result != next))
+            .copied()
+            .collect();
+        Self::through(graph, &[param], &[next], &observers)
+    }
+
+    /// The reduction that is handed on through the parameters `links`, as the values `ends`, if none
+    /// of the `observers` depends on it.
+    pub fn through(graph: &Graph, links: &[Id], ends: &[Id], observers: &[Id]) -> Option<Self> {
+        let (param, mut chain) = (links[0], Variance::of(links.iter().copied()));
+        if observers.iter().any(|&id| chain.varies(graph, id))
+            || !ends.iter().all(|&end| chain.varies(graph, end))
+        {
             return None;
         }
         let freedoms = Assume::REASSOCIATE | Assume::NO_SIGNED_ZEROS;
@@ -42,7 +43,8 @@ impl Reduction {
         let may_reorder_extremes = may_reorder
             && (graph.assumes(Assume::NO_NANS) || graph[param].flags.contains(Flags::REORDER));
         let mut found = None;
-        for id in graph.unknown_parts(next, |id| !chain.is_known_to_vary(id)) {
+        let parts = |&end: &Id| graph.unknown_parts(end, |id| !chain.is_known_to_vary(id));
+        for id in ends.iter().flat_map(parts) {
             let node = &graph[id];
             let links: Vec<bool> = node
                 .args

@@ -2,6 +2,7 @@
 //! loop itself is left as it is.
 
 use cranelift_codegen::ir::Opcode;
+use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I8, I16};
 use rustc_hash::FxHashMap;
 
@@ -13,6 +14,9 @@ use crate::graph::{Block, Exit, Graph, Id, Ids, Op, Substitution};
 use crate::hints::Callee;
 use crate::loops::counted::Counted;
 
+/// Every case of a switch is computed in every lane.
+const MAX_CASES: usize = 9;
+
 /// One iteration, in terms of the header's parameters.
 #[derive(Default)]
 pub struct Straight {
@@ -23,6 +27,16 @@ pub struct Straight {
     pub doubtful: FxHashMap<Id, Id>,
     pub nexts: Ids,
     pub results: Ids,
+    /// The selects that stand for a branch with a cold side.
+    pub rare: FxHashMap<Id, Rare>,
+}
+
+/// A value that is `unusual` if `condition` holds, as it seldom does.
+#[derive(Clone, Copy)]
+pub struct Rare {
+    pub condition: Id,
+    pub usual: Id,
+    pub unusual: Id,
 }
 
 struct Straightener<'a> {
@@ -50,8 +64,8 @@ pub fn straighten(
         line: Straight::default(),
     };
     for &block in &counted.data.blocks {
-        if graph[block].exit == Exit::Table {
-            return Err("it holds a switch");
+        if graph[block].edges.len() > MAX_CASES {
+            return Err("it holds a large switch");
         }
         if block != counted.data.header {
             if cfg.starts_cycle(block) {
@@ -100,9 +114,13 @@ impl Straightener<'_> {
             return reached.unwrap_or(always);
         };
         let mut taken = self.copies.value(graph, tested);
-        if source.index == 1 {
-            taken = graph.not(taken);
-        }
+        let cases = graph[source.block].edges.len() as i64 - 1;
+        taken = match (graph[source.block].exit, source.index) {
+            (Exit::Table, 0) => graph.icmp_imm(IntCC::UnsignedGreaterThanOrEqual, taken, cases),
+            (Exit::Table, case) => graph.icmp_imm(IntCC::Equal, taken, case as i64 - 1),
+            (_, 0) => taken,
+            _ => graph.not(taken),
+        };
         reached.map_or(taken, |reached| graph.binary(Opcode::Band, reached, taken))
     }
 
@@ -151,11 +169,29 @@ impl Straightener<'_> {
             })
         };
         for (position, param) in graph[block].params.clone().into_iter().enumerate() {
-            let values = sources
+            let values: Ids = sources
                 .iter()
                 .map(|source| graph[source.block].edges[source.index].args[position])
                 .collect();
-            let chosen = choose(graph, &mut self.copies, values);
+            let chosen = choose(graph, &mut self.copies, values.clone());
+            let is_cold = |side: usize| graph[sources[side].block].cold;
+            if let Some(side) = (0..2).find(|&side| sources.len() == 2 && is_cold(side))
+                && graph[chosen].op == Op::Pure(Opcode::Select)
+                && let [unusual, usual] = [side, 1 - side].map(|at| self.copies.copy_of(values[at]))
+                && graph[chosen].args[1..].contains(&usual)
+                && graph[chosen].args[1..].contains(&unusual)
+            {
+                let (test, is_first) = (graph[chosen].args[0], graph[chosen].args[1] == unusual);
+                let condition = if is_first { test } else { graph.not(test) };
+                self.line.rare.insert(
+                    chosen,
+                    Rare {
+                        condition,
+                        usual,
+                        unusual,
+                    },
+                );
+            }
             self.copies.insert(param, chosen);
         }
         if let Some(stores) = self.joint_stores(graph, block) {
