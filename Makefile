@@ -1,6 +1,7 @@
 # Each goal first installs the system packages that it lacks, and says so.
 
 CARGO ?= cargo
+PREFIX ?= /usr/local
 
 # Where .ci/install puts libomp when it may not install it.
 OWN_LIBOMP := $(CURDIR)/target/runtimes/host
@@ -9,12 +10,17 @@ export LD_LIBRARY_PATH := $(OWN_LIBOMP)$(if $(LD_LIBRARY_PATH),:$(LD_LIBRARY_PAT
 export CARGO_TARGET_DIR := $(CURDIR)/target
 export RUSTDOCFLAGS := -D warnings
 
-.PHONY: forkcc demo test examples test-packages cranelifts lint api bench
+.PHONY: forkcc install demo test examples test-packages cranelifts lint api bench
 
-# Builds target/release/forkcc.
+# Builds target/release/forkcc, and its runtime for Vulkan.
 forkcc:
 	@.ci/install demo
-	$(CARGO) build --locked --release -p forkcc
+	$(CARGO) build --locked --release -p forkcc -p forklift-vulkan
+
+# Installs both under PREFIX. forkcc finds the runtime from its own place.
+install: forkcc
+	install -D -t "$(DESTDIR)$(PREFIX)/bin" $(addprefix target/release/,forkcc forkgcc forklift-devices)
+	install -D -t "$(DESTDIR)$(PREFIX)/lib/forklift" target/release/libforklift_vulkan.so
 
 # Compiles an OpenMP program, and runs it on one thread and on all. Then catches a race in another.
 demo: forkcc
@@ -31,7 +37,7 @@ test:
 # Runs the library's examples, which check their own results.
 examples:
 	@.ci/install demo
-	for example in parallel_sum jit rayon tiny_language; do \
+	for example in parallel_sum jit rayon tiny_language gpu_jit; do \
 	  $(CARGO) run --locked --example $$example || exit; \
 	done
 

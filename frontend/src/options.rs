@@ -213,6 +213,8 @@ pub struct Options {
     pub openmp_version: u32,
     /// `-fopenmp-targets=`: the device that target regions are compiled for.
     pub offload_target: Option<Triple>,
+    /// That device is Vulkan, whose data is laid out as the host's is.
+    pub offloads_to_vulkan: bool,
     /// `-fopenacc`.
     pub openacc: bool,
 }
@@ -269,6 +271,7 @@ impl Default for Options {
             // OpenMP 5.0: Meson refuses a compiler that claims any later version.
             openmp_version: 201811,
             offload_target: None,
+            offloads_to_vulkan: false,
             openacc: false,
         }
     }

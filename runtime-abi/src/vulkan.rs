@@ -237,6 +237,8 @@ pub mod launch {
         pub const LOOP_CUT_SHORT: u32 = 3;
         /// A function pointer led to no function of the device.
         pub const BAD_CALL: u32 = 4;
+        /// A pointer was not aligned for its type.
+        pub const MISALIGNED: u32 = 5;
     }
 }
 
@@ -244,6 +246,8 @@ pub mod launch {
 pub mod builtin {
     /// A [`Pool`] of the calls of `printf`. Each is 64-bit words: their number, and the arguments.
     pub const OUTPUT: &str = "__forklift_output_1";
+    /// Set in that number, marks words that are no call, but a string that one points to.
+    pub const TEXT_RECORD: u64 = 1 << 63;
     /// The [`Pool`] of `malloc`. It is emptied after a kernel if nothing in it is in use.
     pub const HEAP: &str = "__forklift_heap_1";
     /// The [`Devices`].

@@ -56,6 +56,8 @@ pub enum Error {
     Trap(String),
     #[error("the kernel followed a pointer to {address:#x}, which is not mapped, at {site}")]
     Unmapped { address: u64, site: String },
+    #[error("the kernel followed a pointer to {address:#x}, which is not aligned, at {site}")]
+    Misaligned { address: u64, site: String },
     #[error("the kernel called a pointer to no function of the device at {0}")]
     BadCall(String),
     #[error(

@@ -16,7 +16,7 @@ pub type Item = (usize, usize);
 
 #[derive(Default)]
 pub struct Image {
-    /// The address of the descriptor that registered it.
+    /// The address of the descriptor that registered it, or 0.
     pub key: u64,
     pub units: Vec<Unit>,
     /// By the addresses that stand for them on the host.
@@ -33,19 +33,22 @@ impl Image {
     /// # Safety
     /// The descriptor must be as libomptarget takes it.
     pub unsafe fn read(descriptor: &Descriptor) -> Result<Self> {
-        let mut image = Self {
-            key: std::ptr::from_ref(descriptor) as u64,
-            ..Self::default()
-        };
-        for index in 0..descriptor.image_count as usize {
-            // SAFETY: the caller vouches for it.
-            let bytes = unsafe {
-                let record = *(descriptor.images as *const offload::Image).add(index);
-                host_bytes(&(record.start..record.end))
-            };
-            image
-                .units
-                .extend(Unit::decode_all(bytes).ok_or(Error::BadImage)?);
+        let key = std::ptr::from_ref(descriptor) as u64;
+        let records = descriptor.images as *const offload::Image;
+        // SAFETY: the caller vouches for the records and the entries.
+        unsafe {
+            let records = (0..descriptor.image_count as usize).map(|index| *records.add(index));
+            let parts: Vec<_> = records.map(|it| host_bytes(&(it.start..it.end))).collect();
+            Self::new(key, &parts, descriptor.entries_start..descriptor.entries_end)
+        }
+    }
+
+    /// # Safety
+    /// `entries` must be the addresses of an array of [`OffloadEntry`].
+    pub unsafe fn new(key: u64, parts: &[&[u8]], entries: Range<u64>) -> Result<Self> {
+        let mut image = Self { key, ..Self::default() };
+        for bytes in parts {
+            (image.units).extend(Unit::decode_all(bytes).ok_or(Error::BadImage)?);
         }
         let symbols = image.lay_out();
         let kernels: HashMap<&str, Item> = (image.units.iter().enumerate())
@@ -55,7 +58,6 @@ impl Image {
             })
             .collect();
 
-        let entries = descriptor.entries_start..descriptor.entries_end;
         for address in entries.step_by(size_of::<OffloadEntry>()) {
             // SAFETY: the caller vouches for the entries.
             let (entry, name) = unsafe {

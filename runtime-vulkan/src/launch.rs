@@ -144,6 +144,7 @@ impl Launch<'_> {
             let pipeline = match device.images[index].pipelines.entry((item, size)) {
                 Entry::Occupied(known) => known.into_mut(),
                 Entry::Vacant(new) => {
+                    dump(kernel);
                     new.insert(device.compute.compile(queue, &kernel.words, size)?)
                 }
             };
@@ -165,6 +166,18 @@ impl Launch<'_> {
         let address = self.temporary(bytes.len() as u64, 0)?;
         self.device.memory.write(address, &bytes)?;
         Ok(address)
+    }
+}
+
+/// Saves a kernel's module, if the environment asks for that.
+fn dump(kernel: &Kernel) {
+    let Some(folder) = &SETTINGS.dump else {
+        return;
+    };
+    let path = folder.join(kernel.name.replace('/', "_") + ".spv");
+    let bytes: Vec<_> = kernel.words.iter().flat_map(|it| it.to_le_bytes()).collect();
+    if let Err(reason) = std::fs::write(&path, bytes) {
+        error::report(format_args!("warning: cannot write {}: {reason}", path.display()));
     }
 }
 
@@ -248,6 +261,7 @@ fn fault(device: &mut Device, kernel: &Kernel) -> Result {
             address: status.detail,
             site: site(),
         },
+        Status::MISALIGNED => Error::Misaligned { address: status.detail, site: site() },
         Status::LOOP_CUT_SHORT => Error::LoopCutShort(device.memory.queue.adapter.name.clone()),
         Status::BAD_CALL => Error::BadCall(site()),
         _ => Error::Trap(site()),

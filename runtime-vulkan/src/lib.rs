@@ -1,7 +1,8 @@
 //! OpenMP's target regions on any GPU that has Vulkan 1.2.
 //!
 //! libomptarget takes no outside plugin, so this crate has its entry points instead. As a shared
-//! library it is what forkcc links. A JIT gives [`symbols`] to its module:
+//! library it is what forkcc links. A JIT gives [`symbols`] to its module and hands its kernels to
+//! [`register`], as the example `gpu_jit` does.
 //!
 //! ```
 //! let (_, address) = forklift_vulkan::symbols()
@@ -24,12 +25,14 @@ mod image;
 mod launch;
 mod mapping;
 mod print;
+mod registration;
 mod rows;
 mod runtime;
 mod settings;
 mod table;
 
 pub use entry::symbols;
+pub use registration::{Registration, register};
 
 /// The names of the devices in the order of their numbers, or the reason that there are none.
 pub fn device_names() -> Result<Vec<String>, String> {

@@ -2,6 +2,8 @@
 
 use std::ffi::{CString, c_char, c_int};
 
+use forklift_abi::vulkan::builtin::TEXT_RECORD;
+
 use crate::error::{Error, Result};
 use crate::gpu::Memory;
 
@@ -11,13 +13,15 @@ unsafe extern "C" {
 
 /// Makes the calls in a kernel's output.
 pub fn replay(mut words: &[u64], memory: &mut Memory) -> Result {
-    while let [count, rest @ ..] = words {
-        let call = rest.split_at_checked(*count as usize);
-        let Some(([format, arguments @ ..], later)) = call else {
+    while let [header, rest @ ..] = words {
+        let record = rest.split_at_checked((header & !TEXT_RECORD) as usize);
+        let Some(([format, arguments @ ..], later)) = record else {
             return Err(Error::Print("has had its records overwritten".into()));
         };
-        let format = read_string(memory, *format)?;
-        print(format.as_bytes(), arguments, memory)?;
+        if header & TEXT_RECORD == 0 {
+            let format = read_string(memory, *format)?;
+            print(format.as_bytes(), arguments, memory)?;
+        }
         words = later;
     }
     Ok(())

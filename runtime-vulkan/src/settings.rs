@@ -1,6 +1,7 @@
 //! What the environment asks of the runtime.
 
 use std::env;
+use std::path::PathBuf;
 use std::sync::LazyLock;
 
 /// `OMP_TARGET_OFFLOAD`.
@@ -19,6 +20,8 @@ pub struct Settings {
     /// Treat every device as a discrete one.
     pub always_stages: bool,
     pub reports_launches: bool,
+    /// The folder that gets a copy of each module that is launched.
+    pub dump: Option<PathBuf>,
 }
 
 pub static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
@@ -34,5 +37,6 @@ pub static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
         checks_addresses: flag("FORKLIFT_VULKAN_CHECK"),
         always_stages: flag("FORKLIFT_VULKAN_STAGING"),
         reports_launches: flag("FORKLIFT_VULKAN_INFO"),
+        dump: (env::var_os("FORKLIFT_VULKAN_DUMP").filter(|it| !it.is_empty())).map(PathBuf::from),
     }
 });

@@ -1,6 +1,7 @@
 //! Measures forkcc beside clang and gcc. `docs/performance.md` gives the method and the figures.
 
 mod chart;
+mod gpu;
 mod measure;
 mod report;
 mod results;
@@ -27,6 +28,7 @@ Parts, all of which run by default:
   tasks           the time to run recursive tasks that have no cut-off
   kernels         the time to run the kernels
   native          the time to run kernels that need wide vectors: at -O2, and with the best flags
+  gpu             the time of four target regions on Vulkan, beside hand-written GLSL
   FILE.c          the time to compile and to run a program of your own. If each line that it prints
                   is `NAME SECONDS CHECKSUM`, those are compared; else its whole run and output are.
 
@@ -42,6 +44,7 @@ const PARTS: &[&str] = &[
     "tasks",
     "kernels",
     "native",
+    "gpu",
 ];
 
 const PLAIN_FLAGS: &[&str] = &["-O2"];
@@ -196,6 +199,9 @@ fn main() -> Result<()> {
         measures.push(measure);
     })?;
     println!("{}", report::summary(&measures));
+    if request.wants("gpu") {
+        println!("{}", gpu::measure(request.rounds)?);
+    }
     if request.update_docs {
         report::update_docs(&repository().join("docs"), &conditions, &measures)?;
     }

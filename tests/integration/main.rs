@@ -26,3 +26,4 @@ mod released;
 mod sanitisers;
 mod unloading;
 mod vector_loops;
+mod vulkan;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::Context;
-use forklift_tests::{Result, Target};
+use forklift_tests::{Result, Target, vulkan};
 
 /// A message that the compiler must give.
 pub struct Expected {
@@ -97,6 +97,17 @@ impl Case {
     pub fn offloads(&self) -> bool {
         let mut flags = self.flags.iter();
         flags.any(|flag| flag.starts_with("-fopenmp-targets="))
+    }
+
+    pub fn needs_vulkan(&self) -> bool {
+        self.flags.iter().any(|flag| flag == vulkan::FLAG)
+    }
+
+    /// Whether it has a device in any of its builds, and gives no reason to keep off this one.
+    pub fn suits_vulkan(&self) -> bool {
+        let mut flags = self.flags.iter().chain(self.variants.iter().flatten());
+        flags.any(|flag| flag.starts_with("-fopenmp-targets="))
+            && !self.text.contains("\n// NO VULKAN: ")
     }
 
     pub fn allows(&self, target: Target) -> bool {

@@ -10,7 +10,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 use std::{fmt, thread};
 
-use forklift_tests::{Result, Run, Sandbox, Target, libomp, repository, require_in_ci};
+use forklift_tests::{Result, Run, Sandbox, Target, libomp, repository, require_in_ci, vulkan};
 use libtest_mimic::{Arguments, Trial};
 
 use case::Case;
@@ -30,16 +30,19 @@ enum Setting {
     ForcedReduction,
     /// Under `-fsanitize=thread`, with threads that spin and with threads that sleep.
     Sanitised,
+    /// With Vulkan as the device.
+    Vulkan,
 }
 
 impl Setting {
-    const ALL: [Self; 6] = [
+    const ALL: [Self; 7] = [
         Self::Native,
         Self::Foreign,
         Self::Libomp(14),
         Self::Libomp(23),
         Self::ForcedReduction,
         Self::Sanitised,
+        Self::Vulkan,
     ];
 
     fn target(self) -> Target {
@@ -54,7 +57,8 @@ impl Setting {
         let portable = case.is_run() && !case.offloads();
         case.allows(self.target())
             && match self {
-                Self::Native => true,
+                Self::Native => !case.needs_vulkan(),
+                Self::Vulkan => case.suits_vulkan(),
                 Self::Foreign => portable || !case.allows(Target::HOST),
                 Self::Libomp(_) => portable && case.is_parallel(),
                 Self::ForcedReduction => portable && case.is_parallel() && case.reduces(),
@@ -67,6 +71,7 @@ impl Setting {
         match self {
             Self::Libomp(version) if libomp(version).is_none() => Some(format!("libomp {version}")),
             Self::Sanitised => lack_of_race_detector(),
+            Self::Vulkan => vulkan::lack(),
             _ => self.target().lack(),
         }
     }
@@ -87,7 +92,7 @@ impl Setting {
         match self {
             _ if !case.is_parallel() => &[(1, None)],
             Self::Native => &[(1, None), (2, None), (7, None)],
-            Self::Foreign => &[(3, None)],
+            Self::Foreign | Self::Vulkan => &[(3, None)],
             Self::Libomp(_) => &[(2, None), (7, None)],
             // Threads that sleep wake each other through mutexes, which would hide a false alarm.
             Self::Sanitised => &[(2, Some(("KMP_BLOCKTIME", "infinite"))), (3, None)],
@@ -117,9 +122,11 @@ impl Setting {
                 if let Self::Sanitised = self {
                     compiler.args(["-g", "-fsanitize=thread"]);
                 }
-                messages::check(case, compiler.args(variant).arg(level).run()?, &program)?;
+                compiler.args(variant).arg(level);
+                compiler.args(matches!(self, Self::Vulkan).then_some(vulkan::FLAG));
+                messages::check(case, compiler.run()?, &program)?;
                 if case.is_run() {
-                    let outcome = self.run(case, &program);
+                    let outcome = self.run(case, &program, level);
                     outcome.map_err(|error| error.context(format!("built by {compiler:?}")))?;
                 }
             }
@@ -127,7 +134,7 @@ impl Setting {
         Ok(())
     }
 
-    fn run(self, case: &Case, program: &Path) -> Result<()> {
+    fn run(self, case: &Case, program: &Path, level: &str) -> Result<()> {
         for &(threads, variable) in self.runs(case) {
             let mut command = self.target().program(program);
             command.env("OMP_NUM_THREADS", threads.to_string());
@@ -138,7 +145,17 @@ impl Setting {
             if let Self::Libomp(version) = self {
                 command.envs(libomp(version).map(|folder| ("LD_LIBRARY_PATH", folder)));
             }
-            command.envs(case.environment.iter().cloned()).succeed()?;
+            command.envs(case.environment.iter().cloned());
+            if let Self::Vulkan = self {
+                // One run is as on a discrete GPU, which cannot reach the host's memory.
+                let is_strict = if *level == *LEVELS[0] { "1" } else { "0" };
+                command.envs(
+                    ["CHECK", "STAGING"].map(|it| (format!("FORKLIFT_VULKAN_{it}"), is_strict)),
+                );
+                vulkan::run(&mut command)?.success()?;
+            } else {
+                command.succeed()?;
+            }
         }
         Ok(())
     }
@@ -152,6 +169,7 @@ impl fmt::Display for Setting {
             Self::Libomp(version) => write!(f, "libomp{version}"),
             Self::ForcedReduction => f.write_str("forced"),
             Self::Sanitised => f.write_str("sanitised"),
+            Self::Vulkan => f.write_str("vulkan"),
         }
     }
 }

@@ -6,6 +6,7 @@ mod sandbox;
 mod seeds;
 mod target;
 mod tools;
+pub mod vulkan;
 
 pub use anyhow::Result;
 pub use command::{Outcome, Run};

@@ -4,8 +4,8 @@
 //! uniform buffer at set 0, binding 0, which starts with the three addresses below. The arguments
 //! and the addresses of data objects follow, where [`Kernel`](crate::Kernel) says.
 //!
-//! Every kernel needs Vulkan 1.2 with `bufferDeviceAddress`, `shaderInt64` and `vulkanMemoryModel`,
-//! and one with floats needs `shaderSignedZeroInfNanPreserve` for their widths.
+//! Every kernel needs Vulkan 1.2 with `bufferDeviceAddress`, `shaderInt64` and `vulkanMemoryModel`.
+//! What only some need is a [`Feature`].
 
 use spirv::Capability;
 
@@ -41,6 +41,8 @@ pub enum Fault {
     LoopCutShort = 3,
     /// An indirect call named no function that could be called there. The detail is the pointer.
     BadCall = 4,
+    /// An access that promised to be aligned was not. The detail is its address.
+    Misaligned = 5,
 }
 
 impl Fault {
@@ -51,6 +53,7 @@ impl Fault {
             Self::Unmapped,
             Self::LoopCutShort,
             Self::BadCall,
+            Self::Misaligned,
         ];
         all.into_iter().find(|&fault| fault as u32 == code)
     }
@@ -74,6 +77,10 @@ pub enum Feature {
     SubgroupShuffle,
     /// Either of those on 64-bit integers.
     SubgroupInt64,
+    /// Infinities, NaNs and the sign of zero in `f32`.
+    SpecialFloat32,
+    /// The same in `f64`.
+    SpecialFloat64,
 }
 
 impl Feature {
@@ -87,6 +94,8 @@ impl Feature {
             Self::SubgroupArithmetic => "VK_SUBGROUP_FEATURE_ARITHMETIC_BIT",
             Self::SubgroupShuffle => "VK_SUBGROUP_FEATURE_SHUFFLE_BIT",
             Self::SubgroupInt64 => "shaderSubgroupExtendedTypes",
+            Self::SpecialFloat32 => "shaderSignedZeroInfNanPreserveFloat32",
+            Self::SpecialFloat64 => "shaderSignedZeroInfNanPreserveFloat64",
         }
     }
 
@@ -99,6 +108,7 @@ impl Feature {
             Self::SubgroupArithmetic => Capability::GroupNonUniformArithmetic,
             Self::SubgroupShuffle => Capability::GroupNonUniformShuffle,
             Self::SubgroupInt64 => Capability::GroupNonUniform,
+            Self::SpecialFloat32 | Self::SpecialFloat64 => Capability::SignedZeroInfNanPreserve,
         }
     }
 }

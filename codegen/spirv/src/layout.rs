@@ -27,13 +27,15 @@ const ROW: u32 = 16;
 #[non_exhaustive]
 pub enum Packing {
     /// HLSL's, as clang has them: arrays, their elements and structures start a row of 16 bytes,
-    /// nothing else straddles one, and a member may use what the last row before it leaves.
+    /// nothing else straddles one, and a member may use what the last row before it leaves. A
+    /// vector of two or four is aligned to its size, which is stricter than DXC is.
     CBuffer,
     /// GLSL's for uniform blocks: as `Std430`, with arrays and structures aligned to 16.
     Std140,
     /// GLSL's for storage blocks: a vector is aligned to its size, one of three as one of four.
     Std430,
-    /// Everything is aligned to its scalars, as in C.
+    /// Everything is aligned to its scalars. Unlike in C, a member may lie in the padding that
+    /// would end a structure or an array.
     Scalar,
 }
 
@@ -211,8 +213,7 @@ impl Packing {
 
     fn aggregate_alignment(self, of_parts: u32) -> u32 {
         match self {
-            Self::CBuffer => ROW,
-            Self::Std140 => of_parts.max(ROW),
+            Self::CBuffer | Self::Std140 => of_parts.max(ROW),
             Self::Std430 | Self::Scalar => of_parts,
         }
     }
@@ -233,8 +234,8 @@ impl Packing {
                 let natural = bytes * count.next_power_of_two();
                 let align = match self {
                     Self::Scalar => bytes,
-                    Self::CBuffer => natural.min(ROW),
-                    Self::Std140 | Self::Std430 => natural,
+                    Self::CBuffer if count == 3 => bytes,
+                    Self::CBuffer | Self::Std140 | Self::Std430 => natural,
                 };
                 (bytes * count, align)
             }
@@ -245,7 +246,7 @@ impl Packing {
                 let stride = round_up(extent.size, align)?;
                 let size = stride.checked_mul(count).ok_or(LayoutError::TooLarge)?;
                 match self {
-                    Self::CBuffer => (size.saturating_sub(stride - extent.size), align),
+                    Self::CBuffer | Self::Scalar => (size.saturating_sub(stride - extent.size), align),
                     _ => (size, align),
                 }
             }
@@ -258,7 +259,8 @@ impl Packing {
                 }
                 let align = self.aggregate_alignment(align);
                 match self {
-                    Self::CBuffer => (end, align),
+                    Self::CBuffer => (end, ROW),
+                    Self::Scalar => (end, align),
                     _ => (round_up(end, align)?, align),
                 }
             }

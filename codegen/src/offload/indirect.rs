@@ -16,7 +16,10 @@ use crate::error::Result;
 use crate::{Construct, Emitter};
 
 const SECTION: &str = "forklift_indirect_1";
-const LOOKUP: &str = "__forklift_device_function_1";
+pub(super) const LOOKUP: &str = "__forklift_device_function_1";
+
+/// Ends the symbol of each pair, for an image that no linker makes.
+pub(super) const PAIR_SUFFIX: &str = ".pair";
 
 // A pair.
 const ON_HOST: usize = 0;
@@ -38,7 +41,7 @@ impl Entries {
         let description = describe_pair(module, Some((function, ON_HOST)));
         module.define_data(pair, &description)?;
         // Only the host's half: in unified shared memory, the runtime overwrites all that it knows.
-        self.variable(name, pair, ON_DEVICE as u64);
+        self.variable(&format!("{name}{PAIR_SUFFIX}"), pair, ON_DEVICE as u64);
 
         let name = format!("{name}.send");
         define(module, &name, Linkage::Local, &[], None, |this, _| {
@@ -56,7 +59,7 @@ impl Entries {
 
 /// The device's side of [`Entries::indirect`].
 pub fn define_indirect(module: &mut dyn Module, name: &str, function: FuncId) -> Result<()> {
-    let pair = module.declare_data(name, Linkage::Export, true, false)?;
+    let pair = module.declare_data(&format!("{name}{PAIR_SUFFIX}"), Linkage::Export, true, false)?;
     add_to_table(module, pair, Some((function, ON_DEVICE)))
 }
 
@@ -65,11 +68,19 @@ impl Emitter<'_, '_> {
     pub fn device_function(&mut self, pointer: Value) -> Result<Value> {
         self.admit(Construct::Query)?;
         self.expect(pointer, POINTER, "function pointer")?;
-        if self.is_on_gpu() {
-            return Ok(pointer);
-        }
         Ok(call_import(self, LOOKUP, &[pointer], &[POINTER])?[0])
     }
+}
+
+/// The search as a GPU makes it, where all the pairs are known.
+#[cfg(feature = "vulkan")]
+pub(super) fn look_up_among(omp: &mut Emitter, pairs: &[DataId], pointer: Value) -> Value {
+    pairs.iter().fold(pointer, |found, &pair| {
+        let pair = omp.data_address(pair);
+        let [host, device] = [ON_HOST, ON_DEVICE].map(|field| omp.load(POINTER, pair, field));
+        let is_it = omp.ins().icmp(IntCC::Equal, host, pointer);
+        omp.ins().select(is_it, device, found)
+    })
 }
 
 /// Defines the search, which an image has once.

@@ -8,6 +8,8 @@
 //! 2. Link their [`image_objects`](DeviceCode::image_objects) with [`IMAGE_OPTIONS`] and libomp.
 //! 3. Link the host again, with the image's [`registration`](DeviceCode::registration).
 //!
+//! For Vulkan, the library itself links the units: step 2 is `DeviceCode::vulkan_registration`.
+//!
 //! This module runs no program, and writes no file.
 
 use std::fs::File;
@@ -19,6 +21,8 @@ use rustc_hash::FxHashSet;
 use target_lexicon::Triple;
 
 use super::container::{self, SECTION, Unreadable};
+#[cfg(feature = "vulkan")]
+use super::vulkan;
 use super::{define_image_routines, register_image};
 use crate::object::{ObjectFile, Settings};
 
@@ -46,6 +50,10 @@ pub enum LinkError {
     /// work on the host's data.
     #[error("device code uses '{}', which only the host has", .0.join("', '"))]
     HostOnly(Vec<String>),
+    /// The units for Vulkan could not be linked.
+    #[cfg(feature = "vulkan")]
+    #[error(transparent)]
+    Vulkan(#[from] vulkan::Error),
     /// The emitter failed on an object that completes the program.
     #[error(transparent)]
     Emit(#[from] crate::Error),
@@ -87,6 +95,33 @@ impl<'a> DeviceCode<'a> {
     /// An object for the host that contains the linked `image`, and registers it on start-up.
     pub fn registration(&self, image: &[u8]) -> Result<Vec<u8>, LinkError> {
         self.check_references(&parse(image)?)?;
+        self.register(image)
+    }
+
+    /// How many of the inputs have code for Vulkan, and how many for libomptarget's host plugin. A
+    /// program has one runtime, and so an image of only one kind.
+    #[cfg(feature = "vulkan")]
+    pub fn count_by_device(&self) -> (usize, usize) {
+        let units = self.objects.iter().filter(|it| vulkan::is_unit(it)).count();
+        (units, self.objects.len() - units)
+    }
+
+    /// An object for the host that contains all the code for Vulkan, and registers it on start-up.
+    #[cfg(feature = "vulkan")]
+    pub fn vulkan_registration(&self) -> Result<Vec<u8>, LinkError> {
+        let units: Vec<_> = self
+            .objects
+            .iter()
+            .copied()
+            .filter(|it| vulkan::is_unit(it))
+            .collect();
+        match vulkan::link(self.target.clone(), &units) {
+            Err(vulkan::Error::HostOnly(names)) => Err(LinkError::HostOnly(names)),
+            image => self.register(&image?),
+        }
+    }
+
+    fn register(&self, image: &[u8]) -> Result<Vec<u8>, LinkError> {
         let mut object = self.new_object("registration.o")?;
         let register = register_image(&mut object, image)?;
         object.add_constructor(register, Some(REGISTRATION_PRIORITY));

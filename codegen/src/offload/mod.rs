@@ -63,6 +63,8 @@ pub mod link;
 mod map;
 mod mapper;
 mod rows;
+#[cfg(feature = "vulkan")]
+pub mod vulkan;
 
 pub(crate) use body::{BodyState, Shape};
 pub use data::{DataRegion, Device};

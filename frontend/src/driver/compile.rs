@@ -1,6 +1,7 @@
 //! The pipeline for one source file: preprocess, parse, lower, and write the object.
 
 mod assembly;
+mod device;
 mod disassembly;
 mod listing;
 
@@ -14,7 +15,7 @@ use forklift_codegen::optimise::Remark;
 use jobserver::{Client, FromEnvErrorKind};
 
 use super::invocation::{Goal, Invocation, Language};
-use super::offload::container;
+use super::offload::{container, vulkan};
 use super::{Error, Result, depfile, output, write_error_stream};
 use crate::debug::{self, Records};
 use crate::diagnostic::{Diagnostic, Diagnostics, Level, Renderer, WarningPragmas};
@@ -208,20 +209,15 @@ impl<'a> Translation<'a> {
         let (records, regions) = lower::lower(input, &mut object, diagnostics);
         let mut device = None;
         if options.offload_target.is_some() && !diagnostics.has_errors() {
-            let mut object = compiler.new_object(input)?;
-            let records =
-                lower::offload::lower_for_device(input, &regions, &mut object, diagnostics);
-            device = finish(object, input, &records, diagnostics);
+            device = device::compile(compiler, input, &regions, diagnostics)?;
         }
-        if let Some(device) = &device
-            && let Some(code) = assembly::complete(
-                device.bytes.clone(),
-                &unit.assembly,
-                invocation,
-                diagnostics,
-            )?
-        {
-            object.add_metadata(container::SECTION, container::pack(&code));
+        if self.goal == Goal::Spirv {
+            let first = invocation.output_for(source, Language::C);
+            let write = |it: device::DeviceCode| vulkan::write_modules(&first, it.modules);
+            return device.map(write).transpose();
+        }
+        if let Some(record) = device.as_ref().and_then(|it| it.record.as_ref()) {
+            object.add_metadata(container::SECTION, container::pack(record));
         }
         let Some(host) = finish(object, input, &records, diagnostics) else {
             return Ok(None);

@@ -23,6 +23,8 @@ pub enum Goal {
     Check,
     /// `--emit=clif`.
     Clif,
+    /// `--emit=spirv`.
+    Spirv,
     /// `-S`.
     Assembly,
     /// `-c`.
@@ -122,6 +124,7 @@ impl Invocation {
             }
             (None, Goal::Object) => renamed(source, "o"),
             (None, Goal::Assembly) => renamed(source, "s"),
+            (None, Goal::Spirv) => renamed(source, "spv"),
             (None, _) => "-".into(),
         }
     }

@@ -86,6 +86,7 @@ impl FunctionLowerer<'_, '_> {
     fn needs_vector_count(&self, function: TypeId) -> bool {
         let signature = self.types.signature(function);
         self.parent.target.counts_vector_arguments()
+            && !self.parent.is_on_gpu()
             && signature.is_none_or(|it| it.is_variadic || !it.has_prototype)
     }
 
@@ -93,7 +94,12 @@ impl FunctionLowerer<'_, '_> {
     fn call_as(&mut self, id: FunctionId, result: TypeId, arguments: &[Argument]) -> Operand {
         let function = &self.unit[id];
         let caller = expansion::is_within(self, id).then_some(id);
-        let mut callee = self.parent.callee_id(id, caller);
+        // glibc's inline `putchar` writes to a stream, and a GPU has none.
+        let name = self.parent.names.bytes(self.unit[id].name);
+        let mut callee = match self.parent.is_on_gpu() && name == b"putchar" {
+            true => self.parent.function_id(id),
+            false => self.parent.callee_id(id, caller),
+        };
         if self.needs_vector_count(function.ty) && !self.parent.is_own_code(callee, function.ty) {
             callee = self.parent.variadic_entry(callee, self.loc);
         }

@@ -108,7 +108,9 @@ impl<'u> UnitLowerer<'u> {
         object: &'u mut ObjectFile,
         diagnostics: &'u mut Diagnostics,
     ) -> Self {
-        let lowering = if input.options.openmp_runtime_calls {
+        let lowering = if offload.on_device() && input.options.offloads_to_vulkan {
+            Lowering::Gpu
+        } else if input.options.openmp_runtime_calls {
             Lowering::RuntimeCalls
         } else {
             Lowering::Tuned

@@ -53,6 +53,8 @@ pub(super) struct Address {
     pub offset: i64,
     /// The memory may hold another type than it is accessed with, as in a union.
     pub is_punned: bool,
+    /// Accesses there promise to be aligned.
+    is_aligned: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -72,6 +74,7 @@ impl Address {
             base,
             offset: 0,
             is_punned: false,
+            is_aligned: false,
         }
     }
 
@@ -184,7 +187,12 @@ impl FunctionLowerer<'_, '_> {
     /// The member `field`, of type `ty`, of a structure or union.
     pub fn member(&mut self, record: Place, field: &Field, ty: TypeId) -> Place {
         let is_union = self.types.record(record.ty).is_some_and(|it| it.is_union);
-        let is_punned = is_union || self.types.may_alias(record.ty);
+        let is_packed = || {
+            let align = self.types.align_of(ty);
+            self.types.align_of(record.ty) < align || !field.offset.is_multiple_of(align.into())
+        };
+        let is_punned =
+            is_union || self.types.may_alias(record.ty) || self.parent.is_on_gpu() && is_packed();
         let address = self.memory_of(record).punned_if(is_punned);
         Place::within(address, field.offset, field.bits, ty)
     }
@@ -208,7 +216,9 @@ impl FunctionLowerer<'_, '_> {
         let access = self.access(address, place.ty);
         match self.repr(place.ty) {
             Repr::Void => Operand::Void,
-            Repr::Scalar(ty) => Operand::Scalar(self.read(ty, address, access)),
+            Repr::Scalar(ty) => {
+                Operand::Scalar(self.read(ty, self.aligned_for(address, place.ty), access))
+            }
             Repr::Complex(part) => Operand::Complex(
                 self.read(part, address, access),
                 self.read(part, address.plus(part.bytes().into()), access),
@@ -238,7 +248,8 @@ impl FunctionLowerer<'_, '_> {
             (_, Operand::Void) => {}
             _ if place.ty.is_atomic() => self.atomic_store(place, value, MemoryOrder::SeqCst),
             (Site::Memory(address), Operand::Scalar(value)) => {
-                self.write(value, address, self.access(address, place.ty));
+                let access = self.access(address, place.ty);
+                self.write(value, self.aligned_for(address, place.ty), access);
             }
             (Site::Memory(address), Operand::Complex(real, imaginary)) => {
                 let access = self.access(address, place.ty);
@@ -272,9 +283,21 @@ impl FunctionLowerer<'_, '_> {
         }
     }
 
+    /// A GPU must test each address that may be misaligned. So there C's promise is passed on,
+    /// except in a packed structure and through a cast in plain sight.
+    fn aligned_for(&self, address: Address, ty: TypeId) -> Address {
+        let is_aligned = self.parent.is_on_gpu()
+            && matches!(address.base, Base::Value(_))
+            && !(address.is_punned || self.types.may_alias(ty))
+            && self.types.size_of(ty).is_some_and(|size| {
+                size <= self.types.align_of(ty).into() && (address.offset as u64).is_multiple_of(size)
+            });
+        Address { is_aligned, ..address }
+    }
+
     pub fn read(&mut self, ty: Type, address: Address, access: Access) -> Value {
         let (base, offset) = self.base_and_offset(address);
-        let flags = self.begin_access(access);
+        let flags = self.begin_access(address, access);
         let value = self.builder.ins().load(ty, flags, base, offset);
         let inst = self.builder.func.dfg.value_def(value).unwrap_inst();
         self.end_access(inst, access);
@@ -283,7 +306,7 @@ impl FunctionLowerer<'_, '_> {
 
     pub fn write(&mut self, value: Value, address: Address, access: Access) {
         let (base, offset) = self.base_and_offset(address);
-        let flags = self.begin_access(access);
+        let flags = self.begin_access(address, access);
         let inst = self.builder.ins().store(flags, value, base, offset);
         self.end_access(inst, access);
     }
@@ -299,12 +322,15 @@ impl FunctionLowerer<'_, '_> {
     }
 
     /// Cranelift has no volatile flag, but neither merges nor deletes across a sequence point.
-    fn begin_access(&mut self, access: Access) -> MemFlagsData {
+    fn begin_access(&mut self, address: Address, access: Access) -> MemFlagsData {
         if access == Access::VOLATILE {
             self.builder.ins().sequence_point();
             return MemFlagsData::new();
         }
-        MemFlagsData::new().with_notrap()
+        match address.is_aligned {
+            true => MemFlagsData::trusted(),
+            false => MemFlagsData::new().with_notrap(),
+        }
     }
 
     fn end_access(&mut self, inst: Inst, access: Access) {

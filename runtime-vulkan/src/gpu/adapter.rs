@@ -6,12 +6,7 @@ use crate::error::{Error, Result};
 use crate::settings::SETTINGS;
 
 /// The features that every kernel needs.
-const REQUIRED: [&str; 4] = [
-    "bufferDeviceAddress",
-    "shaderInt64",
-    "vulkanMemoryModel",
-    "vulkanMemoryModelDeviceScope",
-];
+const REQUIRED: [&str; 3] = ["bufferDeviceAddress", "shaderInt64", "vulkanMemoryModel"];
 
 const PREFERENCE: [vk::PhysicalDeviceType; 4] = [
     vk::PhysicalDeviceType::DISCRETE_GPU,
@@ -69,6 +64,24 @@ impl Features {
     }
 }
 
+/// What a kernel may need that is a property of the device, and so need not be enabled.
+fn abilities(
+    v11: &vk::PhysicalDeviceVulkan11Properties,
+    v12: &vk::PhysicalDeviceVulkan12Properties,
+) -> impl Iterator<Item = &'static str> + use<> {
+    use vk::SubgroupFeatureFlags as Subgroup;
+    let has = |operations| v11.subgroup_supported_operations.contains(operations);
+    let single = v12.shader_signed_zero_inf_nan_preserve_float32 == vk::TRUE;
+    let double = v12.shader_signed_zero_inf_nan_preserve_float64 == vk::TRUE;
+    let all = [
+        ("VK_SUBGROUP_FEATURE_ARITHMETIC_BIT", has(Subgroup::ARITHMETIC)),
+        ("VK_SUBGROUP_FEATURE_SHUFFLE_BIT", has(Subgroup::SHUFFLE)),
+        ("shaderSignedZeroInfNanPreserveFloat32", single),
+        ("shaderSignedZeroInfNanPreserveFloat64", double),
+    ];
+    all.into_iter().filter(|it| it.1).map(|it| it.0)
+}
+
 impl Adapter {
     pub fn find_all() -> Result<Vec<Self>> {
         // SAFETY: the system's loader is trusted, and is never unloaded.
@@ -118,23 +131,12 @@ impl Adapter {
         }
 
         let mut v11 = vk::PhysicalDeviceVulkan11Properties::default();
-        let mut chain = vk::PhysicalDeviceProperties2::default().push_next(&mut v11);
+        let mut v12 = vk::PhysicalDeviceVulkan12Properties::default();
+        let mut chain = vk::PhysicalDeviceProperties2::default().push_next(&mut v11).push_next(&mut v12);
         // SAFETY: as above.
         unsafe { instance.get_physical_device_properties2(handle, &mut chain) };
         let mut features = Self::features(instance, handle);
-        let subgroups = [
-            (
-                "VK_SUBGROUP_FEATURE_ARITHMETIC_BIT",
-                vk::SubgroupFeatureFlags::ARITHMETIC,
-            ),
-            (
-                "VK_SUBGROUP_FEATURE_SHUFFLE_BIT",
-                vk::SubgroupFeatureFlags::SHUFFLE,
-            ),
-        ];
-        let offered = subgroups.into_iter();
-        let offered = offered.filter(|it| v11.subgroup_supported_operations.contains(it.1));
-        features.extend(offered.map(|it| it.0));
+        features.extend(abilities(&v11, &v12));
         if let Some(missing) = REQUIRED.iter().find(|it| !features.contains(it)) {
             return Err(format!("'{name}' lacks {missing}"));
         }

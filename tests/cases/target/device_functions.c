@@ -1,5 +1,6 @@
 // Device code takes along the functions, constants and static locals that it uses.
 // FLAGS: -fopenmp-targets=x86_64-unknown-linux-gnu
+// NO VULKAN: it calls snprintf.
 #include <omp.h>
 #include "../check.h"
 

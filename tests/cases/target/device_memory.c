@@ -21,7 +21,10 @@ int main(void) {
 #pragma omp single
   {
 #pragma omp target is_device_ptr(memory) device(device) nowait depend(depobj : done)
-    nap(5), memory[0] = memory[6];
+    {
+      for (volatile int delay = 0; delay < 100000; delay++) continue;
+      memory[0] = memory[6];
+    }
     CHECK(!omp_target_memcpy_async(back, memory, sizeof back, 0, 0, host, device, 1, &done));
 #pragma omp taskwait
   }

@@ -1,5 +1,6 @@
 // Each device has its own number and its own copies, and the host can be named as one.
 // FLAGS: -fopenmp-targets=x86_64-unknown-linux-gnu
+// NO VULKAN: it needs two devices.
 #include <omp.h>
 #include "../check.h"
 

@@ -1,5 +1,6 @@
 // Every kind of first-private variable reaches a region, and no write comes back.
 // ALSO: -fopenmp-targets=x86_64-unknown-linux-gnu
+// NO VULKAN: it computes with 128-bit types.
 #include <omp.h>
 #include "../check.h"
 

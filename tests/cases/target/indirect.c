@@ -25,7 +25,7 @@ static int total(int (*filter)(int), int device) {
 }
 
 int main(void) {
-  CHECK(total(amplify, 0) == 165 && total(negate, 1) == -55);
+  CHECK(total(amplify, 0) == 165 && total(negate, omp_get_num_devices() - 1) == -55);
   CHECK(total(amplify, omp_get_initial_device()) == 0);
 
   // An address that the device has taken stays as it is.

@@ -1,5 +1,6 @@
 // In unified shared memory the device works on the host's variables, unless a map says close.
 // FLAGS: -fopenmp-targets=x86_64-unknown-linux-gnu
+// NO VULKAN: a GPU has memory of its own.
 #include <omp.h>
 #include "../check.h"
 

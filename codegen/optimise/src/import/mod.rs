@@ -31,6 +31,8 @@ pub fn import(optimiser: &Optimiser, definition: &Definition, target: Target) ->
         graph: Graph::new(function, target, hints.assumptions(), simplify),
         symbols: FxHashMap::default(),
     };
+    // Otherwise a cursor takes its first location as the base of all, and none survives a default.
+    (shared.graph.output.params).ensure_base_srcloc(ir::SourceLoc::new(0));
     let entry = shared.graph.entry;
     let params = function.signature.params.iter();
     let args: Ids = params

@@ -3,7 +3,7 @@
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{AbiParam, ArgumentPurpose, Function, InstBuilder, Opcode, Signature};
-use cranelift_codegen::ir::{Type, Value};
+use cranelift_codegen::ir::{TrapCode, Type, Value};
 use cranelift_module::FuncId;
 
 use super::flatten::{Context, Flattener, Source};
@@ -119,6 +119,15 @@ impl Flattener<'_> {
         }
         if let Some(results) = self.expand_maths(name, args, types)? {
             return Ok(results);
+        }
+        // What `_FORTIFY_SOURCE` calls: the last argument is the size of the destination.
+        if let ("__memcpy_chk" | "__memmove_chk" | "__memset_chk", &[_, _, size, room]) = (name, args)
+            && [size, room].map(|it| self.output.type_of(it)) == [I64; 2]
+        {
+            let overflows = self.output.cursor().ins().icmp(IntCC::UnsignedGreaterThan, size, room);
+            self.trap_if(overflows, TrapCode::HEAP_OUT_OF_BOUNDS, context);
+            let plain = name.trim_start_matches('_').trim_end_matches("_chk");
+            return self.call_supplied(plain, &args[..3], types, context);
         }
         let expanded = library::expand(&mut self.output, name, args, types);
         Ok(expanded.unwrap_or_else(|| self.refuse(Reason::Undefined(name.to_owned()), types)))

@@ -53,6 +53,7 @@ pub fn flatten(program: &Program, root: Root, notes: &mut Notes) -> Result<Funct
         output,
         is_leading: matches!(root, Root::Kernel(_, Start::Leader)),
         open: Vec::new(),
+        halves: FxHashMap::default(),
         queries: FxHashMap::default(),
     };
     if let Root::Kernel(definition, _) = root {
@@ -76,6 +77,8 @@ pub struct Flattener<'a> {
     pub is_leading: bool,
     /// The functions that are being copied.
     pub open: Vec<FuncId>,
+    /// The low and the high half of each 128-bit value that has been split.
+    pub halves: FxHashMap<Value, [Value; 2]>,
     queries: FxHashMap<Intrinsic, Value>,
 }
 
@@ -193,6 +196,9 @@ impl Flattener<'_> {
         let dfg = &function.dfg;
         let results = dfg.inst_results(inst).iter();
         let types: Vec<_> = results.map(|&result| dfg.value_type(result)).collect();
+        if let Some(results) = self.move_by_halves(function, inst, args, &types) {
+            return Ok(results);
+        }
         let mut data = dfg.insts[inst];
         match data {
             _ if data.opcode().is_terminator() => {
@@ -377,7 +383,7 @@ impl Flattener<'_> {
         }
     }
 
-    fn trap_if(&mut self, condition: Value, code: TrapCode, context: Context) {
+    pub fn trap_if(&mut self, condition: Value, code: TrapCode, context: Context) {
         let rest = self.output.branch(condition);
         self.trap(code, context);
         self.output.enter(rest);

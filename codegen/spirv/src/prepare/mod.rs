@@ -5,6 +5,7 @@
 
 mod calls;
 mod flatten;
+mod halves;
 mod leader;
 mod library;
 mod maths;

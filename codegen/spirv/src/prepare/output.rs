@@ -21,6 +21,8 @@ impl Output {
     /// A function of these parameters that returns nothing, with an empty entry block.
     pub fn new(parameters: &[Type]) -> Self {
         let mut function = Function::new();
+        // Otherwise a cursor takes its first location as the base, and none survives a default.
+        function.params.ensure_base_srcloc(SourceLoc::new(0));
         function.signature = Signature::new(CONVENTION);
         function.signature.params = parameters.iter().copied().map(AbiParam::new).collect();
         Self {

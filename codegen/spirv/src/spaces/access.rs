@@ -41,7 +41,7 @@ impl Access {
                 _ => dfg.value_type(value),
             },
             is_atomic,
-            promises_alignment: is_atomic || flags.aligned(),
+            promises_alignment: flags.aligned(),
         })
     }
 }

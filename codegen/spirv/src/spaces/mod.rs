@@ -23,6 +23,9 @@ use crate::names::{Symbol, instructions};
 use crate::prepare::Prepared;
 use crate::program::Program;
 
+/// What every invocation's and every group's scratch memory is aligned to.
+pub const SCRATCH_ALIGN: u64 = 16;
+
 #[derive(Clone, Copy, Debug)]
 pub struct Extent {
     pub size: u64,
@@ -96,8 +99,9 @@ pub struct Array {
 pub enum Home {
     /// In the array of this index, at this offset of its space.
     Array(usize, u32),
-    /// At this offset of the invocation's or the group's scratch memory.
-    Scratch(u64),
+    /// In the invocation's or the group's scratch memory, at the first address from this offset on
+    /// that has this alignment.
+    Scratch { offset: u64, align: u64 },
 }
 
 /// The memory that an address can point into. It has at most one array of each space.
@@ -153,8 +157,9 @@ impl Spaces {
 
     fn place_in_scratch(&mut self, object: Object, extent: Extent) {
         let end = &mut self.scratch[object.space() as usize];
-        self.homes.insert(object, Home::Scratch(*end));
-        *end += extent.room().next_multiple_of(16);
+        let (offset, align) = (*end, extent.align.max(SCRATCH_ALIGN));
+        self.homes.insert(object, Home::Scratch { offset, align });
+        *end += extent.room().next_multiple_of(SCRATCH_ALIGN) + (align - SCRATCH_ALIGN);
     }
 
     fn add_array(&mut self, space: Space, members: Vec<(&Object, &Extent)>) {
@@ -177,17 +182,19 @@ impl Spaces {
         for object in self.trace.objects(address) {
             match self.homes[&object] {
                 Home::Array(index, _) => _ = reach.arrays.insert(index),
-                Home::Scratch(_) => reach.is_global = true,
+                Home::Scratch { .. } => reach.is_global = true,
             }
         }
         reach.is_global |= self.trace.may_be_global(address);
         reach
     }
 
-    /// Whether an access is known to be at a multiple of its size.
+    /// Whether an access is known to be at a multiple of its size. A broken promise is reported
+    /// only in global memory, so in an array it is not relied on.
     pub fn is_aligned(&self, access: &Access) -> bool {
         let zeros = self.zeros[access.address].min(access.offset.trailing_zeros());
-        access.promises_alignment || zeros >= access.ty.bytes().ilog2()
+        let is_promised = access.promises_alignment && self.reach(access.address).arrays.is_empty();
+        access.is_atomic || is_promised || zeros >= access.ty.bytes().ilog2()
     }
 }
 

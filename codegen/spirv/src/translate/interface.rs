@@ -15,7 +15,7 @@ use crate::launch::{self, Fault};
 use crate::layout::{BufferLayout, Member, Packing, Shape};
 use crate::module::{Id, Type};
 use crate::names::{Symbol, instructions};
-use crate::spaces::{Object, Spaces};
+use crate::spaces::{Extent, Object, Spaces};
 
 /// A member of the uniform buffer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -166,10 +166,10 @@ impl<'a> Interface<'a> {
     }
 
     pub fn report(&self, fault: Fault, location: SourceLoc, detail: Id) {
-        self.report_at(fault, self.site(location), detail);
+        self.report_at(self.code.word(fault as u32), self.site(location), detail);
     }
 
-    fn report_at(&self, fault: Fault, site: Id, detail: Id) {
+    fn report_at(&self, fault: Id, site: Id, detail: Id) {
         let code = self.code;
         let (word, long) = (code.int_type(32), code.int_type(64));
         let reporter = *self.reporter.get_or_init(|| {
@@ -186,21 +186,29 @@ impl<'a> Interface<'a> {
                 None
             })
         });
-        let call = [reporter, code.word(fault as u32), site, detail];
+        let call = [reporter, fault, site, detail];
         code.op(Op::FunctionCall, code.ty(Type::Void), &call);
     }
 
-    /// `address` if it is not checked or `size` bytes are mapped there, and otherwise a harmless one.
-    pub fn checked(&self, address: Id, size: u32, location: SourceLoc) -> Id {
+    /// `address` if it is not checked or is fit for the access, and otherwise a harmless one.
+    pub fn checked(&self, address: Id, extent: Extent, location: SourceLoc) -> Id {
         let code = self.code;
         let (word, long) = (code.int_type(32), code.int_type(64));
         let checker = *self.checker.get_or_init(|| {
             let is_on = self.switch(launch::CHECK_ADDRESSES_ID, Op::SpecConstantFalse);
-            code.function(&[long, long, word], |args| {
-                let result = code.variable_from(args[0]);
+            code.function(&[long, long, long, word], |args| {
+                let &[address, size, low_bits, site] = args else {
+                    unreachable!("it has four parameters");
+                };
+                let result = code.variable_from(address);
                 code.when(is_on, || {
-                    code.when(self.is_unmapped(args[0], args[1]), || {
-                        self.report_at(Fault::Unmapped, args[2], args[0]);
+                    let excess = code.binary(Op::BitwiseAnd, address, low_bits);
+                    let is_misaligned = code.compare(Op::INotEqual, excess, code.long(0));
+                    let is_unmapped = self.is_unmapped(address, size);
+                    code.when(code.binary(Op::BitwiseOr, is_unmapped, is_misaligned), || {
+                        let [unmapped, misaligned] =
+                            [Fault::Unmapped, Fault::Misaligned].map(|it| code.word(it as u32));
+                        self.report_at(code.select(is_unmapped, unmapped, misaligned), site, address);
                         let spare = u64::from(launch::STATUS_SIZE / 2);
                         let status = self.input(Input::Status);
                         code.set(result, code.with_constant(Op::IAdd, status, spare));
@@ -209,12 +217,8 @@ impl<'a> Interface<'a> {
                 Some(code.get(result))
             })
         });
-        let call = [
-            checker,
-            address,
-            code.long(size.into()),
-            self.site(location),
-        ];
+        let [size, low_bits] = [extent.size, extent.align - 1].map(|it| code.long(it));
+        let call = [checker, address, size, low_bits, self.site(location)];
         code.op(Op::FunctionCall, long, &call)
     }
 
@@ -256,7 +260,8 @@ impl<'a> Interface<'a> {
         code.when(is_on, || {
             let status = code.resize(self.input(Input::Status), 32);
             let zero = code.with_constant(Op::BitwiseAnd, status, 3);
-            let wanted = code.with_constant(Op::IAdd, zero, 2);
+            // Two would not do: a driver may step the counter once ahead of the loop.
+            let wanted = code.with_constant(Op::IAdd, zero, 4);
             let is_short = code.compare(Op::INotEqual, code.count(wanted, |_| ()), wanted);
             code.when(is_short, || {
                 self.report(Fault::LoopCutShort, SourceLoc::default(), code.long(0));

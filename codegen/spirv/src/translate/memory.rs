@@ -8,7 +8,7 @@ use super::integer::Integers;
 use super::interface::{Input, Interface, global_variable};
 use crate::intrinsic::Intrinsic;
 use crate::module::{Id, Type};
-use crate::spaces::{Home, Object, Reach, Space, Spaces};
+use crate::spaces::{Extent, Home, Object, Reach, SCRATCH_ALIGN, Space, Spaces};
 
 pub struct Memory<'a> {
     pub code: &'a Code,
@@ -87,7 +87,15 @@ impl<'a> Memory<'a> {
         let (code, space) = (self.code, object.space());
         let (start, within) = match self.spaces.homes[&object] {
             Home::Array(_, within) => (code.long(u64::from(space.tag()) << 32), within.into()),
-            Home::Scratch(within) => (self.scratch.expect("it is used")[space as usize], within),
+            Home::Scratch { offset, align } => {
+                let scratch = self.scratch.expect("it is used")[space as usize];
+                if align == SCRATCH_ALIGN {
+                    (scratch, offset)
+                } else {
+                    let past = code.with_constant(Op::IAdd, scratch, offset + align - 1);
+                    (code.with_constant(Op::BitwiseAnd, past, !(align - 1)), 0)
+                }
+            }
         };
         code.with_constant(Op::IAdd, start, u64::wrapping_add_signed(within, offset))
     }
@@ -105,7 +113,10 @@ impl<'a> Memory<'a> {
     ) -> Option<Id> {
         let (code, address, is_volatile) = (self.code, request.address, request.is_volatile);
         let &[&index, ref others @ ..] = arrays else {
-            let position = (self.interface).checked(address, request.bits / 8, request.location);
+            let size = request.bits / 8;
+            let align = if request.is_aligned { size } else { 1 };
+            let extent = Extent { size: size.into(), align: align.into() };
+            let position = self.interface.checked(address, extent, request.location);
             return access(Place {
                 array: None,
                 position,

@@ -14,6 +14,7 @@ use cranelift_codegen::ir::{Function, Inst, InstructionData, Type, types};
 use rustc_hash::FxHashMap;
 use spirv::{AddressingModel, Capability, ExecutionMode, ExecutionModel, MemoryModel};
 
+use crate::launch::Feature;
 use crate::layout::BufferLayout;
 use crate::legalise::legalise;
 use crate::module::{Id, Module};
@@ -79,8 +80,8 @@ pub fn translate(program: &Program, prepared: &Prepared) -> Result<Kernel, Refus
         ));
     }
     let fault_sites = interface.into_sites();
+    declare_entry_point(&code, main, function);
     let (mut module, features) = code.finish();
-    declare_entry_point(&mut module, main, function);
     legalise(&mut module).expect("every pointer is to a word, or to global memory");
 
     let parameters = (function.dfg).block_params(function.layout.entry_block().expect("a body"));
@@ -151,28 +152,21 @@ fn read_inputs(translator: &mut Translator, layout: &BufferLayout<Input>) {
     }
 }
 
-fn declare_entry_point(module: &mut Module, main: Id, function: &Function) {
+fn declare_entry_point(code: &Code, main: Id, function: &Function) {
     use Capability::{Int64, PhysicalStorageBufferAddresses, Shader, VulkanMemoryModel};
-    for capability in [
-        Shader,
-        Int64,
-        PhysicalStorageBufferAddresses,
-        VulkanMemoryModel,
-    ] {
-        module.require(capability);
+    for capability in [Shader, Int64, PhysicalStorageBufferAddresses, VulkanMemoryModel] {
+        code.module().require(capability);
     }
-    module.entry_point(ExecutionModel::GLCompute, main, "main");
-    module.execution_mode(main, ExecutionMode::LocalSize, &[1; 3]);
+    (code.module()).entry_point(ExecutionModel::GLCompute, main, "main");
+    (code.module()).execution_mode(main, ExecutionMode::LocalSize, &[1; 3]);
     let dfg = &function.dfg;
-    for float in [types::F32, types::F64] {
+    let floats = [(types::F32, Feature::SpecialFloat32), (types::F64, Feature::SpecialFloat64)];
+    for (float, feature) in floats {
         let mut operands = instructions(function).flat_map(|inst| dfg.inst_values(inst));
         if operands.any(|value| dfg.value_type(value) == float) {
-            module.require(Capability::SignedZeroInfNanPreserve);
-            module.execution_mode(
-                main,
-                ExecutionMode::SignedZeroInfNanPreserve,
-                &[float.bits()],
-            );
+            code.need(feature);
+            let mode = ExecutionMode::SignedZeroInfNanPreserve;
+            code.module().execution_mode(main, mode, &[float.bits()]);
         }
     }
 }

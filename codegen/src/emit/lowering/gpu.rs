@@ -180,6 +180,21 @@ impl Primitives for Gpu {
         Hook::Exclusive.call(omp, &[])
     }
 
+    fn allocate(
+        &self,
+        omp: &mut Emitter,
+        size: Value,
+        align: usize,
+        allocator: Option<Value>,
+    ) -> Result<Value> {
+        let (align, allocator) = (omp.word(align as i64), allocator.unwrap_or_else(|| omp.word(0)));
+        Ok(omp.call_named("omp_aligned_alloc", &[align, size, allocator], &[I64])?[0])
+    }
+
+    fn free(&self, omp: &mut Emitter, memory: Value) -> Result<()> {
+        omp.call_named("free", &[memory], &[]).map(drop)
+    }
+
     fn report(&self, omp: &mut Emitter, severity: Severity, message: Value) -> Result<()> {
         let kind = if severity == Severity::Fatal {
             "error"

@@ -327,7 +327,8 @@ impl Parser<'_> {
                 invocation.options.triple = target.triple();
             }
             "--emit" if text == "clif" => invocation.goal = invocation.goal.min(Goal::Clif),
-            "--emit" => return Err(format!("cannot emit '{text}', only 'clif'").into()),
+            "--emit" if text == "spirv" => invocation.goal = invocation.goal.min(Goal::Spirv),
+            "--emit" => return Err(format!("cannot emit '{text}', only 'clif' or 'spirv'").into()),
             "-L" => invocation.library_directories.push(value.into()),
             // With libgomp linked too, a program would ask one runtime about the other's threads.
             "-l" if text == "gomp" || text == "omp" => invocation.links_libomp = true,
@@ -386,15 +387,23 @@ impl Parser<'_> {
                     .to_owned()
                     .into());
             }
-            let device = Target::X86_64;
-            if Target::from_name(&name) != Some(device) || options.target() != device {
+            options.offloads_to_vulkan = name == "vulkan";
+            let device = options.target();
+            let is_plugin = device == Target::X86_64 && Target::from_name(&name) == Some(device);
+            if !(options.offloads_to_vulkan || is_plugin) {
                 return Err(format!(
-                    "cannot offload to '{name}': the one device is x86_64-unknown-linux-gnu, from \
-                     an x86-64 host; without -fopenmp-targets, target regions run on the host"
+                    "cannot offload to '{name}': the devices are vulkan and, from an x86-64 host, \
+                     x86_64-unknown-linux-gnu; without -fopenmp-targets, target regions run on \
+                     the host"
                 )
                 .into());
             }
             options.offload_target = Some(device.triple());
+        }
+        if self.invocation.goal == Goal::Spirv && !options.offloads_to_vulkan {
+            return Err("'--emit=spirv' needs -fopenmp-targets=vulkan"
+                .to_owned()
+                .into());
         }
 
         let settings = &mut options.preprocessor;

@@ -53,9 +53,9 @@ pub fn assemble(
         Goal::Assembly => "-S",
         Goal::Check => "-fsyntax-only",
         Goal::Preprocessed | Goal::Dependencies => "-E",
-        Goal::Clif => {
+        Goal::Clif | Goal::Spirv => {
             return Err(Error::file(
-                "make CLIF of",
+                "make CLIF or SPIR-V of",
                 source,
                 "it is assembly language",
             ));

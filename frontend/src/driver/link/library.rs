@@ -119,7 +119,9 @@ impl Linker<'_> {
         let link = self
             .scratch
             .join(concatenate(["lib".as_ref(), name, ".so".as_ref()]));
-        std::os::unix::fs::symlink(&path, link).map_err(failed)?;
+        if !link.exists() {
+            std::os::unix::fs::symlink(&path, link).map_err(failed)?;
+        }
         let mut arguments = vec![
             concatenate(["-L".as_ref(), self.scratch.as_ref()]),
             concatenate(["-L".as_ref(), directory.as_ref()]),

@@ -32,8 +32,6 @@ pub struct Linker<'a> {
     inputs: Vec<OsString>,
     /// The arguments that link libomp and a sanitiser, if they are needed.
     pub runtime: Vec<OsString>,
-    /// Those that link libomptarget.
-    pub libomptarget: Vec<OsString>,
     has_image: bool,
 }
 
@@ -48,7 +46,6 @@ impl<'a> Linker<'a> {
             scratch,
             inputs,
             runtime: Vec::new(),
-            libomptarget: Vec::new(),
             has_image: false,
         };
         let omits_libraries = ["-r", "-nostdlib", "-nodefaultlibs"];
@@ -57,18 +54,16 @@ impl<'a> Linker<'a> {
             .any(|option| invocation.has_link_option(option))
         {
             linker.has_image = offload::is_needed(invocation);
-            let libomptarget = linker
-                .has_image
-                .then(|| linker.find_libomptarget())
-                .transpose()?;
+            if linker.has_image && linker.is_static() {
+                let message = "a program that offloads cannot be linked with -static, \
+                               as libomptarget and the Vulkan runtime are shared libraries";
+                return Err(message.to_owned().into());
+            }
             linker.runtime.extend(linker.sanitiser_option()?);
             if invocation.links_libomp || linker.has_image {
                 let libomp = linker.libomp_arguments(linker.find_libomp()?)?;
                 linker.runtime.extend(libomp);
                 linker.runtime.push("-pthread".into());
-            }
-            if let Some(library) = libomptarget {
-                linker.libomptarget = linker.library_arguments(&library)?;
             }
             linker.link_atomics_if_needed();
         }

@@ -1,5 +1,7 @@
 //! Linking a program that has device code, in the steps that the library's `offload::link` sets.
 
+pub mod vulkan;
+
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -13,6 +15,7 @@ use forklift_codegen::offload::link::{
 use super::invocation::{Input, Invocation};
 use super::link::{self, Library, Linker};
 use super::{Error, Result, write_error_stream};
+use crate::diagnostic::Level;
 use crate::lower::offload::OPENACC_MARK;
 
 /// To check libomptarget's own references, the linker would read all of libLLVM, which takes seven
@@ -50,12 +53,15 @@ pub fn is_needed(invocation: &Invocation) -> bool {
 }
 
 impl Linker<'_> {
-    pub(super) fn find_libomptarget(&self) -> Result<Library> {
-        if self.is_static() {
-            let message = "a program that offloads cannot be linked with -static, \
-                           as libomptarget is only a shared library";
-            return Err(message.to_owned().into());
+    /// The arguments that link the runtime for one kind of device.
+    fn offload_runtime(&self, is_vulkan: bool) -> Result<Vec<OsString>> {
+        match is_vulkan {
+            true => Ok(vulkan::link_arguments(&self.find_vulkan_runtime()?)),
+            false => self.library_arguments(&self.find_libomptarget()?),
         }
+    }
+
+    fn find_libomptarget(&self) -> Result<Library> {
         if let Some(library) = self.library_from_environment("FORKCC_LIBOMPTARGET")? {
             return Ok(library);
         }
@@ -75,14 +81,26 @@ impl Linker<'_> {
     pub(super) fn link_with_image(&self, program: &Path) -> Result {
         let host = self.link_host_alone()?;
         let device = DeviceCode::gather(self.invocation.options.triple.clone(), &host)?;
-        let image = self.link_image(&device.image_objects()?)?;
-        let registration = self.write("registration.o", &device.registration(&image)?)?;
+        let (for_vulkan, for_plugin) = device.count_by_device();
+        let is_vulkan =
+            for_vulkan > 0 || for_plugin == 0 && self.invocation.options.offloads_to_vulkan;
+        if is_vulkan && for_plugin > 0 {
+            let message = "some inputs were compiled for another device than Vulkan, so their \
+                           target regions run on the host, and only while no data is mapped";
+            self.invocation.say(Level::Warning, message);
+        }
+        let runtime = self.offload_runtime(is_vulkan)?;
+        let registration = match is_vulkan {
+            true => device.vulkan_registration()?,
+            false => device.registration(&self.link_image(&device.image_objects()?, &runtime)?)?,
+        };
+        let registration = self.write("registration.o", &registration)?;
         let mut extra = vec![registration, CHECK_ONLY_OBJECTS.into()];
         if object::File::parse(&*host).is_ok_and(|it| it.symbol_by_name(OPENACC_MARK).is_some()) {
             extra.push(self.compile_openacc_environment()?);
         }
         let mut command = self.command(&extra, program)?;
-        command.args(&self.libomptarget);
+        command.args(runtime);
         link::run(command, self.invocation)
     }
 
@@ -107,7 +125,8 @@ impl Linker<'_> {
         }
         // What a library lacks may be in libomptarget, or allowed by the user's options.
         let mut command = command()?;
-        match command.args(&self.libomptarget).output() {
+        let runtime = self.offload_runtime(self.invocation.options.offloads_to_vulkan)?;
+        match command.args(runtime).output() {
             Ok(output) if output.status.success() => {}
             Ok(output) if !output.stderr.is_empty() => {
                 write_error_stream(&String::from_utf8_lossy(&output.stderr));
@@ -118,17 +137,14 @@ impl Linker<'_> {
         read(&path)
     }
 
-    fn link_image(&self, objects: &[Vec<u8>]) -> Result<Vec<u8>> {
+    fn link_image(&self, objects: &[Vec<u8>], runtime: &[OsString]) -> Result<Vec<u8>> {
         let path = self.scratch.join("image.so");
         let mut command = link::cc(self.invocation)?;
         command.args(IMAGE_OPTIONS);
         for (index, object) in objects.iter().enumerate() {
             command.arg(self.write(&format!("device-{index}.o"), object)?);
         }
-        command
-            .args(&self.runtime)
-            .args(&self.libomptarget)
-            .arg("-lm");
+        command.args(&self.runtime).args(runtime).arg("-lm");
         command.arg("-o").arg(link::operand(&path));
         link::run(command, self.invocation)?;
         read(&path)

@@ -128,6 +128,10 @@ pub fn lower_for_device<'u>(
 }
 
 impl UnitLowerer<'_> {
+    pub(super) fn is_on_gpu(&self) -> bool {
+        self.offload.on_device() && self.options.offloads_to_vulkan
+    }
+
     /// Ends the host's lowering.
     pub(super) fn finish_offload(&mut self) -> Vec<Region> {
         if self.offload.offloads() {

@@ -147,6 +147,7 @@ impl<'u> FunctionLowerer<'_, 'u> {
         let function = &self.unit[callee];
         let is_known = self.openmp.is_team_body
             && self.parent.is_tuned()
+            && !self.parent.is_on_gpu()
             && function.body.is_none()
             && self.parent.result_type(function.ty) == TypeId::INT;
         match self.parent.names.bytes(function.name) {

@@ -5,7 +5,7 @@ use forklift_codegen::offload::MapKind;
 use super::data::{DeviceLeaf, data_leaf, visible_data};
 use super::private::private_variable;
 use super::usage::Usage;
-use super::{Checker, bounded_by};
+use super::{Checker, bounded_by, gpu};
 use crate::ast::arena::Id;
 use crate::ast::directive::{Construct, Directive, Extent, Parallel, Reduction, Shared, Sharing};
 use crate::ast::{BinaryOp, ExprId, StmtId, UnaryOp, Unit, VarId};
@@ -44,6 +44,12 @@ pub struct Region {
     pub reduced: Vec<(VarId, Option<Extent>)>,
     /// What its other loops reduce.
     pub reduced_in_gang: Vec<Reduction>,
+    /// Whether its gangs may be [teams](gpu).
+    pub can_be_league: bool,
+    /// Whether threads share any of its `vector` loops.
+    pub has_thread_loops: bool,
+    /// If its gangs are teams, what their loop reduces.
+    pub league_reductions: Option<Vec<Reduction>>,
 }
 
 /// A compute construct whose body is being parsed.
@@ -125,6 +131,9 @@ pub fn begin_compute(
         mapped: mapped_variables(&sema.unit, &clauses, &rules),
         gang_private: sharing.firstprivate.clone(),
         gang_loops: 0,
+        can_be_league: sema.options.offloads_to_vulkan && kind == Compute::Parallel && is_combined,
+        has_thread_loops: false,
+        league_reductions: None,
         reduced_in_gang: Vec::new(),
         reduced: reductions.iter().map(|it| (it.var, it.section)).collect(),
     };
@@ -170,7 +179,10 @@ pub fn end_compute(
     if !region.has_num_gangs && !is_work_shared(acc, &region, &usage) {
         region.export_reductions();
     }
-    if region.kind == Compute::Parallel || !reductions.is_empty() {
+    if let Some(of_loop) = region.league_reductions.take() {
+        let gangs = gang_sharing(&region, &usage, &sharing, reductions);
+        body = gpu::league_leaf(sema, omp, body, clauses.num_gangs, gangs, of_loop, loc);
+    } else if region.kind == Compute::Parallel || !reductions.is_empty() {
         let count = gang_count(
             sema,
             acc,
@@ -263,6 +275,7 @@ fn gang_count(
         None if region.kind == Compute::Parallel && shares_work => return None,
         None => return Some(sema.int(1, TypeId::INT, loc)),
         // Nothing in a loop can tell how many gangs share it.
+        Some(_) if is_combined && shares_work && sema.options.offloads_to_vulkan => return None,
         Some(_) if is_combined && shares_work => {
             sema.call_routine("omp_get_max_threads", TypeId::INT, &[], loc)
         }

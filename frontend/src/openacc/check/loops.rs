@@ -1,12 +1,12 @@
 //! `loop`: decides which loops are shared among gangs.
 
-use super::Checker;
+use super::{Checker, gpu};
 use super::compute::{calls_gang_routine, team_leaf};
 use super::private::Copies;
 use super::usage::Usage;
 use crate::ast::arena::Id;
 use crate::ast::directive::{
-    Construct, Directive, For, Ordering, Reduction, Schedule, Sharing, Simd,
+    Construct, Directive, DistSchedule, Distribute, For, Ordering, Reduction, Schedule, Sharing, Simd,
 };
 use crate::ast::{StmtId, VarId};
 use crate::diagnostic::{Checked, Reported};
@@ -52,12 +52,12 @@ pub struct BegunLoop {
 }
 
 /// A parsed loop, and what its directive says.
-struct Parsed {
-    clauses: Clauses,
-    statement: StmtId,
-    copies: Copies,
-    usage: Usage,
-    loc: Loc,
+pub(super) struct Parsed {
+    pub clauses: Clauses,
+    pub statement: StmtId,
+    pub copies: Copies,
+    pub usage: Usage,
+    pub loc: Loc,
 }
 
 /// Whether the program vouches that the iterations may run at once. We prove nothing ourselves.
@@ -141,7 +141,14 @@ pub fn end_loop(
         return shared_loop(sema, omp, acc, parsed, is_vector, is_combined);
     }
     let mut items = std::mem::take(&mut parsed.copies.declarations);
+    let is_in_gang_loop = acc.loops.first().is_some_and(|it| it.claim != Claim::None);
+    let gets_threads = is_vector && is_in_gang_loop && gpu::suits_threads(&parsed);
+    let region = acc.region.as_mut().filter(|it| it.can_be_league && gets_threads);
     items.push(match is_vector {
+        true if let Some(region) = region => {
+            region.has_thread_loops = true;
+            gpu::threads_loop(sema, omp, parsed)?
+        }
         true => vector_loop(sema, omp, parsed)?,
         // One thread runs it in order, so it reduces straight into the variable.
         false => statement,
@@ -237,7 +244,7 @@ fn can_share(
 fn shared_loop(
     sema: &mut Sema,
     omp: &mut openmp::Checker,
-    acc: &Checker,
+    acc: &mut Checker,
     parsed: Parsed,
     is_vector: bool,
     is_combined: bool,
@@ -263,6 +270,18 @@ fn shared_loop(
     };
     let mut private = copies.variables;
     private.extend(parsed.usage.counters.iter().filter(needs_copy));
+    let mut items = copies.declarations;
+    if let Some(region) = acc.region.as_mut().filter(|it| is_combined && it.has_thread_loops) {
+        region.league_reductions = Some(clauses.reductions);
+        let construct = Construct::Distribute(Distribute {
+            nest,
+            schedule: DistSchedule::default(),
+            simd: None,
+            concurrent: false,
+        });
+        items.push(loop_leaf(sema, omp, construct, private, Vec::new(), loc));
+        return Ok(sema.sequence(items, loc));
+    }
     // A gang's own variables carry values from one iteration to the next.
     let is_vector = is_vector
         && parsed.usage.written.iter().all(|var| {
@@ -279,7 +298,6 @@ fn shared_loop(
         nowait: is_combined || has_own_team,
         cancellable: false,
     });
-    let mut items = copies.declarations;
     items.push(loop_leaf(
         sema,
         omp,
@@ -322,7 +340,7 @@ fn vector_loop(sema: &mut Sema, omp: &mut openmp::Checker, parsed: Parsed) -> Ch
     ))
 }
 
-fn loop_leaf(
+pub(super) fn loop_leaf(
     sema: &mut Sema,
     omp: &mut openmp::Checker,
     construct: Construct,
@@ -332,6 +350,7 @@ fn loop_leaf(
 ) -> StmtId {
     let name = match construct {
         Construct::For(_) => DirectiveName::For,
+        Construct::Distribute(_) => DirectiveName::Distribute,
         _ => DirectiveName::Simd,
     };
     let sharing = Sharing {

@@ -4,6 +4,7 @@ pub mod bind;
 pub mod compute;
 pub mod data;
 pub mod declare;
+mod gpu;
 pub mod loops;
 pub mod private;
 pub mod usage;
