@@ -30,7 +30,9 @@ fn squares(omp: &mut Emitter, region: &Body) -> Result<(), Error> {
         let square = builder.ins().imul(each.index(), each.index());
         let offset = builder.ins().imul_imm_s(each.index(), 8);
         let cell = builder.ins().iadd(cells, offset);
-        builder.ins().store(MemFlagsData::trusted(), square, cell, 0);
+        builder
+            .ins()
+            .store(MemFlagsData::trusted(), square, cell, 0);
         omp.end_loop(each)
     })
 }
@@ -43,7 +45,11 @@ fn define(
     build: impl FnOnce(&mut Emitter) -> Result<(), Error>,
 ) -> Result<(), Error> {
     let (mut context, mut variables) = (module.make_context(), FunctionBuilderContext::new());
-    context.func.signature = module.declarations().get_function_decl(id).signature.clone();
+    context.func.signature = module
+        .declarations()
+        .get_function_decl(id)
+        .signature
+        .clone();
     let mut builder = FunctionBuilder::new(&mut context.func, &mut variables);
     let entry = builder.create_block();
     builder.append_block_params_for_function_params(entry);
@@ -68,7 +74,10 @@ impl vulkan::Frontend for Language {
 fn device_image() -> Result<Vec<u8>> {
     let mut settings = Settings::new(Triple::host());
     settings.optimise = Some(Passes::default());
-    let (mut object, mut openmp) = (ObjectFile::new(KERNEL, settings)?, OpenMp::new(Lowering::Gpu));
+    let (mut object, mut openmp) = (
+        ObjectFile::new(KERNEL, settings)?,
+        OpenMp::new(Lowering::Gpu),
+    );
     let kernel = openmp.kernel(&mut object, KERNEL, 1, &Location::default())?;
     define(&mut openmp, &mut object, kernel.id(), |omp| {
         let region = omp.enter(kernel)?;

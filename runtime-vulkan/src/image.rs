@@ -39,14 +39,21 @@ impl Image {
         unsafe {
             let records = (0..descriptor.image_count as usize).map(|index| *records.add(index));
             let parts: Vec<_> = records.map(|it| host_bytes(&(it.start..it.end))).collect();
-            Self::new(key, &parts, descriptor.entries_start..descriptor.entries_end)
+            Self::new(
+                key,
+                &parts,
+                descriptor.entries_start..descriptor.entries_end,
+            )
         }
     }
 
     /// # Safety
     /// `entries` must be the addresses of an array of [`OffloadEntry`].
     pub unsafe fn new(key: u64, parts: &[&[u8]], entries: Range<u64>) -> Result<Self> {
-        let mut image = Self { key, ..Self::default() };
+        let mut image = Self {
+            key,
+            ..Self::default()
+        };
         for bytes in parts {
             (image.units).extend(Unit::decode_all(bytes).ok_or(Error::BadImage)?);
         }

@@ -175,9 +175,16 @@ fn dump(kernel: &Kernel) {
         return;
     };
     let path = folder.join(kernel.name.replace('/', "_") + ".spv");
-    let bytes: Vec<_> = kernel.words.iter().flat_map(|it| it.to_le_bytes()).collect();
+    let bytes: Vec<_> = kernel
+        .words
+        .iter()
+        .flat_map(|it| it.to_le_bytes())
+        .collect();
     if let Err(reason) = std::fs::write(&path, bytes) {
-        error::report(format_args!("warning: cannot write {}: {reason}", path.display()));
+        error::report(format_args!(
+            "warning: cannot write {}: {reason}",
+            path.display()
+        ));
     }
 }
 
@@ -261,7 +268,10 @@ fn fault(device: &mut Device, kernel: &Kernel) -> Result {
             address: status.detail,
             site: site(),
         },
-        Status::MISALIGNED => Error::Misaligned { address: status.detail, site: site() },
+        Status::MISALIGNED => Error::Misaligned {
+            address: status.detail,
+            site: site(),
+        },
         Status::LOOP_CUT_SHORT => Error::LoopCutShort(device.memory.queue.adapter.name.clone()),
         Status::BAD_CALL => Error::BadCall(site()),
         _ => Error::Trap(site()),

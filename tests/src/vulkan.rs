@@ -1,9 +1,9 @@
 //! Running programs on a software Vulkan device, and checking all that they hand it.
 
 use std::ffi::OsStr;
-use std::{env, fs};
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::{env, fs};
 
 use anyhow::{Result, ensure};
 
@@ -77,7 +77,10 @@ pub fn validate_modules(folder: &Path) -> Result<usize> {
         }
         count += 1;
         if let Some(mut validator) = validator().map(Command::new) {
-            validator.args(["--target-env", "vulkan1.2"]).arg(path).succeed()?;
+            validator
+                .args(["--target-env", "vulkan1.2"])
+                .arg(path)
+                .succeed()?;
         }
     }
     Ok(count)

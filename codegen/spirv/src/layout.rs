@@ -246,7 +246,9 @@ impl Packing {
                 let stride = round_up(extent.size, align)?;
                 let size = stride.checked_mul(count).ok_or(LayoutError::TooLarge)?;
                 match self {
-                    Self::CBuffer | Self::Scalar => (size.saturating_sub(stride - extent.size), align),
+                    Self::CBuffer | Self::Scalar => {
+                        (size.saturating_sub(stride - extent.size), align)
+                    }
                     _ => (size, align),
                 }
             }

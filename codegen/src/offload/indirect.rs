@@ -59,7 +59,12 @@ impl Entries {
 
 /// The device's side of [`Entries::indirect`].
 pub fn define_indirect(module: &mut dyn Module, name: &str, function: FuncId) -> Result<()> {
-    let pair = module.declare_data(&format!("{name}{PAIR_SUFFIX}"), Linkage::Export, true, false)?;
+    let pair = module.declare_data(
+        &format!("{name}{PAIR_SUFFIX}"),
+        Linkage::Export,
+        true,
+        false,
+    )?;
     add_to_table(module, pair, Some((function, ON_DEVICE)))
 }
 

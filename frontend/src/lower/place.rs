@@ -189,7 +189,7 @@ impl FunctionLowerer<'_, '_> {
         let is_union = self.types.record(record.ty).is_some_and(|it| it.is_union);
         let is_packed = || {
             let align = self.types.align_of(ty);
-            self.types.align_of(record.ty) < align || !field.offset.is_multiple_of(align.into())
+            self.types.align_of(record.ty) < align || !field.offset.is_multiple_of(align)
         };
         let is_punned =
             is_union || self.types.may_alias(record.ty) || self.parent.is_on_gpu() && is_packed();
@@ -290,9 +290,12 @@ impl FunctionLowerer<'_, '_> {
             && matches!(address.base, Base::Value(_))
             && !(address.is_punned || self.types.may_alias(ty))
             && self.types.size_of(ty).is_some_and(|size| {
-                size <= self.types.align_of(ty).into() && (address.offset as u64).is_multiple_of(size)
+                size <= self.types.align_of(ty) && (address.offset as u64).is_multiple_of(size)
             });
-        Address { is_aligned, ..address }
+        Address {
+            is_aligned,
+            ..address
+        }
     }
 
     pub fn read(&mut self, ty: Type, address: Address, access: Access) -> Value {

@@ -74,7 +74,10 @@ fn abilities(
     let single = v12.shader_signed_zero_inf_nan_preserve_float32 == vk::TRUE;
     let double = v12.shader_signed_zero_inf_nan_preserve_float64 == vk::TRUE;
     let all = [
-        ("VK_SUBGROUP_FEATURE_ARITHMETIC_BIT", has(Subgroup::ARITHMETIC)),
+        (
+            "VK_SUBGROUP_FEATURE_ARITHMETIC_BIT",
+            has(Subgroup::ARITHMETIC),
+        ),
         ("VK_SUBGROUP_FEATURE_SHUFFLE_BIT", has(Subgroup::SHUFFLE)),
         ("shaderSignedZeroInfNanPreserveFloat32", single),
         ("shaderSignedZeroInfNanPreserveFloat64", double),
@@ -132,7 +135,9 @@ impl Adapter {
 
         let mut v11 = vk::PhysicalDeviceVulkan11Properties::default();
         let mut v12 = vk::PhysicalDeviceVulkan12Properties::default();
-        let mut chain = vk::PhysicalDeviceProperties2::default().push_next(&mut v11).push_next(&mut v12);
+        let mut chain = vk::PhysicalDeviceProperties2::default()
+            .push_next(&mut v11)
+            .push_next(&mut v12);
         // SAFETY: as above.
         unsafe { instance.get_physical_device_properties2(handle, &mut chain) };
         let mut features = Self::features(instance, handle);

@@ -24,6 +24,33 @@ int main(void) {
   }
   for (int i = 0; i < 50; i++) CHECK(order[i] == i);
 
+  // The first thread to come holds the lock, and the others wait for it.
+  int lock = 0, inside = 0, threads = 0;
+#pragma omp target parallel map(tofrom : lock, inside, threads)
+  {
+    while (__atomic_exchange_n(&lock, 1, __ATOMIC_ACQUIRE)) continue;
+    inside++, threads = omp_get_num_threads();
+    __atomic_store_n(&lock, 0, __ATOMIC_RELEASE);
+  }
+  CHECK(inside == threads);
+
+  int ready = 0, sum = 0;
+#pragma omp target parallel num_threads(2) map(tofrom : ready)
+  if (omp_get_thread_num() != 0)
+    while (!__atomic_load_n(&ready, __ATOMIC_ACQUIRE)) continue;
+  else
+    __atomic_store_n(&ready, 1, __ATOMIC_RELEASE);
+#pragma omp target parallel for reduction(task, + : sum)
+  for (int i = 0; i < 100; i++) {
+#pragma omp task in_reduction(+ : sum)
+    sum += i;
+  }
+  CHECK(ready == 1 && sum == 4950);
+
+#pragma omp target parallel safesync(1) map(from : threads)
+  threads = omp_get_num_threads();
+  CHECK(threads == 1);
+
   span all = {7, 7};
   char any = 0;
 #pragma omp target teams distribute parallel for reduction(widen : all) reduction(+ : bins) \

@@ -94,7 +94,10 @@ fn statement(rng: &mut Rng) -> String {
             format!("{float} = {float} / 3 {operator} ({ty})({value});")
         }
         3 => {
-            let name = pick(rng, &["floor", "ceil", "trunc", "rint", "round", "sqrt", "-"]);
+            let name = pick(
+                rng,
+                &["floor", "ceil", "trunc", "rint", "round", "sqrt", "-"],
+            );
             format!("{float} = {name}(f - d * 0.3);")
         }
         _ => format!("v{} ^= {value};", rng.usize(..8)),
@@ -131,7 +134,11 @@ fn random_kernels_agree_with_the_host() -> Result<()> {
         let flags = [FLAG, "-w", "-fwrapv", "-ffp-contract=off", "main.c", "-lm"];
         build(&sandbox, &flags)?;
         let outcome = run(&sandbox, &[("OMP_TARGET_OFFLOAD", "mandatory")])?;
-        assert!(outcome.status.success(), "seed {seed}: {}{body}", outcome.stderr);
+        assert!(
+            outcome.status.success(),
+            "seed {seed}: {}{body}",
+            outcome.stderr
+        );
     }
     Ok(())
 }

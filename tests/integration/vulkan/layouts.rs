@@ -22,7 +22,11 @@ fn shape(rng: &mut Rng, depth: u32) -> Shape {
         0 | 1 => Shape::Scalar(bytes),
         2 | 3 => Shape::Vector(bytes, rng.u32(2..=4)),
         4 => Shape::array(shape(rng, depth - 1), rng.u32(1..4)),
-        _ => Shape::Struct((0..rng.usize(1..4)).map(|_| shape(rng, depth - 1)).collect()),
+        _ => Shape::Struct(
+            (0..rng.usize(1..4))
+                .map(|_| shape(rng, depth - 1))
+                .collect(),
+        ),
     }
 }
 
@@ -37,7 +41,9 @@ fn lay_out(packing: Packing, buffer: &Buffer) -> Result<BufferLayout<usize>> {
 /// Every other buffer starts with a member at an explicit offset, and has one further on.
 fn buffers(rng: &mut Rng) -> Vec<Buffer> {
     let buffer = |index| {
-        let mut members: Buffer = (0..rng.usize(2..9)).map(|_| (shape(rng, 2), None)).collect();
+        let mut members: Buffer = (0..rng.usize(2..9))
+            .map(|_| (shape(rng, 2), None))
+            .collect();
         if index % 2 == 1 {
             members[0] = (Shape::Scalar(4), Some(4 * rng.u32(..8)));
             members[1].1 = Some(32 * rng.u32(1..4));
@@ -75,7 +81,10 @@ impl Writer {
             Shape::Scalar(bytes) => format!("float{}_t", bytes * 8),
             Shape::Vector(bytes, count) => format!("f{}vec{count}", bytes * 8),
             Shape::Struct(ref members) => {
-                let fields: String = members.iter().map(|it| self.declaration(it) + ";").collect();
+                let fields: String = members
+                    .iter()
+                    .map(|it| self.declaration(it) + ";")
+                    .collect();
                 self.text += &format!("struct S{} {{ {fields} }};\n", self.names);
                 format!("S{}", self.names)
             }
@@ -88,7 +97,11 @@ impl Writer {
     /// `head` begins the buffer of a number.
     fn write(is_hlsl: bool, buffers: &[Buffer], head: impl Fn(usize) -> String) -> Result<String> {
         let (text, names) = (String::new(), 0);
-        let mut writer = Self { is_hlsl, text, names };
+        let mut writer = Self {
+            is_hlsl,
+            text,
+            names,
+        };
         for (number, buffer) in buffers.iter().enumerate() {
             let mut members = String::new();
             for (shape, offset) in buffer {
@@ -151,7 +164,13 @@ fn cbuffers_are_packed_as_clang_packs_them() -> Result<()> {
         let source = Writer::write(true, &buffers, |number| format!("cbuffer B{number}"))?;
         sandbox.write("buffers.hlsl", source)?;
         let mut command = sandbox.command(&clang);
-        command.args(["-cc1", "-triple", "dxil-pc-shadermodel6.3-library", "-x", "hlsl"]);
+        command.args([
+            "-cc1",
+            "-triple",
+            "dxil-pc-shadermodel6.3-library",
+            "-x",
+            "hlsl",
+        ]);
         command.args(["-fnative-half-type", "-emit-llvm", "-disable-llvm-passes"]);
         let module = command.args(["-o", "-", "buffers.hlsl"]).succeed()?;
         for (number, buffer) in buffers.iter().enumerate() {
@@ -175,9 +194,14 @@ fn block_offsets(words: &[u32]) -> Vec<Vec<u32>> {
     };
     let offsets = |block: &[u32]| {
         let members = decorations(Op::MemberDecorate, 2, Decoration::Offset);
-        members.filter(|it| it[0] == block[0]).map(|it| it[3]).collect()
+        members
+            .filter(|it| it[0] == block[0])
+            .map(|it| it[3])
+            .collect()
     };
-    decorations(Op::Decorate, 1, Decoration::Block).map(offsets).collect()
+    decorations(Op::Decorate, 1, Decoration::Block)
+        .map(offsets)
+        .collect()
 }
 
 #[test]
@@ -202,13 +226,23 @@ fn blocks_are_packed_as_glslang_packs_them() -> Result<()> {
             );
             sandbox.write("buffers.comp", source)?;
             let mut command = sandbox.command(&glslang);
-            command.args(["--target-env", "vulkan1.2", "buffers.comp"]).succeed()?;
+            command
+                .args(["--target-env", "vulkan1.2", "buffers.comp"])
+                .succeed()?;
             let module = fs::read(sandbox.path("comp.spv"))?;
-            let words = module.as_chunks().0.iter().map(|&it| u32::from_le_bytes(it));
+            let words = module
+                .as_chunks()
+                .0
+                .iter()
+                .map(|&it| u32::from_le_bytes(it));
             let theirs = block_offsets(&words.collect::<Vec<_>>());
             assert_eq!(theirs.len(), BUFFERS);
             for (buffer, theirs) in buffers.iter().zip(theirs) {
-                assert_eq!(offsets(&lay_out(packing, buffer)?), theirs, "{word}: {buffer:?}");
+                assert_eq!(
+                    offsets(&lay_out(packing, buffer)?),
+                    theirs,
+                    "{word}: {buffer:?}"
+                );
             }
         }
     }
@@ -240,5 +274,8 @@ fn an_impossible_layout_is_an_error() {
     assert_eq!(error(overlapping), Some(LayoutError::Overlap(4)));
     let huge = of(Shape::array(Shape::Scalar(4), 1 << 28));
     assert_eq!(error(vec![huge]), Some(LayoutError::TooLarge));
-    assert_eq!(error(vec![of(Shape::Scalar(3))]), Some(LayoutError::BadShape));
+    assert_eq!(
+        error(vec![of(Shape::Scalar(3))]),
+        Some(LayoutError::BadShape)
+    );
 }

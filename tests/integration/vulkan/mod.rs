@@ -35,14 +35,22 @@ fn instructions(module: &[u32]) -> impl Iterator<Item = (Op, &[u32])> {
 /// A sandbox with `main.c`, whose `main` has this body, unless there is no device to run it on.
 fn with_main(body: &str) -> Result<Option<Sandbox>> {
     let sandbox = Sandbox::new()?;
-    let headers = ["assert", "omp", "stdio", "stdlib", "string"].map(|it| format!("#include <{it}.h>\n"));
-    sandbox.write("main.c", format!("{}int main(void) {{{body}\n}}", headers.concat()))?;
+    let headers =
+        ["assert", "omp", "stdio", "stdlib", "string"].map(|it| format!("#include <{it}.h>\n"));
+    sandbox.write(
+        "main.c",
+        format!("{}int main(void) {{{body}\n}}", headers.concat()),
+    )?;
     Ok(vulkan::is_available().then_some(sandbox))
 }
 
 fn build(sandbox: &Sandbox, arguments: &[&str]) -> Result<()> {
     let mut forkcc = sandbox.forkcc();
-    forkcc.args(["-fopenmp", "-O2", "-o", "main"]).args(arguments).succeed().map(drop)
+    forkcc
+        .args(["-fopenmp", "-O2", "-o", "main"])
+        .args(arguments)
+        .succeed()
+        .map(drop)
 }
 
 fn run(sandbox: &Sandbox, environment: &[(&str, &str)]) -> Result<Outcome> {
@@ -117,7 +125,11 @@ fn checking_reports_a_misaligned_pointer() -> Result<()> {
         int cells[4] = {0}, *odd = (int *)((char *)cells + 1);
         #pragma omp target map(cells)
         *odd = 1;";
-    assert_stops(body, &[("FORKLIFT_VULKAN_CHECK", "1")], &["not aligned", "main.c:9"])
+    assert_stops(
+        body,
+        &[("FORKLIFT_VULKAN_CHECK", "1")],
+        &["not aligned", "main.c:9"],
+    )
 }
 
 #[test]
@@ -312,7 +324,10 @@ fn an_installed_forkcc_finds_the_runtime_or_says_how_to_add_it() -> Result<()> {
 
     let built = std::env::current_exe()?.with_file_name("libforklift_vulkan.so");
     // As `cargo install` leaves it, and as `make install` does.
-    for name in ["release/deps/libforklift_vulkan-0123.so", "libforklift_vulkan.so"] {
+    for name in [
+        "release/deps/libforklift_vulkan-0123.so",
+        "libforklift_vulkan.so",
+    ] {
         install(&built, &format!("my prefix/lib/forklift/{name}"))?;
         forkcc.succeed()?;
         assert_eq!(run(&sandbox, &[])?.stdout, "0");

@@ -23,7 +23,11 @@ impl Builder {
             module.require(capability);
         }
         let (variables, body) = Default::default();
-        Self { module, variables, body }
+        Self {
+            module,
+            variables,
+            body,
+        }
     }
 
     fn opencl() -> Self {
@@ -33,8 +37,15 @@ impl Builder {
     }
 
     fn shader() -> Self {
-        let needs = [Capability::Shader, Capability::PhysicalStorageBufferAddresses];
-        Self::new(AddressingModel::PhysicalStorageBuffer64, MemoryModel::GLSL450, &needs)
+        let needs = [
+            Capability::Shader,
+            Capability::PhysicalStorageBufferAddresses,
+        ];
+        Self::new(
+            AddressingModel::PhysicalStorageBuffer64,
+            MemoryModel::GLSL450,
+            &needs,
+        )
     }
 
     fn types<const N: usize>(&mut self, types: [Type; N]) -> [Id; N] {
@@ -91,7 +102,10 @@ impl Builder {
         let words = module.clone().assemble();
         let ops = instructions(&words).map(|it| it.0);
         let code: Vec<_> = ops.skip_while(|&op| op != Op::Function).collect();
-        assert!(code.windows(expected.len()).any(|it| it == expected), "{code:?}");
+        assert!(
+            code.windows(expected.len()).any(|it| it == expected),
+            "{code:?}"
+        );
         legalise(&mut module)?;
         assert_eq!(module.assemble(), words, "a legal module was changed");
         Ok(())
@@ -177,7 +191,10 @@ fn a_call_before_the_definition_gets_its_arguments_cast() -> Result<()> {
 
 #[test]
 fn a_step_or_a_cast_to_generic_keeps_the_pointee() -> Result<()> {
-    for (op, class) in [(Op::PtrAccessChain, CrossWorkgroup), (Op::PtrCastToGeneric, Generic)] {
+    for (op, class) in [
+        (Op::PtrAccessChain, CrossWorkgroup),
+        (Op::PtrCastToGeneric, Generic),
+    ] {
         let mut it = Builder::opencl();
         let [word, float, _] = it.types(NUMBERS);
         let result = it.module.ty(Type::Pointer(class, float));
@@ -208,9 +225,20 @@ fn a_group_copy_unwraps_its_structures_and_its_wait_points_to_events() -> Result
     let [to, from] = [Workgroup, CrossWorkgroup].map(|class| it.pointer(class, wrapped));
     let [scope, one] = [Scope::Workgroup as u32, 1].map(|number| it.module.word(number));
     let (count, none) = (it.module.constant(long, 1), it.module.constant(event, 0));
-    it.op(Op::GroupAsyncCopy, event, &[scope, to, from, count, count, none]);
+    it.op(
+        Op::GroupAsyncCopy,
+        event,
+        &[scope, to, from, count, count, none],
+    );
     let events = it.pointer(Generic, word);
     it.effect(Op::GroupWaitEvents, &[scope, one, events]);
     let (cast, copy) = (Op::Bitcast, Op::GroupAsyncCopy);
-    it.assert_repaired(&[cast, cast, copy, Op::ConvertUToPtr, cast, Op::GroupWaitEvents])
+    it.assert_repaired(&[
+        cast,
+        cast,
+        copy,
+        Op::ConvertUToPtr,
+        cast,
+        Op::GroupWaitEvents,
+    ])
 }

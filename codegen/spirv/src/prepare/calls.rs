@@ -121,10 +121,15 @@ impl Flattener<'_> {
             return Ok(results);
         }
         // What `_FORTIFY_SOURCE` calls: the last argument is the size of the destination.
-        if let ("__memcpy_chk" | "__memmove_chk" | "__memset_chk", &[_, _, size, room]) = (name, args)
+        if let ("__memcpy_chk" | "__memmove_chk" | "__memset_chk", &[_, _, size, room]) =
+            (name, args)
             && [size, room].map(|it| self.output.type_of(it)) == [I64; 2]
         {
-            let overflows = self.output.cursor().ins().icmp(IntCC::UnsignedGreaterThan, size, room);
+            let overflows = self
+                .output
+                .cursor()
+                .ins()
+                .icmp(IntCC::UnsignedGreaterThan, size, room);
             self.trap_if(overflows, TrapCode::HEAP_OUT_OF_BOUNDS, context);
             let plain = name.trim_start_matches('_').trim_end_matches("_chk");
             return self.call_supplied(plain, &args[..3], types, context);

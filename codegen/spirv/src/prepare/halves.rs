@@ -23,19 +23,31 @@ impl Flattener<'_> {
     ) -> Option<Vec<Value>> {
         let (dfg, data) = (&function.dfg, function.dfg.insts[inst]);
         let flags = MemFlagsData::new().with_notrap();
-        let offsets = data.load_store_offset().and_then(|it| Some([it, it.checked_add(HALF)?]));
+        let offsets = data
+            .load_store_offset()
+            .and_then(|it| Some([it, it.checked_add(HALF)?]));
         if data.opcode() == Opcode::Store {
             for (&half, offset) in self.halves.get(&args[0])?.iter().zip(offsets?) {
-                self.output.cursor().ins().store(flags, half, args[1], offset);
+                self.output
+                    .cursor()
+                    .ins()
+                    .store(flags, half, args[1], offset);
             }
             return Some(Vec::new());
         }
         let ty = *types.first().filter(|ty| ty.bits() == I128.bits())?;
-        let is_zero = args.first().is_some_and(|&it| self.output.constant(it) == Some(0));
+        let is_zero = args
+            .first()
+            .is_some_and(|&it| self.output.constant(it) == Some(0));
         let mut cursor = self.output.cursor();
         let halves = match (data, data.opcode()) {
             (_, Opcode::Load) => offsets?.map(|at| cursor.ins().load(I64, flags, args[0], at)),
-            (InstructionData::UnaryConst { constant_handle, .. }, _) => {
+            (
+                InstructionData::UnaryConst {
+                    constant_handle, ..
+                },
+                _,
+            ) => {
                 let bytes = dfg.constants.get(constant_handle).as_slice();
                 let &[low, high] = bytes.as_chunks().0 else {
                     return None;

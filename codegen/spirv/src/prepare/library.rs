@@ -60,6 +60,13 @@ pub fn expand(
             compare(output, args, true)
         }
         ("strlen", [I64], [I64]) => length(output, args[0]),
+        ("strchr" | "strrchr", [I64, I32], [I64]) => find(output, args, name == "strchr"),
+        ("strcpy", [I64, I64], [I64]) => {
+            let length = length(output, args[1]);
+            let size = output.cursor().ins().iadd_imm_u(length, 1);
+            copy(output, args[0], args[1], size);
+            args[0]
+        }
         ("abs", [I32], [I32]) | ("labs" | "llabs", [I64], [I64]) => {
             output.cursor().ins().iabs(args[0])
         }
@@ -170,6 +177,34 @@ fn length(output: &mut Output, text: Value) -> Value {
     cursor.ins().brif(byte, header, &[next.into()], exit, &[]);
     output.enter(exit);
     offset
+}
+
+/// The address of the first or the last place where a string has a character, or null.
+fn find(output: &mut Output, args: &[Value], wants_first: bool) -> Value {
+    let (header, exit) = (output.new_block(&[I64; 2]), output.new_block(&[I64]));
+    let null = output.cursor().ins().iconst(I64, 0);
+    output.jump(header, &[args[0], null]);
+    let state = output.enter(header);
+    let (address, earlier, mut cursor) = (state[0], state[1], output.cursor());
+    let (byte, wanted) = (
+        cursor.ins().load(I8, ALIGNED, address, 0),
+        cursor.ins().ireduce(I8, args[1]),
+    );
+    let differs = cursor.ins().icmp(IntCC::NotEqual, byte, wanted);
+    let found = cursor.ins().select(differs, earlier, address);
+    let mut goes_on = cursor.ins().icmp_imm_u(IntCC::NotEqual, byte, 0);
+    if wants_first {
+        goes_on = cursor.ins().band(goes_on, differs);
+    }
+    let next = cursor.ins().iadd_imm_u(address, 1);
+    (cursor.ins()).brif(
+        goes_on,
+        header,
+        &[next.into(), found.into()],
+        exit,
+        &[found.into()],
+    );
+    output.enter(exit)[0]
 }
 
 /// Covers `size` bytes: by words as far as `addresses` are all aligned, and then by bytes.

@@ -205,14 +205,21 @@ impl<'a> Interface<'a> {
                     let excess = code.binary(Op::BitwiseAnd, address, low_bits);
                     let is_misaligned = code.compare(Op::INotEqual, excess, code.long(0));
                     let is_unmapped = self.is_unmapped(address, size);
-                    code.when(code.binary(Op::BitwiseOr, is_unmapped, is_misaligned), || {
-                        let [unmapped, misaligned] =
-                            [Fault::Unmapped, Fault::Misaligned].map(|it| code.word(it as u32));
-                        self.report_at(code.select(is_unmapped, unmapped, misaligned), site, address);
-                        let spare = u64::from(launch::STATUS_SIZE / 2);
-                        let status = self.input(Input::Status);
-                        code.set(result, code.with_constant(Op::IAdd, status, spare));
-                    });
+                    code.when(
+                        code.binary(Op::BitwiseOr, is_unmapped, is_misaligned),
+                        || {
+                            let [unmapped, misaligned] =
+                                [Fault::Unmapped, Fault::Misaligned].map(|it| code.word(it as u32));
+                            self.report_at(
+                                code.select(is_unmapped, unmapped, misaligned),
+                                site,
+                                address,
+                            );
+                            let spare = u64::from(launch::STATUS_SIZE / 2);
+                            let status = self.input(Input::Status);
+                            code.set(result, code.with_constant(Op::IAdd, status, spare));
+                        },
+                    );
                 });
                 Some(code.get(result))
             })

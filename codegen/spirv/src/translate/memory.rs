@@ -115,7 +115,10 @@ impl<'a> Memory<'a> {
         let &[&index, ref others @ ..] = arrays else {
             let size = request.bits / 8;
             let align = if request.is_aligned { size } else { 1 };
-            let extent = Extent { size: size.into(), align: align.into() };
+            let extent = Extent {
+                size: size.into(),
+                align: align.into(),
+            };
             let position = self.interface.checked(address, extent, request.location);
             return access(Place {
                 array: None,

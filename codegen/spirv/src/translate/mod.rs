@@ -154,13 +154,21 @@ fn read_inputs(translator: &mut Translator, layout: &BufferLayout<Input>) {
 
 fn declare_entry_point(code: &Code, main: Id, function: &Function) {
     use Capability::{Int64, PhysicalStorageBufferAddresses, Shader, VulkanMemoryModel};
-    for capability in [Shader, Int64, PhysicalStorageBufferAddresses, VulkanMemoryModel] {
+    for capability in [
+        Shader,
+        Int64,
+        PhysicalStorageBufferAddresses,
+        VulkanMemoryModel,
+    ] {
         code.module().require(capability);
     }
     (code.module()).entry_point(ExecutionModel::GLCompute, main, "main");
     (code.module()).execution_mode(main, ExecutionMode::LocalSize, &[1; 3]);
     let dfg = &function.dfg;
-    let floats = [(types::F32, Feature::SpecialFloat32), (types::F64, Feature::SpecialFloat64)];
+    let floats = [
+        (types::F32, Feature::SpecialFloat32),
+        (types::F64, Feature::SpecialFloat64),
+    ];
     for (float, feature) in floats {
         let mut operands = instructions(function).flat_map(|inst| dfg.inst_values(inst));
         if operands.any(|value| dfg.value_type(value) == float) {

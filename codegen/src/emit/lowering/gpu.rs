@@ -187,7 +187,10 @@ impl Primitives for Gpu {
         align: usize,
         allocator: Option<Value>,
     ) -> Result<Value> {
-        let (align, allocator) = (omp.word(align as i64), allocator.unwrap_or_else(|| omp.word(0)));
+        let (align, allocator) = (
+            omp.word(align as i64),
+            allocator.unwrap_or_else(|| omp.word(0)),
+        );
         Ok(omp.call_named("omp_aligned_alloc", &[align, size, allocator], &[I64])?[0])
     }
 

@@ -6,6 +6,7 @@ use super::{Operator, Place, Reducer, TaskReductions};
 use crate::Emitter;
 use crate::emit::clauses;
 use crate::error::Result;
+use crate::offload::Hook;
 
 /// One item of a `reduction` clause.
 ///
@@ -123,7 +124,10 @@ impl Emitter<'_, '_> {
         }
         let with_tasks: Vec<_> = items.iter().copied().filter(Reduction::has_tasks).collect();
         // A lone thread runs each task at once, on its own copy.
-        let tasks = (!with_tasks.is_empty() && !self.is_alone())
+        if !with_tasks.is_empty() && self.is_on_gpu() {
+            Hook::Exclusive.call(self, &[])?;
+        }
+        let tasks = (!with_tasks.is_empty() && !self.is_alone() && !self.is_on_gpu())
             .then(|| self.begin_team_taskgroup(&with_tasks, is_worksharing))
             .transpose()?;
         Ok(Reductions { items, tasks })

@@ -17,6 +17,7 @@ mod names;
 mod plan;
 mod portable;
 mod source;
+mod spinning;
 mod survey;
 mod unit;
 

@@ -82,7 +82,9 @@ fn to_text(function: &Function) -> String {
     let first = pieces.next().unwrap_or_default().to_owned();
     pieces.fold(first, |text, piece| {
         let rest = piece.trim_start_matches(|it: char| it.is_ascii_digit());
-        let index = piece[..piece.len() - rest.len()].parse().expect("a name has a number");
+        let index = piece[..piece.len() - rest.len()]
+            .parse()
+            .expect("a name has a number");
         text + &format!("{}{rest}", names[UserExternalNameRef::new(index)])
     })
 }

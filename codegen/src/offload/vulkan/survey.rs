@@ -6,6 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::names::{callee, hook_named, instructions};
 use super::source::Source;
+use super::spinning::spins;
 use crate::offload::Hook;
 
 #[derive(Default)]
@@ -20,6 +21,7 @@ pub struct Survey {
     pub sizes_league: bool,
     /// The constants that `num_threads` is given.
     pub thread_counts: Vec<u32>,
+    /// It calls the routines for locks, or has a loop that [waits](super::spinning) for a thread.
     pub uses_locks: bool,
     /// The program's own code asks for a thread's number or a team's size.
     pub asks_about_threads: bool,
@@ -50,6 +52,7 @@ impl Survey {
                 survey.has_serial_effects |= is_serial;
                 continue;
             }
+            survey.uses_locks |= spins(function);
             if is_serial {
                 survey.loops += count_back_edges(function) as isize;
             }

@@ -185,6 +185,8 @@ pub struct Parallel {
     pub num_threads: Option<ExprId>,
     pub proc_bind: Option<ProcBind>,
     pub copyin: Vec<VarId>,
+    /// `safesync`: its threads may wait for each other wherever they like.
+    pub safesync: bool,
     /// Whether a `cancel parallel` is closely nested in it.
     pub cancellable: bool,
 }

@@ -1,6 +1,7 @@
 //! `parallel` and `teams`.
 
 use cranelift_codegen::ir::Value;
+use cranelift_codegen::ir::types::I32;
 use forklift_codegen as omp;
 
 use super::loops::TeamShare;
@@ -30,7 +31,11 @@ impl<'u> FunctionLowerer<'_, 'u> {
             ProcBind::Spread => omp::ProcBind::Spread,
         });
         let condition = self.condition_clause(parallel.condition);
-        let num_threads = self.scalar_clause(parallel.num_threads);
+        let mut num_threads = self.scalar_clause(parallel.num_threads);
+        // Lanes in lockstep cannot wait for each other.
+        if parallel.safesync && self.parent.is_on_gpu() {
+            num_threads = Some(self.constant(I32, 1));
+        }
         let clauses = omp::Parallel::new()
             .given(condition, omp::Parallel::condition)
             .given(num_threads, omp::Parallel::num_threads)

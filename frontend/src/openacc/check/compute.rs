@@ -309,6 +309,7 @@ pub fn team_leaf(
         num_threads,
         proc_bind: None,
         copyin: Vec::new(),
+        safesync: false,
         cancellable: false,
     });
     let directive = Directive {

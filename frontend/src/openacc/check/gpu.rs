@@ -34,7 +34,13 @@ fn is_reduced(reductions: &[Reduction], var: VarId) -> bool {
 
 /// A `vector` loop as `parallel for`.
 pub fn threads_loop(sema: &mut Sema, omp: &mut openmp::Checker, parsed: Parsed) -> Checked<StmtId> {
-    let Parsed { clauses, copies, usage, statement, loc } = parsed;
+    let Parsed {
+        clauses,
+        copies,
+        usage,
+        statement,
+        loc,
+    } = parsed;
     let nest = loop_nest(sema, statement, clauses.depth.unwrap_or(1), "acc loop")?;
     let mut private = copies.variables;
     for var in usage.counters {
@@ -54,7 +60,15 @@ pub fn threads_loop(sema: &mut Sema, omp: &mut openmp::Checker, parsed: Parsed) 
         cancellable: false,
     });
     let each = loop_leaf(sema, omp, construct, private, clauses.reductions, loc);
-    Ok(team_leaf(sema, omp, each, None, Sharing::default(), DefaultSharing::Shared, loc))
+    Ok(team_leaf(
+        sema,
+        omp,
+        each,
+        None,
+        Sharing::default(),
+        DefaultSharing::Shared,
+        loc,
+    ))
 }
 
 /// A `teams` leaf for the gangs, which takes over the `reductions` of the loop that they share.
@@ -75,6 +89,16 @@ pub fn league_leaf(
         max_teams: num_gangs,
         thread_limit: None,
     });
-    let directive = Directive { loc, construct, sharing };
-    add_leaf(sema, omp, DirectiveName::Teams, directive, DefaultSharing::ScalarsFirstprivate)
+    let directive = Directive {
+        loc,
+        construct,
+        sharing,
+    };
+    add_leaf(
+        sema,
+        omp,
+        DirectiveName::Teams,
+        directive,
+        DefaultSharing::ScalarsFirstprivate,
+    )
 }

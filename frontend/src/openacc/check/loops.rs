@@ -1,12 +1,13 @@
 //! `loop`: decides which loops are shared among gangs.
 
-use super::{Checker, gpu};
 use super::compute::{calls_gang_routine, team_leaf};
 use super::private::Copies;
 use super::usage::Usage;
+use super::{Checker, gpu};
 use crate::ast::arena::Id;
 use crate::ast::directive::{
-    Construct, Directive, DistSchedule, Distribute, For, Ordering, Reduction, Schedule, Sharing, Simd,
+    Construct, Directive, DistSchedule, Distribute, For, Ordering, Reduction, Schedule, Sharing,
+    Simd,
 };
 use crate::ast::{StmtId, VarId};
 use crate::diagnostic::{Checked, Reported};
@@ -143,7 +144,10 @@ pub fn end_loop(
     let mut items = std::mem::take(&mut parsed.copies.declarations);
     let is_in_gang_loop = acc.loops.first().is_some_and(|it| it.claim != Claim::None);
     let gets_threads = is_vector && is_in_gang_loop && gpu::suits_threads(&parsed);
-    let region = acc.region.as_mut().filter(|it| it.can_be_league && gets_threads);
+    let region = acc
+        .region
+        .as_mut()
+        .filter(|it| it.can_be_league && gets_threads);
     items.push(match is_vector {
         true if let Some(region) = region => {
             region.has_thread_loops = true;
@@ -271,7 +275,11 @@ fn shared_loop(
     let mut private = copies.variables;
     private.extend(parsed.usage.counters.iter().filter(needs_copy));
     let mut items = copies.declarations;
-    if let Some(region) = acc.region.as_mut().filter(|it| is_combined && it.has_thread_loops) {
+    if let Some(region) = acc
+        .region
+        .as_mut()
+        .filter(|it| is_combined && it.has_thread_loops)
+    {
         region.league_reductions = Some(clauses.reductions);
         let construct = Construct::Distribute(Distribute {
             nest,

@@ -33,7 +33,10 @@ pub(super) fn create(omp: &mut Emitter, count: Value, traits: Value) -> Result<V
         let is_stated = omp.ins().icmp_imm_s(IntCC::NotEqual, value, -1);
         for (wanted, setting) in settings {
             let is_wanted = omp.ins().icmp_imm_s(IntCC::Equal, key, wanted);
-            let (applies, old) = (omp.ins().band(is_wanted, is_stated), omp.builder.use_var(setting));
+            let (applies, old) = (
+                omp.ins().band(is_wanted, is_stated),
+                omp.builder.use_var(setting),
+            );
             let new = omp.ins().select(applies, value, old);
             omp.builder.def_var(setting, new);
         }

@@ -72,11 +72,17 @@ pub fn define(
         plan,
         shared: *shared,
     };
-    let pairs = if name == LOOKUP { indirect_pairs(source) } else { Vec::new() };
+    let pairs = if name == LOOKUP {
+        indirect_pairs(source)
+    } else {
+        Vec::new()
+    };
     let function = build(&mut source.module, id, signature, |omp, parameters| {
         match hook_named(&name) {
             Some(hook) => library.hook(omp, hook, parameters),
-            None if name == LOOKUP => Ok(Outcome::Returns(look_up_among(omp, &pairs, parameters[0]))),
+            None if name == LOOKUP => {
+                Ok(Outcome::Returns(look_up_among(omp, &pairs, parameters[0])))
+            }
             None if name.starts_with(output::PREFIX) => output::one_call(omp, &name, parameters),
             // A program may declare a routine in any way, and then gets it only if it makes sense.
             None if parameters.iter().any(|&it| !type_of(omp, it).is_int()) => Ok(Outcome::Unknown),
@@ -88,7 +94,11 @@ pub fn define(
 
 fn indirect_pairs(source: &Source) -> Vec<DataId> {
     let data = source.module.declarations().get_data_objects();
-    let pairs = data.filter(|it| it.1.name.as_ref().is_some_and(|it| it.ends_with(PAIR_SUFFIX)));
+    let pairs = data.filter(|it| {
+        it.1.name
+            .as_ref()
+            .is_some_and(|it| it.ends_with(PAIR_SUFFIX))
+    });
     pairs.map(|it| it.0).collect()
 }
 

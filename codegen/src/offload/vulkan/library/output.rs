@@ -73,7 +73,11 @@ pub(super) fn split_variadic_calls(source: &mut Source) -> Result<()> {
                 let literal = |&value: &Value| {
                     let id = data_at(function, value)?;
                     let is_fixed = !source.module.declarations().get_data_decl(id).writable;
-                    source.data.get(&id).filter(|_| is_fixed).map(|it| &it.bytes[..])
+                    source
+                        .data
+                        .get(&id)
+                        .filter(|_| is_fixed)
+                        .map(|it| &it.bytes[..])
                 };
                 let arguments = function.dfg.inst_args(call);
                 let format = arguments.get(position).and_then(literal);
@@ -88,10 +92,17 @@ pub(super) fn split_variadic_calls(source: &mut Source) -> Result<()> {
                 let signature = function.dfg.call_signature(call).expect("it is a call");
                 let types = &function.dfg.signatures[signature];
                 let name = format!("{PREFIX}{roles}{types}");
-                let id = source.module.declare_function(&name, Linkage::Import, types)?;
+                let id = source
+                    .module
+                    .declare_function(&name, Linkage::Import, types)?;
                 let name = UserExternalName::new(0, id.as_u32());
                 let name = ExternalName::user(function.declare_imported_user_function(name));
-                let data = ExtFuncData { name, signature, colocated: false, patchable: false };
+                let data = ExtFuncData {
+                    name,
+                    signature,
+                    colocated: false,
+                    patchable: false,
+                };
                 let own = function.import_function(data);
                 if let InstructionData::Call { func_ref, .. } = &mut function.dfg.insts[call] {
                     *func_ref = own;
@@ -109,7 +120,11 @@ fn data_at(function: &Function, value: Value) -> Option<DataId> {
         return None;
     };
     match function.global_values[global_value] {
-        GlobalValueData::Symbol { name: ExternalName::User(name), offset, .. } if offset.bits() == 0 => {
+        GlobalValueData::Symbol {
+            name: ExternalName::User(name),
+            offset,
+            ..
+        } if offset.bits() == 0 => {
             let name = &function.params.user_named_funcs()[name];
             match symbol(name.namespace, name.index) {
                 FuncOrDataId::Data(id) => Some(id),
@@ -176,7 +191,10 @@ pub(super) fn preserve(omp: &mut Emitter, string: Value) -> Result<Value> {
 fn size_of_string(omp: &mut Emitter, string: Value) -> Value {
     let (next, again) = (omp.variable(I64, string), omp.loop_header());
     let address = omp.builder.use_var(next);
-    let (byte, past) = (omp.ins().load(I8, ALIGNED, address, 0), field(omp, address, 1));
+    let (byte, past) = (
+        omp.ins().load(I8, ALIGNED, address, 0),
+        field(omp, address, 1),
+    );
     omp.builder.def_var(next, past);
     omp.leave_if(byte, again);
     omp.builder.seal_block(again);

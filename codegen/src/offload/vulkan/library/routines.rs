@@ -61,7 +61,6 @@ impl Library {
             ("get_num_threads", _) => self.team_size(omp)?,
             ("get_team_num", _) => self.team_number(omp)?,
             ("get_num_teams", _) => self.team_count(omp)?,
-            ("get_max_teams", _) => self.room_for_teams(omp)?,
             ("get_num_procs", _) => self.room_for_threads(omp)?,
             ("get_thread_limit" | "get_teams_thread_limit", _) => self.thread_limit(omp)?,
             ("get_max_threads", _) => {
@@ -95,7 +94,7 @@ impl Library {
             }
             ("set_dynamic" | "set_nested" | "get_nested" | "is_initial_device", _)
             | ("get_cancellation" | "get_proc_bind" | "get_num_places", _)
-            | ("get_max_task_priority" | "is_free_agent", _) => omp.int(0),
+            | ("get_max_teams" | "get_max_task_priority" | "is_free_agent", _) => omp.int(0),
             _ => return Ok(Outcome::Unknown),
         }))
     }

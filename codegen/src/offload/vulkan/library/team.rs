@@ -116,7 +116,7 @@ impl Library {
         Ok(omp.ins().uextend(I32, is_needed))
     }
 
-    pub(super) fn room_for_teams(self, omp: &mut Emitter) -> Result<Value> {
+    fn room_for_teams(self, omp: &mut Emitter) -> Result<Value> {
         match self.plan.grid {
             Grid::InvocationPerTeam => grid_size(omp),
             Grid::GroupPerTeam | Grid::GroupPerIteration => query(omp, Intrinsic::GroupCount),

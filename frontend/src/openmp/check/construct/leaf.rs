@@ -149,6 +149,7 @@ fn block_construct(
             num_threads: None,
             proc_bind: find_argument!(header, Argument::ProcBind(policy) => policy),
             copyin: assigned_variables(sema, header, ClauseName::Copyin),
+            safesync: header.has(ClauseName::Safesync),
             cancellable: chain.contents.is_cancelled && position + 1 == chain.nodes.len(),
         }),
         DirectiveName::Teams => Construct::Teams(teams_construct(sema, chain, body)),
@@ -245,6 +246,7 @@ fn team_for_loop(sema: &mut Sema, omp: &mut Checker, chain: &Chain, body: StmtId
         num_threads: None,
         proc_bind: None,
         copyin: Vec::new(),
+        safesync: false,
         cancellable: false,
     });
     let team = plain_leaf(sema, omp, DirectiveName::Parallel, parallel, loc);
