@@ -46,6 +46,10 @@ __OMP_ROUTINE(void *, omp_get_mapped_ptr, (const void *__host, int __device)) {
 
 __OMP_ROUTINE(int, omp_target_is_accessible, (const void *__host, size_t __size, int __device)) {
   if (__omp_is_host(__device)) return 1;
+#ifdef __FORKCC_OFFLOAD_CPU__
+  /* These devices run in the host's address space, though libomptarget does not say so. */
+  if (__omp_is_device(__device)) return 1;
+#endif
   if (__library_omp_target_is_accessible)
     return __library_omp_target_is_accessible(__host, __size, __device);
   return 0;

@@ -203,6 +203,7 @@ fn standard_macros(header: &mut Header, options: &Options) {
     }
     if options.offload_target.is_some() {
         header.define("__FORKCC_OFFLOAD__", 1);
+        header.define_if(!options.offloads_to_vulkan, "__FORKCC_OFFLOAD_CPU__");
     }
 }
 

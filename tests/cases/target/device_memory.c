@@ -32,6 +32,9 @@ int main(void) {
 
   CHECK(omp_target_is_present(back, host) && omp_get_mapped_ptr(back, host) == back);
   CHECK(omp_target_is_accessible(back, sizeof back, host));
+#ifdef __FORKCC_OFFLOAD_CPU__
+  CHECK(omp_target_is_accessible(back, sizeof back, device));
+#endif
   if (device != host) {
     CHECK(!omp_target_is_present(back, device));
     CHECK(!omp_target_associate_ptr(back, memory, sizeof back, 0, device));
