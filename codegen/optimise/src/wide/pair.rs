@@ -77,6 +77,7 @@ fn is_halfwise(graph: &Graph, id: Id) -> bool {
         Op::Pure(FcvtFromSint | X86Cvtt2dq) => node.ty.lane_bits() == 32,
         Op::Pure(Bitselect | Ishl | Ushr | Sshr | Floor | Ceil | Trunc | Nearest)
         | Op::Pure(SaddSat | UaddSat | SsubSat | UsubSat | AvgRound)
+        | Op::Pure(Blendv | X86Pshufb | X86Pmaddubsw | X86Pmulhrsw | IaddPairwise)
         | Op::Fcmp(_)
         | Op::Shuffle(_)
         | Op::DotPairs => true,
@@ -292,6 +293,11 @@ impl Pairing {
 }
 
 fn join(graph: &mut Graph, [low, high]: Pair) -> Id {
+    if let (Op::Bytes(first), Op::Bytes(second)) = (graph[low].op, graph[high].op) {
+        let halves = [first, second].map(|half| graph.output.dfg.constants.get(half).as_slice());
+        let (ty, bytes) = (vector_type(graph[low].ty.lane_type(), 256), halves.concat());
+        return graph.vector_constant(ty, bytes.into());
+    }
     match graph.as_unary(Splat, low).filter(|_| low == high) {
         Some(lane) => graph.unary(Splat, vector_type(graph[lane].ty, 256), lane),
         None => graph.join(low, high),

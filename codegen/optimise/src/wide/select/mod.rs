@@ -6,6 +6,7 @@
 
 #[macro_use]
 mod codes;
+mod bits;
 mod emit;
 mod float;
 mod integer;
@@ -15,7 +16,7 @@ mod vector;
 
 use cranelift_codegen::entity::SecondaryMap;
 use cranelift_codegen::entity::packed_option::PackedOption;
-use cranelift_codegen::ir::types::{F32, F64, I8, I16, I32, I64};
+use cranelift_codegen::ir::types::{F32, F64, I8, I16, I16X8, I32, I32X4, I64};
 use cranelift_codegen::ir::{Opcode, SourceLoc, Type};
 use iced_x86::Code;
 use regalloc2::Operand;
@@ -48,10 +49,13 @@ pub fn is_selectable(graph: &Graph, id: Id) -> bool {
         | Op::Pure(Band | Bor | Bxor | Bnot | Ishl | Ushr | Sshr | Bitcast | Splat)
         | Op::Pure(Sextend | Uextend | Ireduce | Fpromote | Fdemote | FcvtFromSint)
         | Op::Pure(Fadd | Fsub | Fmul | Fdiv | Fma | Sqrt | Fneg | Fabs | Fcopysign)
-        | Op::Pure(Floor | Ceil | Trunc | Nearest | VhighBits) => true,
+        | Op::Pure(Floor | Ceil | Trunc | Nearest | VhighBits | VanyTrue) => true,
         Op::Pure(Bitselect | Snarrow | Unarrow | X86Cvtt2dq | AvgRound)
         | Op::Pure(SwidenLow | SwidenHigh | UwidenLow | UwidenHigh | FvpromoteLow | Fvdemote)
-        | Op::Pure(SaddSat | UaddSat | SsubSat | UsubSat) => node.ty.is_vector(),
+        | Op::Pure(SaddSat | UaddSat | SsubSat | UsubSat)
+        | Op::Pure(X86Pshufb | X86Pmaddubsw | X86Pmulhrsw) => node.ty.is_vector(),
+        Op::Pure(Blendv) => node.ty.lane_bits() != 16,
+        Op::Pure(IaddPairwise) => matches!(node.ty, I16X8 | I32X4),
         Op::Pure(FcvtFromUint) => !node.ty.is_vector(),
         Op::Pure(FcvtToSintSat) => !node.ty.is_vector() && graph.is_exact(id),
         Op::Pure(Umulhi | Smulhi | Popcnt | Bswap) => matches!(node.ty, I32 | I64),
@@ -268,6 +272,8 @@ impl Selector<'_> {
             Op::Pure(Opcode::Splat) | Op::ExtractLane(_) | Op::InsertLane(_) => self.lane(id),
             Op::Shuffle(_) | Op::Half(_) | Op::Join => self.rearrange(id),
             Op::Pure(Opcode::VhighBits) => self.high_bits(id),
+            Op::Pure(Opcode::VanyTrue) => Some(self.has_any_bit(id)),
+            Op::Pure(Opcode::Blendv) => self.blend_lanes(id),
             Op::Pure(opcode @ (Opcode::Band | Opcode::Bor | Opcode::Bxor | Opcode::Bnot))
                 if !node.ty.is_int() =>
             {

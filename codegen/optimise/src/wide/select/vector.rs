@@ -1,17 +1,14 @@
-//! Vectors of integers, and the operations on bits that all vectors and floats share.
+//! Vectors of integers.
 
 use cranelift_codegen::ir::Opcode::{self, *};
 use cranelift_codegen::ir::Type;
 use cranelift_codegen::ir::condcodes::{CondCode, IntCC};
-use cranelift_codegen::ir::types::{I16, I32, I32X4, I64};
+use cranelift_codegen::ir::types::{I16, I32X4};
 use iced_x86::Code;
 
 use super::Selector;
-use crate::graph::{Graph, Id, Op, vector_type};
+use crate::graph::{Id, Op, vector_type};
 use crate::wide::machine::{Arg, Kind, Value};
-
-/// How far down an expression a mask is recognised.
-const MASK_DEPTH: u32 = 8;
 
 /// A float as the vector whose first lane it is.
 pub(super) fn packed_type(ty: Type) -> Type {
@@ -42,23 +39,9 @@ fn commutative(op: Op, ty: Type) -> Option<Code> {
         Op::Pure(SaddSat) => by_lane!(packed, Vpadds, ty, 8 b, 16 w),
         Op::Pure(UaddSat) => by_lane!(packed, Vpaddus, ty, 8 b, 16 w),
         Op::Pure(AvgRound) => by_lane!(packed, Vpavg, ty, 8 b, 16 w),
+        Op::Pure(X86Pmulhrsw) => Some(packed!(Vpmulhrsw, ty)),
         Op::DotPairs => Some(packed!(Vpmaddwd, ty)),
         _ => None,
-    }
-}
-
-/// Whether each byte of `id` has all its bits alike.
-fn is_mask(graph: &Graph, id: Id, depth: u32) -> bool {
-    match graph[id].op {
-        Op::Icmp(_) | Op::Fcmp(_) => graph[id].ty.is_vector(),
-        Op::Const(bits) => bits == 0 || bits == -1,
-        Op::Pure(Bitcast | Splat | Band | Bor | Bxor | Bnot | Sextend)
-        | Op::Shuffle(_)
-        | Op::Half(_)
-        | Op::Join => {
-            depth > 0 && (graph[id].args.iter()).all(|&arg| is_mask(graph, arg, depth - 1))
-        }
-        _ => false,
     }
 }
 
@@ -142,6 +125,10 @@ impl Selector<'_> {
                 let mask = self.lane_mask(cc, a, b)?;
                 return Some(self.blend(mask, a, b));
             }
+            // Like the instructions, these two work on each half alone.
+            (X86Pshufb, _) => packed!(Vpshufb, ty),
+            (IaddPairwise, _) => by_lane!(packed, Vphadd, ty, 16 w, 32 d)?,
+            (X86Pmaddubsw, _) => return Some(self.binary(packed!(Vpmaddubsw, ty), b, a).cast(ty)),
             (Snarrow, 8) => packed!(Vpacksswb, ty),
             (Snarrow, 16) => packed!(Vpackssdw, ty),
             (Unarrow, 8) => packed!(Vpackuswb, ty),
@@ -287,111 +274,5 @@ impl Selector<'_> {
             }
         };
         Some(result.cast(a.ty))
-    }
-
-    /// The highest bit of each lane, in an integer.
-    pub(super) fn high_bits(&mut self, id: Id) -> Option<Value> {
-        let [a] = self.operands(id);
-        let code = match (a.ty.bits(), a.ty.lane_bits()) {
-            (128, 8) => Code::VEX_Vpmovmskb_r32_xmm,
-            (128, 32) => Code::VEX_Vmovmskps_r32_xmm,
-            (128, 64) => Code::VEX_Vmovmskpd_r32_xmm,
-            (_, 8) => Code::VEX_Vpmovmskb_r32_ymm,
-            (_, 32) => Code::VEX_Vmovmskps_r32_ymm,
-            (_, 64) => Code::VEX_Vmovmskpd_r32_ymm,
-            _ => return None,
-        };
-        let bits = self.define(code, Kind::Pure, I32, &[Arg::Use(a)]);
-        Some(bits.cast(self.graph[id].ty))
-    }
-
-    pub(super) fn bitwise(&mut self, opcode: Opcode, id: Id) -> Value {
-        let ty = self.graph[id].ty;
-        let result = if opcode == Bnot {
-            let [a] = self.operands(id);
-            self.not(a.cast(packed_type(ty)))
-        } else {
-            let [a, b] = self.ordered_operands(id).map(|x| x.cast(packed_type(ty)));
-            match opcode {
-                Band => self.and(a, b),
-                Bor => self.or(a, b),
-                _ => self.xor(a, b),
-            }
-        };
-        result.cast(ty)
-    }
-
-    pub(super) fn and(&mut self, a: Value, b: Value) -> Value {
-        self.commutative(packed!(Vpand, a.ty), a, b)
-    }
-
-    pub(super) fn or(&mut self, a: Value, b: Value) -> Value {
-        self.commutative(packed!(Vpor, a.ty), a, b)
-    }
-
-    pub(super) fn xor(&mut self, a: Value, b: Value) -> Value {
-        self.commutative(packed!(Vpxor, a.ty), a, b)
-    }
-
-    fn not(&mut self, a: Value) -> Value {
-        let ones = self.constant(a.ty, -1);
-        self.xor(a, ones)
-    }
-
-    /// The bits of `a` where `mask` has ones, and elsewhere those of `b`.
-    pub(super) fn merge_bits(&mut self, mask: Value, a: Value, b: Value) -> Value {
-        let taken = self.and(mask, a);
-        let rest = self.binary(packed!(Vpandn, a.ty), mask, b);
-        self.or(taken, rest)
-    }
-
-    /// The same, by the highest bit of each byte of `mask`.
-    fn blend(&mut self, mask: Value, a: Value, b: Value) -> Value {
-        let code = match a.ty.bits() {
-            256 => Code::VEX_Vpblendvb_ymm_ymm_ymmm256_ymm,
-            _ => Code::VEX_Vpblendvb_xmm_xmm_xmmm128_xmm,
-        };
-        let args = [Arg::Use(b), Arg::Source(a), Arg::Use(mask)];
-        self.define(code, Kind::Pure, a.ty, &args)
-    }
-
-    pub(super) fn select_bits(&mut self, id: Id) -> Value {
-        let (graph, [mask]) = (self.graph, self.operands(id));
-        self.select_arms(id, mask, is_mask(graph, graph[id].args[0], MASK_DEPTH))
-    }
-
-    /// A select of floats or vectors, by a truth value.
-    pub(super) fn select_by_mask(&mut self, id: Id) -> Value {
-        let (graph, ty, test) = (self.graph, self.graph[id].ty, self.graph[id].args[0]);
-        let mask = match graph[test].op {
-            Op::Fcmp(cc) if graph[graph[test].args[0]].ty == ty => self.float_mask(cc, test),
-            _ => {
-                let truth = self.value(test);
-                let truth = self.extend(false, I64, truth);
-                let ones = self.negate(truth);
-                match ty.is_vector() {
-                    true => self.splat(vector_type(I32, ty.bits()), ones.cast(I32)),
-                    false => self.move_to_vector(ones),
-                }
-            }
-        };
-        self.select_arms(id, mask, true)
-    }
-
-    fn select_arms(&mut self, id: Id, mask: Value, is_by_bytes: bool) -> Value {
-        let (graph, node) = (self.graph, &self.graph[id]);
-        let (mask, arms) = (
-            mask.cast(packed_type(node.ty)),
-            [node.args[1], node.args[2]],
-        );
-        let is_zero = |arm: Id| graph[graph.as_unary(Splat, arm).unwrap_or(arm)].op == Op::Const(0);
-        let [a, b] = arms.map(|arm| self.value(arm).cast(mask.ty));
-        let result = match arms.map(is_zero) {
-            [_, true] => self.and(mask, a),
-            [true, _] => self.binary(packed!(Vpandn, mask.ty), mask, b),
-            _ if is_by_bytes => self.blend(mask, a, b),
-            _ => self.merge_bits(mask, a, b),
-        };
-        result.cast(node.ty)
     }
 }
