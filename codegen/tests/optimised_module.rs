@@ -119,6 +119,24 @@ fn a_loop_is_vectorised_to_the_same_code_at_every_level() -> Result {
 }
 
 #[test]
+fn leaves_are_linked_at_any_time_unless_nans_must_be_canonical() -> Result {
+    let numbers: Vec<i32> = (1..=100).collect();
+    for is_canonical in [false, true] {
+        let flags = [("enable_nan_canonicalization", &*is_canonical.to_string())];
+        let builder = JITBuilder::with_flags(&flags, default_libcall_names())?;
+        let module = &mut Optimised::new(JITModule::new(builder));
+        for name in ["first", "second"] {
+            let (id, mut context) = build(module, name, Linkage::Export, sum)?;
+            module.define_function(id, &mut context)?;
+            assert_eq!(call(module, id, numbers.as_ptr() as i64)?, 5050);
+            let has_leaf = cfg!(target_arch = "x86_64") && !is_canonical;
+            assert_eq!(module.take_leaves().len(), usize::from(has_leaf));
+        }
+    }
+    Ok(())
+}
+
+#[test]
 fn a_counter_wraps_if_it_can_step_over_its_bound() -> Result {
     // The bytes that `do i += 7 while (i < bound)` passes through, added up. Near 255 it wraps.
     let expected = |start: u8, bound: u8| {

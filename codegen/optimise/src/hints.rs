@@ -59,6 +59,9 @@ pub struct Hints {
     /// Extensions that the function may use beyond the module's, by Cranelift's names less `has_`.
     /// It is inlined only into a function that has them all.
     pub features: Vec<String>,
+    /// No loop of the function becomes a [`Leaf`](crate::Leaf), which would add to its size and
+    /// use AVX2.
+    pub narrow_vectors: bool,
     /// The function calls one that returns twice, such as `setjmp`. It is left exactly as built.
     pub returns_twice: bool,
 

@@ -125,11 +125,15 @@ impl Optimiser {
         &self,
         definition: &Definition,
         isa: &dyn TargetIsa,
-        passes: Passes,
+        mut passes: Passes,
     ) -> Result<Pipeline, &'static str> {
         let target = Target::of(isa).ok_or("its target is neither x86-64 nor AArch64")?;
         if let Some(reason) = obstacle(definition) {
             return Err(reason);
+        }
+        // Cranelift cannot make the NaNs of a leaf canonical.
+        if definition.hints.narrow_vectors || isa.flags().enable_nan_canonicalization() {
+            passes.set(Pass::Wide, false);
         }
         let graph = import(self, definition, target);
         Ok(Pipeline::new(graph, passes, isa.flags().enable_verifier()))

@@ -171,6 +171,8 @@ impl<'f, 'u> FunctionLowerer<'f, 'u> {
             options.extensions | unit[it].extensions
         });
         hints.features = extensions.cranelift_features(options.extensions);
+        let is_cold = source.is_some_and(|it| unit[it].flags.contains(FunctionFlags::COLD));
+        hints.narrow_vectors = extensions.is_narrow() || options.optimise_size || is_cold;
         hints.returns_twice = body.is_some_and(|body| body.calls_setjmp);
         // `longjmp` restores no SSA value, and a debugger looks for variables in the frame.
         let shows_variables = options.debug && !parent.optimises(rules);

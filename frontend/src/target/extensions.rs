@@ -66,7 +66,11 @@ const EXTENSIONS: &[Extension] = &[
     row("avx512vbmi2", "avx512f", "", ""),
     row("avx512vnni", "avx512f", "", ""),
     row("avx512vpopcntdq", "avx512f", "", ""),
+    row(NARROW, "", "", ""),
 ];
+
+/// No extension, but a function's wish to do without AVX2, even behind a test of the processor.
+const NARROW: &str = "prefer-vector-width=128";
 
 /// Those that every processor has.
 const BASELINE: [&str; 3] = ["mmx", "sse", "sse2"];
@@ -194,11 +198,18 @@ impl Extensions {
     #[must_use]
     pub fn with_target(self, item: &str) -> Option<Self> {
         match item.split_once('=') {
+            _ if item == NARROW => self.with_option(NARROW),
             Some(("arch", processor)) => Some(self | Self::of_processor(processor)?),
             Some(("tune" | "prefer-vector-width", _) | ("fpmath", "sse")) => Some(self),
             None if item == "default" => Some(self),
-            _ => self.with_option(item),
+            _ if Self::listed("avx2").with_option(item)?.has("avx2") => self.with_option(item),
+            _ => self.with_option(item)?.with_option(NARROW),
         }
+    }
+
+    /// Whether a `target` has ruled out 256-bit vectors.
+    pub fn is_narrow(self) -> bool {
+        self.has(NARROW)
     }
 
     /// The macros that announce their intrinsics.

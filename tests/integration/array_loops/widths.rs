@@ -127,6 +127,7 @@ fn flags_decide_on_width_dispatch_and_fusing() -> Result<()> {
         ("-fno-tree-vectorize", ""),
         ("-mno-avx2", ""),
         ("-mno-avx", ""),
+        ("-Os", ""),
         ("-march=x86-64-v3 -mprefer-vector-width=128", "vfmadd"),
         ("-march=x86-64-v3", "%ymm vfmadd"),
         ("-march=x86-64-v3 -fno-pass=dispatch", "%ymm vfmadd"),
@@ -137,6 +138,23 @@ fn flags_decide_on_width_dispatch_and_fusing() -> Result<()> {
         let found = ["%ymm", "cpuid", "vfmadd"].into_iter();
         let found: Vec<_> = found.filter(|text| code.contains(text)).collect();
         assert_eq!(found.join(" "), expected, "with '{flags}':\n{code}");
+    }
+    Ok(())
+}
+
+#[test]
+fn attributes_rule_out_a_leaf() -> Result<()> {
+    if !is_testable() {
+        return Ok(());
+    }
+    for (prefix, has_leaf) in [
+        ("__attribute__((cold))", false),
+        ("__attribute__((target(\"no-avx\")))", false),
+        ("#pragma GCC target(\"prefer-vector-width=128\")", false),
+        ("__attribute__((target(\"no-aes\")))", true),
+    ] {
+        let code = code(&format!("{prefix}\n{SAXPY}"), "")?;
+        assert_eq!(code.contains("%ymm"), has_leaf, "{prefix}");
     }
     Ok(())
 }
@@ -170,7 +188,13 @@ float dot(float *a, float *b, long n) {
 }";
     let generic = "typedef int Ints __attribute__((vector_size(32)));
 void scale(Ints *a, Ints *b, int n) { for (int i = 0; i < n; i++) a[i] = a[i] * b[i] + 3; }";
+    let bytes = "#include <immintrin.h>
+void mix(__m256i *a, __m256i *b, int n) {
+  for (int i = 0; i < n; i++)
+    a[i] = _mm256_blendv_epi8(_mm256_shuffle_epi8(a[i], b[i]), a[i], b[i]);
+}";
     for (source, flags, mnemonic) in [
+        (bytes, "-mavx2", "vpshufb"),
         (intrinsics, "-mavx2 -mfma", "vfmadd"),
         (generic, "", "vpmulld"),
     ] {

@@ -47,7 +47,11 @@ impl Selector<'_> {
 
     pub(super) fn has_any_bit(&mut self, id: Id) -> Value {
         let [a] = self.operands(id);
-        self.emit(packed_unary!(Vptest, a.ty), Kind::Test, &[Arg::Use(a), Arg::Again]);
+        self.emit(
+            packed_unary!(Vptest, a.ty),
+            Kind::Test,
+            &[Arg::Use(a), Arg::Again],
+        );
         self.define(Code::Setne_rm8, Kind::Pure, I8, &[])
     }
 
