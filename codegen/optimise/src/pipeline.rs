@@ -7,10 +7,10 @@ use rustc_hash::FxHashSet;
 
 use crate::analysis::cfg::Flow;
 use crate::analysis::nest::Nest;
-use crate::graph::Graph;
+use crate::graph::{Exit, Graph};
 use crate::loops::{
-    self, bounds_checks, carry, flatten, lcssa, licm, maths, outer, rotate, split_cold, strength,
-    strip_mine, unswitch, vectorise,
+    self, bounds_checks, carry, flatten, lcssa, licm, maths, outer, rotate, split_cold,
+    state_machine, strength, strip_mine, unswitch, vectorise,
 };
 use crate::scalar::{
     builtins, contract, gvn, if_convert, jump_threading, layout, restrict, sroa, tidy, unguard,
@@ -114,6 +114,7 @@ const WIDEN: Step = Step::new("widen", &[Pass::Wide])
     .needs(STAGED)
     .gives(Form::LCSSA);
 const OUTLINE: Step = Step::new("outline", &[Pass::Wide, Pass::Dispatch]);
+const STATE_MACHINES: Step = Step::new("state machines", &[Pass::Simplify]);
 const DOMAIN_CHECKS: Step = Step::new("domain checks", &[]).gives(Form::LOWERED);
 const LAYOUT: Step = Step::new("layout", &[]).needs(Form::LOWERED.union(Form::REDUCTIONS));
 
@@ -157,6 +158,7 @@ impl Pipeline {
         self.apply(GVN, gvn::run);
         let flow = Flow::new(&self.graph);
         let has_loops = flow.order.iter().any(|&block| flow.starts_cycle(block));
+        let has_table = (flow.order.iter()).any(|&block| self.graph[block].exit == Exit::Table);
         self.apply(IF_CONVERT, if_convert::run);
         if has_loops {
             self.shape_loops();
@@ -171,6 +173,9 @@ impl Pipeline {
         self.apply(CONTRACT, contract::run);
         if has_leaves {
             self.leaves = self.apply(OUTLINE, wide::outline);
+        }
+        if has_loops && has_table {
+            self.apply(STATE_MACHINES, state_machine::run);
         }
         self.apply(DOMAIN_CHECKS, builtins::branch_on_domain_checks);
         let scheduled = self.passes.contains(Pass::Schedule);

@@ -13,6 +13,7 @@ mod merge_tests;
 pub mod outer;
 pub mod rotate;
 pub mod split_cold;
+pub mod state_machine;
 pub mod strength;
 pub mod strip_mine;
 mod unroll;

@@ -35,8 +35,9 @@ impl Versions {
     ) -> FxHashMap<Block, Block> {
         let copies = copy.blocks(graph, blocks);
         for &block in blocks {
-            let has_value = |&id: &Id| !graph[id].ty.is_invalid();
-            for id in graph[block].pinned().filter(has_value).collect::<Vec<_>>() {
+            // A block that was copied before sets its variables already, and so does this copy.
+            let is_new = |&id: &Id| !graph[id].ty.is_invalid() && !self.values.contains_key(&id);
+            for id in graph[block].pinned().filter(is_new).collect::<Vec<_>>() {
                 let (variable, twin) = (graph.variables.push(graph[id].ty), copy.value(graph, id));
                 ssa::set(graph, block, variable, id);
                 ssa::set(graph, copies[&block], variable, twin);

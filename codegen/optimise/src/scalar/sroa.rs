@@ -18,7 +18,7 @@ use crate::graph::{Block, Flags, Graph, Id, Op, Variable};
 const MAX_PIECES: usize = 80;
 /// Variables times blocks, which bounds the work of SSA construction.
 const BUDGET: usize = 1 << 20;
-/// Variables times the blocks between their accesses, which bounds that of register allocation.
+/// Variables so far times the blocks between a slot's accesses, which bounds register allocation.
 const LIVE_BUDGET: usize = 1 << 16;
 
 #[derive(Clone, Copy)]
@@ -42,7 +42,7 @@ pub fn run(graph: &mut Graph) -> bool {
         return false;
     }
     let flow = Flow::new(graph);
-    let (mut budget, mut live_budget) = (BUDGET / flow.order.len(), LIVE_BUDGET);
+    let mut budget = BUDGET / flow.order.len();
     // The variable of each access, and how many bytes into it the access starts.
     let mut targets: FxHashMap<Id, (Variable, i64)> = FxHashMap::default();
     for mut uses in qualifying_slots(graph, &flow) {
@@ -54,11 +54,12 @@ pub fn run(graph: &mut Graph) -> bool {
             after.start < end
         };
         let pieces: Vec<&[Use]> = uses.chunk_by(overlapping).collect();
-        if pieces.len() > MAX_PIECES.min(budget) || pieces.len() * span > live_budget {
+        if pieces.len() > MAX_PIECES.min(budget)
+            || (graph.variables.len() + pieces.len()) * span > LIVE_BUDGET
+        {
             continue;
         }
         budget -= pieces.len();
-        live_budget -= pieces.len() * span;
         for piece in pieces {
             let Some(ty) = piece_type(piece) else {
                 continue;

@@ -14,6 +14,8 @@ use crate::graph::{Block, Exit, Graph, Id, Ids, Op};
 /// Each round is linear, and the later ones find little.
 const MAX_ROUNDS: usize = 3;
 const MAX_PARAM_ROUNDS: usize = 12;
+/// A block that passes on more values than this stays, or each edge into it would list them all.
+const MAX_REPEATED: usize = 32;
 
 pub fn run(graph: &mut Graph) {
     for _ in 0..MAX_ROUNDS {
@@ -274,7 +276,8 @@ fn can_bypass(graph: &Graph, flow: &Flow, from: Block, middle: Block) -> bool {
         || (flow.starts_cycle(target)
             && !(flow.leads_back(middle, target) && flow.predecessors(middle).len() == 1));
     let marks_cold_edge = data.cold && !graph[from].cold && !graph[target].cold;
-    !shapes_loop && !marks_cold_edge
+    let is_relay = data.edges[0].args.len() > MAX_REPEATED && flow.predecessors(middle).len() > 1;
+    !shapes_loop && !marks_cold_edge && !is_relay
 }
 
 fn absorb(graph: &mut Graph, block: Block, next: Block) {
