@@ -122,8 +122,9 @@ fn define_descriptor(module: &mut dyn Module, image: &[u8]) -> Result<DataId> {
 
 /// The symbols that the linker puts at the start and the end of a section.
 pub(super) fn declare_bounds(module: &mut dyn Module, section: &str) -> Result<[DataId; 2]> {
-    let mut declare =
-        |end| module.declare_data(&format!("{end}{section}"), Linkage::Import, true, false);
+    let mut declare = |end| -> Result<DataId> {
+        Ok(module.declare_data(&format!("{end}{section}"), Linkage::Import, true, false)?)
+    };
     Ok([declare("__start_")?, declare("__stop_")?])
 }
 
