@@ -56,6 +56,11 @@ BOTH(written_wide, Floats sum = {0}; Ints mix = {1, 2, 3, 4, 5, 6, 7, 8};
        *x = __builtin_shuffle(*x, *y, (Ints){9, 0, 3, 2, 13, 4, 7, 6}) - sum;
        *(Ints *)(a->i + j) = __builtin_shuffle(mix, (Ints){7, 2, 5, 0, 1, 6, 3, 4}) & ints;
      } *(Floats *)b->f = sum;)
+// The second half's load follows a store to its place, so the two sums cannot be one.
+typedef int Half __attribute__((vector_size(16), aligned(4)));
+LOOP(halves_apart, if (j + 8 > SIZE / 2) break; Half *x = (Half *)(b->i + j), *y = (Half *)(a->i + j);
+     Half low = x[0], high = x[1];
+     *(Half *)(a->i + j + 4 + k) = low ^ y[0], *(Half *)(a->i + SIZE / 2 + j) = high ^ y[1])
 
 __attribute__((noinline)) static void mark(int *restrict marks, const int *wanted, int n) {
   for (int j = 0; j < n; j++)
@@ -94,6 +99,7 @@ int main(void) {
   RUN(masked_in_runs)
   RUN(masked_backwards)
   RUN(written_wide)
+  RUN(halves_apart)
 
   enum { PAGES = 1 << 16 };
   char *region = mmap(0, 2 * PAGES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
