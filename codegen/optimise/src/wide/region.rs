@@ -189,6 +189,6 @@ impl Extractor<'_> {
             || node.ty.is_vector()
             || source.as_binary_imm(Opcode::Iadd, id).is_some();
         let must_stay = self.varying.is_known_to_vary(id) || self.wide.contains(id);
-        !must_stay && !(is_free && select::is_selectable(source, id))
+        !(must_stay || (is_free && select::is_selectable(source, id)))
     }
 }
