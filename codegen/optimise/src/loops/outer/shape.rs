@@ -18,6 +18,7 @@ use crate::loops::vectorise;
 
 const MAX_BLOCKS: usize = 20;
 const MAX_NODES: usize = 64;
+const MAX_PARAMS: usize = 48;
 const MAX_SIZE: usize = 300;
 
 /// The address `start + outer * t + inner * k`, in iteration `t` of the outer loop and `k` of the
@@ -97,6 +98,12 @@ pub fn may_fit(graph: &Graph, cfg: &Cfg, data: &LoopData) -> bool {
     let sets_errno = |&id: &Id| graph[id].op.has_effect() && !graph[id].op.is_store();
     data.blocks.len() <= MAX_BLOCKS
         && data.final_exit(graph).is_some()
+        && data
+            .blocks
+            .iter()
+            .map(|&it| graph[it].params.len())
+            .sum::<usize>()
+            <= MAX_PARAMS
         && data.blocks.iter().all(block_fits)
         && data.nodes(graph).count() <= MAX_NODES
         && data.nodes(graph).filter(sets_errno).count() <= 1

@@ -68,8 +68,10 @@ pub fn run(
 ) -> Result<String, Refusal> {
     let (plan, lane_counts) = plan(graph, cfg, aliases, counted)?;
     let choice = choose(graph, aliases, &plan, &lane_counts)?;
+    // Inside another loop it is often short, so the iterations that are left over count.
+    let is_nested = (plan.counted.params.iter()).any(|&param| graph[param].depth > 1);
     let has_tail = graph.target.is_wide()
-        && choice.lanes >= MANY_LANES
+        && (choice.lanes >= MANY_LANES || is_nested)
         && weigh(graph, aliases, &plan, choice.lanes / 2).is_ok();
     carry_out(graph, &plan, &choice, has_tail).ok_or("its lanes depend on each other")?;
     let proviso = match (choice.schedule.checks.len(), plan.assumptions.count()) {

@@ -99,6 +99,7 @@ pub fn most_lanes(graph: &Graph, shape: &Shape) -> Option<u32> {
     let pays = is_wanted
         && gathered * GATHER_COST <= arithmetic
         && shape.outer.may_reach(graph, 128 / bits)
+        && shape.carried().count() <= MAX_CARRIED as usize
         && reductions(graph, shape).is_some();
     pays.then_some(MAX_VECTORS * Target::WIDE.vector_bits / bits)
 }
