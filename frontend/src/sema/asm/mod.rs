@@ -169,7 +169,11 @@ fn describe<'a>(sema: &mut Sema, written: &'a AsmStatement) -> asm::Statement<'a
             ExprKind::Var(var) => sema.unit.assembly.registers.get(&var).copied(),
             _ => None,
         };
+        let is_local = matches!(sema.unit[expr].kind,
+            ExprKind::Var(var) if sema.unit[var].storage == Storage::Automatic);
+        let is_plain = !(is_array || sema.ty(expr).is_volatile() || sema.ty(expr).is_atomic());
         asm::Operand {
+            is_copyable: !is_output && is_local && is_plain && size.is_some_and(|it| it <= 8),
             name: operand.name.map(|name| spell(sema, name)),
             constraint: operand.constraint.clone(),
             is_output,

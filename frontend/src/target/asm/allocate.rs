@@ -76,6 +76,7 @@ pub fn allocate(
             Kind::Register(_) => in_register_of(index).ok_or(TOO_FEW_REGISTERS)?,
             Kind::Tied(output) => in_register_of(output).ok_or(TOO_FEW_REGISTERS)?,
             Kind::Memory => Site::Memory(given[index]),
+            Kind::Stack(word) => Site::Stack(word),
             Kind::Constant(constant) => Site::Constant(constant),
             Kind::Flag(condition) => Site::Flag(condition),
         };
@@ -96,6 +97,22 @@ pub fn allocate(
         })
     };
     wishes.iter().enumerate().map(place).collect()
+}
+
+/// Spares the registers that would hold the addresses of local variables. gcc needs none for those,
+/// so a kernel may have counted on all the others. AArch64 has enough.
+pub fn copy_to_stack(statement: &Statement, template: &Template, wishes: &mut [Wish]) {
+    let target = statement.target;
+    let moves_stack = (template.named_registers).contains(Register::stack_pointer(target))
+        || memchr::memmem::find(statement.template, b"push").is_some();
+    if target != Target::X86_64 || moves_stack {
+        return;
+    }
+    let operands = wishes.iter_mut().zip(&statement.operands);
+    let copied = operands.filter(|(wish, it)| matches!(wish.kind, Kind::Memory) && it.is_copyable);
+    for (word, (wish, _)) in copied.enumerate() {
+        wish.kind = Kind::Stack(word);
+    }
 }
 
 fn demand(

@@ -24,6 +24,8 @@ pub enum Kind {
     /// The register of this output.
     Tied(usize),
     Memory,
+    /// Memory, but in a copy this many words above the stack pointer.
+    Stack(usize),
     Constant(Constant),
     Flag(String),
 }

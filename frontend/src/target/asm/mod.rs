@@ -47,6 +47,8 @@ pub struct Operand {
     pub constant: Option<Constant>,
     /// The register that its variable is declared to be in.
     pub register: Option<Register>,
+    /// It is an input, and a copy in one word of memory would serve as well as its variable.
+    pub is_copyable: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -72,6 +74,8 @@ pub enum Site {
     Register(Register),
     /// At the address in a register, which it needs only if the template names it.
     Memory(Option<Register>),
+    /// A copy, this many words above the stack pointer.
+    Stack(usize),
     Constant(Constant),
     /// A condition of the flags, such as `nz`.
     Flag(String),
@@ -100,6 +104,8 @@ struct Transfer {
 struct Frame<'a> {
     loads: Vec<Transfer>,
     stores: Vec<Transfer>,
+    /// The offsets of the operands that are copied to the stack, the lowest there first.
+    copies: Vec<u64>,
     /// Each condition, and the offset of its byte.
     flags: Vec<(&'a str, u64)>,
     /// The clobbers, and the inputs that an output replaces.
@@ -122,9 +128,14 @@ impl<'a> Plan<'a> {
     pub fn new(statement: &'a Statement<'a>) -> Result<Self, Refusal> {
         let template = Template::parse(statement)?;
         let clobbers = register::clobbered(statement.target, &statement.clobbers)?;
-        let wishes = constraint::choose(statement)?;
+        let mut wishes = constraint::choose(statement)?;
+        let operands =
+            allocate::allocate(statement, &template, &wishes, clobbers).or_else(|_| {
+                allocate::copy_to_stack(statement, &template, &mut wishes);
+                allocate::allocate(statement, &template, &wishes, clobbers)
+            })?;
         Ok(Self {
-            operands: allocate::allocate(statement, &template, &wishes, clobbers)?,
+            operands,
             statement,
             template,
             clobbers,
@@ -171,7 +182,7 @@ impl<'a> Plan<'a> {
     fn frame(&self, offsets: &[u64]) -> Result<Frame<'_>, Refusal> {
         let target = self.statement.target;
         let (mut loads, mut stores, mut flags) = (Vec::new(), Vec::new(), Vec::new());
-        let mut consumed = self.clobbers;
+        let (mut consumed, mut copies) = (self.clobbers, Vec::new());
         for (operand, &offset) in self.operands.iter().zip(offsets) {
             match &operand.site {
                 &Site::Register(register) => {
@@ -185,6 +196,7 @@ impl<'a> Plan<'a> {
                 &Site::Memory(Some(register)) => {
                     loads.extend(transfers(register, offset, Target::POINTER_SIZE));
                 }
+                Site::Stack(_) => copies.push(offset),
                 Site::Flag(condition) => flags.push((&condition[..], offset)),
                 Site::Memory(None) | Site::Constant(_) => {}
             }
@@ -205,6 +217,7 @@ impl<'a> Plan<'a> {
         Ok(Frame {
             loads,
             stores,
+            copies,
             flags,
             consumed,
             saved: (touched & preserved).iter().collect(),

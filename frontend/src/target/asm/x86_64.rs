@@ -71,6 +71,9 @@ pub fn spell(operand: &Placed, modifier: Option<char>) -> Option<String> {
         (Site::Memory(Some(base)), _) if is_plain || modifier == Some('P') => {
             format!("(%{})", base.x86_name(8))
         }
+        (Site::Stack(word), _) if is_plain || modifier == Some('P') => {
+            format!("{}(%rsp)", 8 * word)
+        }
         (Site::Constant(Constant::Int(value)), Some('n')) => value.wrapping_neg().to_string(),
         (Site::Constant(Constant::Address(name)), Some('a')) => format!("{name}(%rip)"),
         (Site::Constant(constant), Some('c' | 'P' | 'p' | 'a')) => constant.to_string(),
@@ -84,9 +87,9 @@ fn suffix(size: u64) -> Option<&'static str> {
     Some(["b", "w", "l", "q"][index])
 }
 
-/// The structure's address is pushed last, twice if that keeps the stack aligned for a call.
+/// The structure's address is pushed before the copies, twice if that aligns the stack for a call.
 fn address_pushes(frame: &Frame) -> usize {
-    1 + frame.saved.len() % 2
+    1 + (frame.saved.len() + frame.copies.len()) % 2
 }
 
 pub fn enter(frame: &Frame, code: &mut Code) {
@@ -98,6 +101,10 @@ pub fn enter(frame: &Frame, code: &mut Code) {
     }
     for _ in 0..address_pushes(frame) {
         code.line("pushq %rdi");
+        code.line(".cfi_adjust_cfa_offset 8");
+    }
+    for offset in frame.copies.iter().rev() {
+        code.line(format!("pushq {offset}(%rdi)"));
         code.line(".cfi_adjust_cfa_offset 8");
     }
     for number in (0..x87_depth(&frame.loads)).rev() {
@@ -123,7 +130,7 @@ pub fn enter(frame: &Frame, code: &mut Code) {
 /// Stores the outputs and returns `exit`. Until the flags are stored, nothing changes them.
 pub fn leave(frame: &Frame, exit: usize, code: &mut Code) {
     let base = frame.base.x86_name(8);
-    for _ in 0..address_pushes(frame) {
+    for _ in 0..frame.copies.len() + address_pushes(frame) {
         code.line(format!("popq %{base}"));
         code.line(".cfi_adjust_cfa_offset -8");
     }
