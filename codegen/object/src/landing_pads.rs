@@ -1,10 +1,11 @@
 //! The tables that lead the system's unwinder to the handlers of `try_call`s, in the format of
 //! gcc's language-specific data area.
 
+use cranelift_codegen::CompiledCode;
 use cranelift_codegen::gimli::{DW_EH_PE_omit, DW_EH_PE_udata4, leb128};
-use cranelift_codegen::{CompiledCode, FinalizedMachExceptionHandler};
 use cranelift_module::FuncOrDataId::{Data, Func};
 use cranelift_module::{DataDescription, DataId, FuncId, Module};
+use forklift_optimise::release;
 use rustc_hash::FxHashMap;
 
 use super::symbols::Body;
@@ -18,19 +19,11 @@ pub(super) struct LandingPad {
 }
 
 pub(super) fn of(code: &CompiledCode) -> Vec<LandingPad> {
-    let mut pads = Vec::new();
-    for call in code.buffer.call_sites() {
-        for handler in call.exception_handlers {
-            if let &FinalizedMachExceptionHandler::Default(handler) = handler {
-                let return_address = call.ret_addr;
-                pads.push(LandingPad {
-                    return_address,
-                    handler,
-                });
-            }
-        }
-    }
-    pads
+    let pad = |(return_address, handler)| LandingPad {
+        return_address,
+        handler,
+    };
+    release::default_handlers(code).map(pad).collect()
 }
 
 /// The data that unwind tables refer to.

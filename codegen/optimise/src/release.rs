@@ -4,6 +4,7 @@
 
 use cranelift_codegen::CompiledCode;
 use cranelift_codegen::ir::{Function, MemFlagsData, Opcode, SourceLoc};
+use cranelift_codegen::isa::unwind::UnwindInst;
 
 /// The alignment that a function's code needs.
 pub fn code_alignment(code: &CompiledCode) -> u64 {
@@ -21,6 +22,34 @@ pub fn source_locations(code: &CompiledCode) -> impl Iterator<Item = (u32, Sourc
         #[cfg(not(cranelift_since = "137"))]
         return (run.start, run.loc);
     })
+}
+
+/// Each call that has a default exception handler: its return address, and the handler's offset.
+pub fn default_handlers(code: &CompiledCode) -> impl Iterator<Item = (u32, u32)> {
+    code.buffer.call_sites().flat_map(|call| {
+        (call.exception_handlers.iter()).filter_map(move |handler| match *handler {
+            #[cfg(cranelift_since = "137")]
+            cranelift_codegen::MachExceptionHandler::Default(at) => {
+                Some((call.ret_addr, at.as_offset()))
+            }
+            #[cfg(not(cranelift_since = "137"))]
+            cranelift_codegen::FinalizedMachExceptionHandler::Default(at) => {
+                Some((call.ret_addr, at))
+            }
+            _ => None,
+        })
+    })
+}
+
+/// What the prologue does to the frame, and at which offsets. 0.137 alone does not tell.
+#[allow(unused_variables)]
+pub fn unwind_instructions(code: &CompiledCode) -> Option<&[(u32, UnwindInst)]> {
+    #[cfg(cranelift_since = "138")]
+    return Some(code.buffer.unwind_info());
+    #[cfg(all(cranelift_since = "137", not(cranelift_since = "138")))]
+    return None;
+    #[cfg(not(cranelift_since = "137"))]
+    return Some(&code.buffer.unwind_info);
 }
 
 /// Whether a function's prologue checks the stack pointer.

@@ -7,6 +7,7 @@ use cranelift_codegen::gimli::X86_64;
 use cranelift_codegen::gimli::write::CallFrameInstruction as Step;
 use cranelift_codegen::isa::TargetIsa;
 use cranelift_codegen::isa::unwind::UnwindInst;
+use forklift_optimise::release;
 
 use super::Item;
 use super::encoding::{Memory, RBP, RSP};
@@ -30,7 +31,7 @@ pub enum Frame {
 /// description cannot be given another length.
 pub fn unwinding(compiled: &CompiledCode, isa: &dyn TargetIsa) -> Option<Vec<(u32, Step)>> {
     let (mut steps, mut saved_at) = (Vec::new(), 0);
-    for (offset, instruction) in &compiled.buffer.unwind_info {
+    for (offset, instruction) in release::unwind_instructions(compiled)? {
         let mut add = |step| steps.push((*offset, step));
         match *instruction {
             UnwindInst::PushFrameRegs { .. } => {
