@@ -37,7 +37,9 @@ impl Assignments {
         };
         for (id, expr) in unit.exprs.iter() {
             match expr.kind {
-                ExprKind::Assign { .. } | ExprKind::Update { .. } if !outermost.contains(&id) => {
+                ExprKind::Assign { target, .. } | ExprKind::Update { target, .. }
+                    if unit.as_variable(target).is_some() && !outermost.contains(&id) =>
+                {
                     add(id.into())
                 }
                 ExprKind::Statements { .. } => unit.search(id, &mut add),

@@ -14,17 +14,9 @@ const HARMLESS: &[&str] = &[
 ];
 
 /// As [`HARMLESS`], and each call has another result.
-const FRESH: &[&str] = &[
-    "calloc",
-    "drand48",
-    "erand48",
-    "lrand48",
-    "malloc",
-    "omp_get_wtime",
-    "rand",
-    "rand_r",
-    "random",
-];
+const FRESH: &[&str] = &["calloc", "malloc", "omp_get_wtime"];
+
+const RANDOM: &[&str] = &["drand48", "erand48", "lrand48", "rand", "rand_r", "random"];
 
 /// How deep the search for synchronisation follows calls.
 const MOST_CALLS: usize = 16;
@@ -45,6 +37,8 @@ pub enum Callee {
     /// It orders no threads, and writes only what its arguments point to.
     Harmless,
     Fresh,
+    Random,
+    NoReturn,
     /// Its body is at hand, and has this many nodes.
     Defined {
         nodes: usize,
@@ -61,22 +55,37 @@ pub struct Callees<'a> {
     constant_arguments: Option<FxHashMap<FunctionId, Vec<Option<i128>>>>,
     /// The size of a team without `num_threads`, unless the program sets one that we do not know.
     pub default_team_size: Option<i64>,
-    /// Whether the unit calls a routine that allows nested teams.
+    /// Whether a league without `num_teams` may be limited to one team.
+    pub may_have_one_team: bool,
+    /// Whether the unit allows nested teams, and nowhere forbids them.
     pub may_nest: bool,
 }
 
 impl<'a> Callees<'a> {
     pub fn new(unit: &'a Unit, names: &'a Interner, sources: &'a Sources) -> Self {
+        let settings = |routine| settings(unit, names, routine);
+        let (nested, levels) = (
+            settings("omp_set_nested"),
+            settings("omp_set_max_active_levels"),
+        );
+        let nested_levels = nested.iter().map(|it| it.map(|it| 1 + i128::from(it != 0)));
+        let fewest_levels = nested_levels.chain(levels).min().flatten();
+        let sizes = settings("omp_set_num_threads");
+        let default_team_size = match sizes[..] {
+            _ if sizes.contains(&Some(1)) || fewest_levels == Some(0) => Some(1),
+            [] => Some(2),
+            [Some(size)] => size.try_into().ok(),
+            _ => None,
+        };
         Self {
             unit,
             names,
             sources,
             known: FxHashMap::default(),
             constant_arguments: None,
-            default_team_size: default_team_size(unit, names),
-            may_nest: ["omp_set_nested", "omp_set_max_active_levels"]
-                .into_iter()
-                .any(|name| referenced(unit, names, name).is_some()),
+            default_team_size,
+            may_have_one_team: settings("omp_set_num_teams").contains(&Some(1)),
+            may_nest: fewest_levels > Some(1),
         }
     }
 
@@ -111,7 +120,7 @@ impl<'a> Callees<'a> {
         let function = &self.unit[id];
         let is_system = self.sources.is_system(function.loc);
         let callee = match &function.body {
-            _ if function.flags.contains(FunctionFlags::NO_RETURN) => Callee::Harmless,
+            _ if function.flags.contains(FunctionFlags::NO_RETURN) => Callee::NoReturn,
             Some(_) if function.symbol.is_weak || depth > MOST_CALLS => Callee::Unknown,
             Some(body) => match self.by_declaration(id, is_system) {
                 // glibc's fortified wrappers, for one.
@@ -138,6 +147,7 @@ impl<'a> Callees<'a> {
             "omp_get_team_num" => Callee::LeagueNumber,
             "fmax" | "fmaxf" => Callee::Extremum { is_max: true },
             "fmin" | "fminf" => Callee::Extremum { is_max: false },
+            name if RANDOM.contains(&name) => Callee::Random,
             name if FRESH.contains(&name) => Callee::Fresh,
             name if HARMLESS.contains(&name) || name.starts_with("omp_get_") => Callee::Harmless,
             _ if is_mathematical || is_pure => Callee::Harmless,
@@ -221,22 +231,18 @@ fn referenced(unit: &Unit, names: &Interner, name: &str) -> Option<FunctionId> {
         .then_some(id)
 }
 
-/// Two, unless the unit calls `omp_set_num_threads`. If any call asks for one thread, it is one.
-fn default_team_size(unit: &Unit, names: &Interner) -> Option<i64> {
-    let Some(setter) = referenced(unit, names, "omp_set_num_threads") else {
-        return Some(2);
+/// The arguments with which the unit calls a routine. `None` is one that is not constant.
+fn settings(unit: &Unit, names: &Interner, routine: &str) -> Vec<Option<i128>> {
+    let Some(setter) = referenced(unit, names, routine) else {
+        return Vec::new();
     };
-    let sizes = unit.exprs.iter().filter_map(|(_, expr)| match &expr.kind {
+    let values = unit.exprs.iter().filter_map(|(_, expr)| match &expr.kind {
         ExprKind::Call { callee, arguments } if unit.direct_callee(*callee) == Some(setter) => {
             Some(arguments.first().and_then(|&it| unit.int_value(it)))
         }
         _ => None,
     });
-    let mut sizes: Vec<_> = sizes.collect();
-    sizes.dedup();
-    match sizes[..] {
-        _ if sizes.contains(&Some(1)) => Some(1),
-        [Some(size)] => size.try_into().ok(),
-        _ => None,
-    }
+    let mut values: Vec<_> = values.collect();
+    values.dedup();
+    values
 }

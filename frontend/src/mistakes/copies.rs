@@ -52,10 +52,27 @@ fn unset_read(
             .map(|it| trace[it].kind);
         !kinds.any(|it| matches!(it, ScopeKind::Task { .. } | ScopeKind::Team { .. }))
     };
+    // A loop that does not set it, and whose bound is computed nearby, may at first be empty.
+    let is_entered = |read: &Access, sample: &Sample| {
+        trace
+            .scopes_between(read.scope, object.scope)
+            .all(|it| match trace[it].kind {
+                ScopeKind::Loop(trips) => {
+                    sample.evaluate(trips.term()).is_determined
+                        || history
+                            .iter()
+                            .any(|set| sets(set) && trace[it].span.contains(&set.time))
+                }
+                _ => true,
+            })
+    };
     let read = reads.find(|read| {
-        let mut sample = Sample::new(trace, 0);
+        let mut sample = Sample::new(trace, trace[object.scope].span.start);
         !sample.is_dead(read.scope, read.guard)
-            && (is_never_set || is_in_order(read) && sample.reaches(object.scope, read, |_| 0))
+            && (is_never_set
+                || is_in_order(read)
+                    && sample.reaches(object.scope, read, |_| 0)
+                    && is_entered(read, &sample))
     })?;
     let name = wording.variable(object.var)?;
     let message = format!("the private '{name}' is read before it is set");
@@ -125,15 +142,16 @@ fn wrong_operator(
     )
 }
 
-/// Some pairs do have a meaning, such as flags that are set with `|` and counted with `+`, or the
-/// greatest of unsigned counts.
+/// Some pairs do have a meaning, such as flags that are set with `|` and counted with `+`, bits
+/// that are cleared with `-`, or the greatest of unsigned counts.
 fn clashes(stated: ReductionOperator, used: ReductionOperator, is_signed: bool) -> bool {
     use ReductionOperator::*;
     match stated {
         Add => matches!(used, Multiply | BitAnd | LogicalAnd | Min | Max),
         Multiply => matches!(used, Add | BitOr | LogicalOr | BitXor | Min | Max),
         BitOr | LogicalOr | BitXor => matches!(used, Multiply | BitAnd | LogicalAnd | Min),
-        BitAnd | LogicalAnd => matches!(used, Add | BitOr | LogicalOr | Max),
+        BitAnd => matches!(used, BitOr | LogicalOr | Max),
+        LogicalAnd => matches!(used, Add | BitOr | LogicalOr | Max),
         Min => matches!(used, Add | Multiply | Max),
         Max => matches!(used, Multiply | Min) || used == Add && is_signed,
         Custom(_) => false,

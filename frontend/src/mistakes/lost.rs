@@ -1,5 +1,7 @@
 //! Results that are stored in a copy, which nothing reads, while later code reads the original.
 
+use rustc_hash::FxHashSet;
+
 use super::LOST_RESULT;
 use super::copies::common_operator;
 use super::sample::Sample;
@@ -18,6 +20,14 @@ struct Losses<'t> {
     sample: Sample<'t>,
 }
 
+/// A store to a copy that lasts as long as `scope`, and the read of its original.
+struct Loss<'t> {
+    object: &'t Object,
+    scope: ScopeId,
+    store: &'t Access,
+    read: &'t Access,
+}
+
 pub fn check(trace: &Trace, histories: &Histories, wording: &Wording) -> Vec<Diagnostic> {
     let sample = Sample::new(trace, 0);
     let losses = Losses {
@@ -26,11 +36,16 @@ pub fn check(trace: &Trace, histories: &Histories, wording: &Wording) -> Vec<Dia
         wording,
         sample,
     };
-    let copies = trace
-        .objects
+    let objects = trace.objects.iter();
+    let mut found: Vec<_> = objects.filter_map(|(_, it)| losses.in_copy(it)).collect();
+    // Who tests that one original has not changed knows what the construct does to the others.
+    let deliberate = found
         .iter()
-        .filter_map(|(_, it)| losses.in_copy(it));
-    copies
+        .filter(|it| losses.expects_old_value(it.scope, it.read, it.store));
+    let deliberate: FxHashSet<_> = deliberate.map(|it| trace[it.scope].loc).collect();
+    found.retain(|it| !deliberate.contains(&trace[it.scope].loc));
+    let in_copies = found.iter().filter_map(|it| losses.describe(it));
+    in_copies
         .chain(trace.mappings.iter().filter_map(|it| losses.in_mapping(it)))
         .collect()
 }
@@ -45,8 +60,12 @@ impl<'t> Losses<'t> {
         let only_stores = accesses
             .iter()
             .all(|it| it.effect.stores() || it.effect == Effect::PartOfUpdate);
+        only_stores.then(|| self.first_store(accesses))?
+    }
+
+    fn first_store(&self, accesses: &[&'t Access]) -> Option<&'t Access> {
         let is_live = |it: &&Access| it.effect.stores() && !self.sample.is_dead(it.scope, it.guard);
-        only_stores.then(|| accesses.iter().copied().find(is_live))?
+        accesses.iter().copied().find(is_live)
     }
 
     /// The accesses to a root after a construct.
@@ -67,7 +86,6 @@ impl<'t> Losses<'t> {
         let read = *self.after(scope, root).iter().find(is_relevant)?;
         if !(read.effect.needs_value() || read.effect == Effect::Lent)
             || self.sample.is_dead(read.scope, read.guard)
-            || self.expects_old_value(scope, read, store)
         {
             return None;
         }
@@ -115,18 +133,42 @@ impl<'t> Losses<'t> {
         })
     }
 
-    fn in_copy(&self, object: &Object) -> Option<Diagnostic> {
+    fn in_copy(&self, object: &'t Object) -> Option<Loss<'t>> {
         let trace = self.trace;
         let history = is_discarded(object).then(|| self.histories.of(object.address))?;
-        let store = self.unread_store(history)?;
         // A combined directive makes copies of copies.
         let mut copy = object;
         let mut original = &trace.objects[copy.original?];
         while is_discarded(original) && self.after(copy.scope, original.address).is_empty() {
             (copy, original) = (original, &trace.objects[original.original?]);
         }
-        let read = self.disappointed_read(copy.scope, original.address, store)?;
-        let (name, scope) = (self.wording.variable(object.var)?, &trace[copy.scope]);
+        // A copy that is read may be a temporary, unless the original never gets a value.
+        let sets = |it: &&Access| it.effect.stores() || it.effect == Effect::Escape;
+        let is_never_set =
+            original.starts_unset && !self.histories.of(original.address).iter().any(sets);
+        let store = match is_never_set {
+            true => self.first_store(history),
+            false => self.unread_store(history),
+        }?;
+        Some(Loss {
+            object,
+            scope: copy.scope,
+            store,
+            read: self.disappointed_read(copy.scope, original.address, store)?,
+        })
+    }
+
+    fn describe(
+        &self,
+        &Loss {
+            object,
+            scope,
+            store,
+            read,
+        }: &Loss,
+    ) -> Option<Diagnostic> {
+        let (trace, history) = (self.trace, self.histories.of(object.address));
+        let (name, scope) = (self.wording.variable(object.var)?, &trace[scope]);
         let is_in_loop = matches!(trace[object.scope].kind, ScopeKind::Divided(_));
         let help = match (scope.kind, common_operator(history).map(operator_name)) {
             (ScopeKind::Task { .. }, _) => format!("use 'shared({name})', and wait for the task"),
@@ -152,7 +194,7 @@ impl<'t> Losses<'t> {
             .filter(|_| inside.iter().all(|it| it.is_on_device))?;
         let read = self
             .disappointed_read(mapping.scope, mapping.root, store)
-            .filter(|it| !it.is_on_device)?;
+            .filter(|it| !it.is_on_device && !self.expects_old_value(mapping.scope, it, store))?;
         // A function may fetch the data, or tell the program that it shares the host's memory.
         if any_within(&trace.unknown_calls, scope.span.start..read.time) {
             return None;

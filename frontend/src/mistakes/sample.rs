@@ -55,6 +55,10 @@ pub struct Sample<'t> {
     common_before: Time,
     /// Tells one worker from the others.
     worker: i64,
+    /// Whether memory may change between the start of one worker and that of the next.
+    pub is_memory_changing: bool,
+    /// How tests of random numbers come out.
+    luck: Option<i64>,
     indices: [Option<Number>; MOST_DEPTH],
 }
 
@@ -65,6 +69,8 @@ impl<'t> Sample<'t> {
             trace,
             common_before,
             worker: 0,
+            is_memory_changing: false,
+            luck: None,
             indices: [None; MOST_DEPTH],
         }
     }
@@ -135,8 +141,15 @@ impl<'t> Sample<'t> {
             })
     }
 
-    fn holds(&self, condition: Term) -> bool {
-        condition == Term::ONE || self.known(condition).is_some_and(|it| it != 0)
+    fn holds(&mut self, condition: Term) -> bool {
+        let is_random = self.trace.terms.is_random(condition);
+        let mut holds_with = |luck| {
+            self.luck = Some(luck);
+            let value = self.known(condition);
+            self.luck = None;
+            value.is_some_and(|it| it != 0)
+        };
+        condition == Term::ONE || holds_with(1) || is_random && holds_with(0)
     }
 
     pub fn known(&self, term: Term) -> Option<i64> {
@@ -150,6 +163,10 @@ impl<'t> Sample<'t> {
         }
     }
 
+    fn fresh(&self, time: Time) -> Number {
+        self.unknown(time, self.worker * i64::from(time >= self.common_before))
+    }
+
     pub fn evaluate(&self, term: Term) -> Number {
         match self.trace.terms.shape(term) {
             Shape::Constant(value) => Number::exactly(value),
@@ -157,8 +174,8 @@ impl<'t> Sample<'t> {
                 .unwrap_or_else(|| Number::exactly(scramble(-1, depth.into()))),
             Shape::Unknown(time) => self.unknown(time, 0),
             Shape::Object(time, object) => self.unknown(time, object.index() as i64 + 1),
-            Shape::Fresh(time) if time >= self.common_before => self.unknown(time, self.worker),
-            Shape::Fresh(time) => self.unknown(time, 0),
+            Shape::Fresh(time) | Shape::Random(time) => self.fresh(time),
+            Shape::Chance(time) => self.luck.map_or_else(|| self.fresh(time), Number::exactly),
             Shape::Derived(time, source) => self.unknown(time, self.evaluate(source).bits),
             Shape::Load {
                 address,
@@ -167,7 +184,10 @@ impl<'t> Sample<'t> {
             } => {
                 let address = self.evaluate(address);
                 let bits = scramble(address.bits, i64::from(stored) << 32 | i64::from(epoch));
-                Number { bits, ..address }
+                Number {
+                    bits,
+                    is_determined: address.is_determined && !self.is_memory_changing,
+                }
             }
             Shape::Offset(left, right) => self.binary(left, right, i64::wrapping_add),
             Shape::Binary { op, left, right } => self.binary(left, right, |a, b| operate(op, a, b)),

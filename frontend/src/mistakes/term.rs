@@ -28,8 +28,12 @@ pub enum Shape {
     /// The iteration, counted from zero, or the thread number of the scope at this depth.
     Index(u8),
     Unknown(Time),
-    /// Unknown, and different for each thread, as the result of `rand` or `malloc` is.
+    /// Unknown, and different for each thread, as the result of `malloc` is.
     Fresh(Time),
+    /// Fresh, and made from a random number.
+    Random(Time),
+    /// A test of a random number, which may go either way.
+    Chance(Time),
     /// An unknown function of a term.
     Derived(Time, Term),
     /// The address of an object.
@@ -120,6 +124,7 @@ struct Entry {
     /// Those of them in which it is not a polynomial.
     irregular: Depths,
     is_fresh: bool,
+    is_random: bool,
     nodes: u32,
 }
 
@@ -165,6 +170,14 @@ impl Terms {
         self.entry(term).irregular
     }
 
+    pub fn is_fresh(&self, term: Term) -> bool {
+        self.entry(term).is_fresh
+    }
+
+    pub fn is_random(&self, term: Term) -> bool {
+        self.entry(term).is_random
+    }
+
     pub fn as_constant(&self, term: Term) -> Option<i64> {
         match self.shape(term) {
             Shape::Constant(value) => Some(value),
@@ -192,7 +205,8 @@ impl Terms {
             shape,
             indices: 0,
             irregular: 0,
-            is_fresh: matches!(shape, Shape::Fresh(_)),
+            is_fresh: matches!(shape, Shape::Fresh(_) | Shape::Random(_) | Shape::Chance(_)),
+            is_random: matches!(shape, Shape::Random(_) | Shape::Chance(_)),
             nodes: 1,
         };
         for operand in Self::operands(shape) {
@@ -200,6 +214,7 @@ impl Terms {
             entry.indices |= operand.indices;
             entry.irregular |= operand.irregular;
             entry.is_fresh |= operand.is_fresh;
+            entry.is_random |= operand.is_random;
             entry.nodes += operand.nodes;
         }
         if entry.nodes > MOST_NODES {
@@ -244,15 +259,22 @@ impl Terms {
     /// An unknown value that varies among threads if one of `sources` does.
     pub fn derived(&mut self, sources: &[Term]) -> Term {
         // The outermost index is the likeliest to be that of a thread or a shared loop.
-        let (mut source, mut greatest) = (Term::ZERO, (false, 0));
+        let (mut source, mut greatest) = (Term::ZERO, (false, false, 0));
         for &candidate in sources {
             let entry = self.entry(candidate);
-            let variety = (entry.is_fresh, entry.indices.reverse_bits());
+            let variety = (
+                entry.is_random,
+                entry.is_fresh,
+                entry.indices.reverse_bits(),
+            );
             if variety > greatest {
                 (source, greatest) = (candidate, variety);
             }
         }
         match *self.entry(source) {
+            Entry {
+                is_random: true, ..
+            } => self.unique(Shape::Random),
             Entry { is_fresh: true, .. } => self.unique(Shape::Fresh),
             Entry { indices: 0, .. } => self.unknown(),
             Entry {

@@ -88,6 +88,8 @@ pub struct Object {
     pub scope: ScopeId,
     /// What it is a copy of.
     pub original: Option<ObjectId>,
+    /// Whether it is a local variable without an initialiser.
+    pub starts_unset: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

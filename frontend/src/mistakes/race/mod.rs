@@ -5,15 +5,16 @@
 //! ever solved. Only a collision is then examined pair by pair.
 
 mod families;
+mod histogram;
 mod repetition;
 mod report;
 mod workers;
 
 use self::workers::Workers;
 use super::sample::{Sample, known};
-use super::term::{Depths, Term};
+use super::term::{Depths, Shape, Term};
 use super::trace::{
-    Access, Effect, Fork, ForkKind, Partition, ScopeId, ScopeKind, Trace, any_within,
+    Access, Effect, Fork, ForkKind, Partition, ScopeId, ScopeKind, Time, Trace, any_within,
 };
 use super::wording::Wording;
 use crate::ast::directive::ReductionOperator;
@@ -56,11 +57,18 @@ pub fn check(trace: &Trace, wording: &Wording) -> Vec<Diagnostic> {
             axes: fork.axes.iter().map(|&it| 1 << trace[it].depth).sum(),
             sample: Sample::new(trace, trace[fork.owner].span.start.max(1)),
         };
+        // The loop that makes tasks goes on between them.
+        search.sample.is_memory_changing = fork.kind == ForkKind::Tasks;
         if search.sample.is_dead(fork.scope, Term::ONE) {
             continue;
         }
         for family in search.families() {
-            if let Some(conflict) = search.conflict_in(&family) {
+            let conflict = search.conflict_in(&family).or_else(|| {
+                family
+                    .iter()
+                    .find_map(|it| search.crowded_bins(wording.unit, it))
+            });
+            if let Some(conflict) = conflict {
                 found.push(report::describe(&search, wording, &family, &conflict));
             }
         }
@@ -99,6 +107,13 @@ impl<'t> Search<'t> {
         (address.is_determined && address.known().is_none()).then_some(address.bits)
     }
 
+    /// As `a[i] = a[0]` does in its first iteration.
+    fn stores_old_value(&self, access: &Access, target: i64) -> bool {
+        let stored = access.value.filter(|_| access.effect == Effect::Write);
+        matches!(stored.map(|it| self.trace.terms.shape(it)),
+            Some(Shape::Load { address, .. }) if self.sample.evaluate(address).bits == target)
+    }
+
     fn become_worker(&mut self, worker: usize) {
         let Fork { scope, owner, .. } = *self.fork;
         self.sample
@@ -127,7 +142,9 @@ impl<'t> Search<'t> {
             for advanced in [None].into_iter().chain(inner_loops.map(Some)) {
                 for (worker, indices) in workers.iter().enumerate() {
                     self.become_worker(worker);
-                    if let Some(address) = self.address(access, indices, advanced) {
+                    if let Some(address) = self.address(access, indices, advanced)
+                        && !self.stores_old_value(access, address)
+                    {
                         let value = access.value.map(|it| self.sample.evaluate(it).bits);
                         touches.push(Touch {
                             address,
@@ -194,18 +211,11 @@ impl<'t> Search<'t> {
             .barriers
             .split_at(trace.barriers.partition_point(|it| it.0 < first));
         let span = &trace[owner].span;
-        let earlier = earlier.iter().rev().take_while(|it| it.0 > span.start);
-        let later = later.iter().take_while(|it| it.0 < span.end);
-        let start = earlier
-            .filter(|it| it.1 == owner)
-            .map(|it| it.0)
-            .next()
-            .unwrap_or(span.start);
-        let end = later
-            .filter(|it| it.1 == owner)
-            .map(|it| it.0)
-            .next()
-            .unwrap_or(span.end);
+        let is_owners = |&(time, team): &(Time, ScopeId)| (team == owner).then_some(time);
+        let mut earlier = earlier.iter().rev().take_while(|it| it.0 > span.start);
+        let mut later = later.iter().take_while(|it| it.0 < span.end);
+        let start = earlier.find_map(is_owners).unwrap_or(span.start);
+        let end = later.find_map(is_owners).unwrap_or(span.end);
         end < last
             || any_within(&trace.synchronisations, start..last)
                 && any_within(&trace.synchronisations, first..end)

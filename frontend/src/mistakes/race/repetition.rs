@@ -2,7 +2,7 @@
 
 use super::Search;
 use crate::ast::directive::ReductionOperator;
-use crate::mistakes::term::Term;
+use crate::mistakes::term::{Shape, Term};
 use crate::mistakes::trace::{Access, Effect, Role, ScopeId, ScopeKind};
 
 impl<'t> Search<'t> {
@@ -48,14 +48,18 @@ impl<'t> Search<'t> {
             return None;
         }
         let accesses = trace.accesses_in(team);
-        let is_numbered = |it: Term| trace.terms.indices(it) & self.axes != 0;
+        let terms = &trace.terms;
+        let differs = |it: Term| terms.indices(it) & self.axes != 0 || terms.is_fresh(it);
+        // As the address of a thread-private variable is.
+        let is_own = |root| matches!(terms.shape(root), Shape::Unknown(time) if time > trace[team].span.start);
         if accesses.iter().any(|it| {
             matches!(it.effect, Effect::Escape | Effect::Lent)
+                || is_own(it.root)
                 || self
                     .guards(it)
                     .chain([it.address])
                     .chain(it.value)
-                    .any(is_numbered)
+                    .any(differs)
         }) {
             return None;
         }

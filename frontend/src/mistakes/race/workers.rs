@@ -90,10 +90,11 @@ fn promising_iterations(search: &mut Search, family: &[&Access], axis: usize) ->
     let mut chosen = vec![1];
     let mut is_irregular = false;
     for access in family {
-        for term in search.guards(access).chain([access.address]) {
+        let guards = search.guards(access).map(|it| (it, true));
+        for (term, may_pass_period) in guards.chain([(access.address, trips.is_some())]) {
             if trace.terms.irregular_indices(term) >> scope.depth & 1 != 0 {
                 is_irregular = true;
-                add_periods(&trace.terms, term, &mut chosen);
+                add_periods(&trace.terms, term, may_pass_period, &mut chosen);
             }
         }
     }
@@ -115,20 +116,46 @@ fn promising_iterations(search: &mut Search, family: &[&Access], axis: usize) ->
         let across: Vec<_> = chosen.iter().map(|&it| it.wrapping_add(size - 1)).collect();
         chosen.extend(across.into_iter().chain([size - 1]));
     }
+    if let (None, ScopeKind::Loop(Trips::Counted(count))) = (trips, scope.kind)
+        && let Some(limit) = limit(&trace.terms, count)
+    {
+        chosen.retain(|it| (0..limit).contains(it));
+    }
     chosen
 }
 
-/// Adds iterations that `i % 10` and `i & 7` cannot tell from the first ones.
-fn add_periods(terms: &Terms, term: Term, chosen: &mut Vec<i64>) {
+/// What a trip count such as `min(n, 4)` or `n % 4` may never exceed.
+fn limit(terms: &Terms, count: Term) -> Option<i64> {
+    match terms.shape(count) {
+        Shape::Wrap { value, .. } => limit(terms, value),
+        Shape::Select(_, a, b) => terms.as_constant(a).or(terms.as_constant(b)),
+        Shape::Binary { op, left, right } => match (op.op, known(terms.as_constant(right)?)?) {
+            (BinaryOp::Remainder, divisor @ 1..) => Some(divisor - 1),
+            (BinaryOp::BitAnd, mask @ 0..) => Some(mask),
+            (_, operand) => op.apply(limit(terms, left)?, operand),
+        },
+        _ => None,
+    }
+}
+
+/// Adds iterations that `i % 10` and `i & 7` cannot tell from the first ones. A loop that is too
+/// short for those would have no use for such a subscript, but it has for `(i + 1) % 10`.
+fn add_periods(terms: &Terms, term: Term, may_pass_period: bool, chosen: &mut Vec<i64>) {
+    let is_index = |term| matches!(terms.shape(term), Shape::Index(_));
+    let is_counter = |term| match terms.shape(term) {
+        Shape::Wrap { value, .. } => is_index(value),
+        _ => is_index(term),
+    };
     let shape = terms.shape(term);
-    if let Shape::Binary { op, right, .. } = shape
+    if let Shape::Binary { op, left, right } = shape
+        && (may_pass_period || is_counter(left))
         && let BinaryOp::Remainder | BinaryOp::BitAnd = op.op
         && let Some(operand) = terms.as_constant(right).and_then(known)
     {
         let period = operand + i64::from(op.op == BinaryOp::BitAnd);
         chosen.extend([period - 1, period, period + 1, 2 * period - 1]);
     }
-    Terms::operands(shape).for_each(|operand| add_periods(terms, operand, chosen));
+    Terms::operands(shape).for_each(|operand| add_periods(terms, operand, may_pass_period, chosen));
 }
 
 /// How many iterations it takes one of two affine addresses to get to where the other starts.

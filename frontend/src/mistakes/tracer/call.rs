@@ -100,7 +100,16 @@ impl Tracer<'_, '_> {
             (Callee::LeagueNumber, _, Some(league), _) => self.index(league.scope),
             (Callee::TeamSize, Some(team), ..) => team.size,
             (Callee::DefaultTeamSize, .., Some(size)) => self.terms().constant(size),
+            // What serial code has drawn is the same to all threads.
+            (Callee::Fresh | Callee::Random, ..) if context.directive_start.is_none() => {
+                self.unknown()
+            }
             (Callee::Fresh, ..) => self.terms().unique(Shape::Fresh),
+            (Callee::Random, ..) => self.terms().unique(Shape::Random),
+            (Callee::NoReturn, ..) => {
+                self.last_exit = Some((self.scope, self.guard));
+                self.unknown()
+            }
             _ => {
                 let takes_pointer = arguments
                     .iter()

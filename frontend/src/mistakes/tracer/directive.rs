@@ -64,7 +64,13 @@ impl Tracer<'_, '_> {
                 let was_limited = self.context.is_limited_to_one;
                 self.context.is_limited_to_one |=
                     clauses.value(teams.thread_limit) == Some(Term::ONE);
-                self.team(directive, teams.body, clauses.value(teams.max_teams), true);
+                let default = self.callees.may_have_one_team.then_some(Term::ONE);
+                self.team(
+                    directive,
+                    teams.body,
+                    clauses.value(teams.max_teams).or(default),
+                    true,
+                );
                 self.context.is_limited_to_one = was_limited;
             }
             Construct::Sections {
@@ -208,7 +214,9 @@ impl Tracer<'_, '_> {
         let size = size.unwrap_or_else(|| self.unknown());
         // A team inside another has one thread, unless the program asks for more levels.
         let is_inactive = self.context.team.is_some() && !self.callees.may_nest;
-        let is_serial = is_inactive || self.known(size).is_some_and(|it| it < 2);
+        // `num_threads(is_safe ? 4 : 1)` is an `if` clause in disguise.
+        let may_be_one = matches!(self.trace.terms.shape(size), Shape::Select(_, a, b) if [a, b].contains(&Term::ONE));
+        let is_serial = is_inactive || self.known(size).map_or(may_be_one, |it| it < 2);
         let is_nested = self.context.team.or(self.context.league).is_some();
         if !is_nested {
             self.memory.agreed = self.now();

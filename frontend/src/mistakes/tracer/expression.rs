@@ -22,6 +22,15 @@ pub struct Memory {
     pub agreed: Time,
 }
 
+/// Numerical code is mostly subscripts, and the same ones over and over.
+#[derive(Default)]
+pub struct Shortcuts {
+    /// By the pointer's type, the pointer and the subscript.
+    elements: FxHashMap<(TypeId, Term, Term), Term>,
+    /// The last conversion that was found to keep every value.
+    widening: Option<(TypeId, TypeId)>,
+}
+
 impl Tracer<'_, '_> {
     /// Two threads that load from one address without synchronising get one value, or else the
     /// program has a race anyway.
@@ -77,12 +86,14 @@ impl Tracer<'_, '_> {
             ExprKind::Deref(pointer) => this.subscripted(pointer),
             ExprKind::Member { base, .. } => {
                 let base = this.address(base);
-                // Bit-fields that share a unit are left apart.
                 let offset = match unit.field(place) {
-                    Some(field) if field.bits.is_none() => {
-                        this.terms().constant(field.offset as i64)
+                    Some(field) => {
+                        // Each bit-field gets an address of its own, far from all others.
+                        let apart = field.bits.map_or(0, |it| (i64::from(it.shift) + 1) << 40);
+                        this.terms()
+                            .constant((field.offset as i64).wrapping_add(apart))
                     }
-                    _ => this.unknown(),
+                    None => this.unknown(),
                 };
                 this.terms().offset(base, offset)
             }
@@ -100,12 +111,38 @@ impl Tracer<'_, '_> {
                 base,
                 count,
             ) => {
-                let start = self.descend(|this| this.subscripted(base));
-                let count = self.value(count);
-                self.operate(op, self.unit[base].ty, start.unwrap_or(Term::ZERO), count)
+                let start = match self.unit[base].kind {
+                    ExprKind::AddressOf(array) => self.address(array),
+                    _ => self
+                        .descend(|this| this.subscripted(base))
+                        .unwrap_or(Term::ZERO),
+                };
+                let (count, ty) = (self.value(count), self.unit[base].ty);
+                if op == BinaryOp::PointerAdd {
+                    return self.element(ty, start, count);
+                }
+                self.operate(op, ty, start, count)
             }
             _ => self.value(pointer),
         }
+    }
+
+    fn element(&mut self, ty: TypeId, pointer: Term, count: Term) -> Term {
+        if let Some(&address) = self.shortcuts.elements.get(&(ty, pointer, count)) {
+            return address;
+        }
+        let types = &self.unit.types;
+        let Some(size) = types.pointee(ty).and_then(|it| types.size_of(it)) else {
+            return self.operate(BinaryOp::PointerAdd, ty, pointer, count);
+        };
+        let terms = self.terms();
+        let size = terms.constant(size as i64);
+        let bytes = terms.signed(BinaryOp::Multiply, count, size);
+        let address = terms.offset(pointer, bytes);
+        self.shortcuts
+            .elements
+            .insert((ty, pointer, count), address);
+        address
     }
 
     /// The value of an expression that goes where the trace does not follow it.
@@ -136,8 +173,13 @@ impl Tracer<'_, '_> {
         });
     }
 
-    pub(super) fn value(&mut self, expr: ExprId) -> Term {
+    pub(super) fn value(&mut self, mut expr: ExprId) -> Term {
         let unit = self.unit;
+        if let ExprKind::Convert(operand) = unit[expr].kind
+            && self.shortcuts.widening == Some((unit[operand].ty, unit[expr].ty))
+        {
+            expr = operand;
+        }
         let simple = match unit[expr].kind {
             ExprKind::Int(bits) => Some(self.trace.terms.constant(bits.get() as i64)),
             ExprKind::Load(place) => unit
@@ -266,12 +308,15 @@ impl Tracer<'_, '_> {
                 (false, true) => types.bits(from) < types.bits(to),
                 _ => types.bits(from) <= types.bits(to),
             };
-        match keeps_value {
-            true => value,
-            false => self
+        if !keeps_value {
+            return self
                 .terms()
-                .wrap(value, types.bits(to), types.is_signed(to)),
+                .wrap(value, types.bits(to), types.is_signed(to));
         }
+        if from != to {
+            self.shortcuts.widening = Some((from, to));
+        }
+        value
     }
 
     fn unary(&mut self, op: UnaryOp, operand: ExprId) -> Term {
@@ -308,7 +353,13 @@ impl Tracer<'_, '_> {
     pub(super) fn operate(&mut self, op: BinaryOp, ty: TypeId, left: Term, right: Term) -> Term {
         let types = &self.unit.types;
         if !self.is_exact(ty) {
-            return self.terms().derived(&[left, right]);
+            let terms = self.terms();
+            let is_ordering =
+                op.is_comparison() && !matches!(op, BinaryOp::Equal | BinaryOp::NotEqual);
+            return match is_ordering && (terms.is_random(left) || terms.is_random(right)) {
+                true => terms.unique(Shape::Chance),
+                false => terms.derived(&[left, right]),
+            };
         }
         if let (Some(element), false) = (types.pointee(ty), op.is_comparison()) {
             let size = self.size_of(element);

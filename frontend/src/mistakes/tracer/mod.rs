@@ -81,6 +81,9 @@ struct Tracer<'a, 'c> {
     /// The roots that an enclosing or earlier construct has put on the device.
     present: Vec<Term>,
     last_task: Option<ScopeId>,
+    /// The scope and the guard of the last call that does not return.
+    last_exit: Option<(ScopeId, Term)>,
+    shortcuts: expression::Shortcuts,
     context: Context,
     scope: ScopeId,
     /// Holds if control gets here from the start of the scope.
@@ -131,6 +134,8 @@ pub fn trace<'a>(
         switches: Vec::new(),
         present: Vec::new(),
         last_task: None,
+        last_exit: None,
+        shortcuts: expression::Shortcuts::default(),
         context: Context::default(),
         scope,
         guard: Term::ONE,
@@ -144,7 +149,9 @@ pub fn trace<'a>(
         && !tracer.callees.is_main(id);
     for (position, &parameter) in body.parameters.iter().enumerate() {
         let object = tracer.object_of(parameter);
-        if let Some(&Some(value)) = tracer.callees.constant_arguments(id).get(position) {
+        if unit.types.is_integer(unit[parameter].ty)
+            && let Some(&Some(value)) = tracer.callees.constant_arguments(id).get(position)
+        {
             let value = tracer.terms().constant(value as i64);
             tracer.variables.set(object, value);
         }
@@ -174,7 +181,7 @@ impl Tracer<'_, '_> {
     /// Takes one step deeper into the tree, unless that passes a limit.
     fn descend<T>(&mut self, step: impl FnOnce(&mut Self) -> T) -> Option<T> {
         self.steps += 1;
-        if self.nesting > MOST_NESTING || usize::from(self.depth()) + 4 >= MOST_DEPTH {
+        if self.nesting > MOST_NESTING {
             self.give_up();
         }
         if self.steps > MOST_STEPS {
@@ -196,6 +203,9 @@ impl Tracer<'_, '_> {
 
     /// Traces `body` in a new scope, from whose end control goes on as it came.
     fn within<T>(&mut self, kind: ScopeKind, loc: Loc, body: impl FnOnce(&mut Self) -> T) -> T {
+        if usize::from(self.depth()) + 4 >= MOST_DEPTH {
+            self.give_up();
+        }
         let (parent, guard, context) = (self.scope, self.guard, self.context);
         let scope = Scope {
             kind,

@@ -22,8 +22,9 @@ pub struct OpenSwitch<'a> {
 struct Way {
     /// The guard at its start.
     guard: Term,
-
     guard_at_end: Term,
+    /// Whether it calls a function that does not return.
+    exits: bool,
     changes: Changes,
     span: std::ops::Range<Time>,
 }
@@ -103,6 +104,11 @@ impl<'a> Tracer<'a, '_> {
             true => guard,
             false => self.terms().or(first.guard_at_end, second.guard_at_end),
         };
+        match (first.exits, second.exits) {
+            (true, false) => self.require(negation),
+            (false, true) => self.require(condition),
+            _ => {}
+        }
         let mut objects: Vec<_> = first
             .changes
             .iter()
@@ -139,6 +145,19 @@ impl<'a> Tracer<'a, '_> {
             self.trace.branches.push(Branch { span, resume });
         }
         (then, otherwise)
+    }
+
+    /// Goes on only if an assertion holds. One about data is taken to hold, but one about threads
+    /// may be what keeps them apart.
+    fn require(&mut self, condition: Term) {
+        let teams = [self.context.team, self.context.league]
+            .into_iter()
+            .flatten();
+        let mut depths = teams.map(|it| self.trace[it.scope].depth);
+        let indices = self.trace.terms.indices(condition);
+        if depths.any(|depth| indices >> depth & 1 != 0) || self.known(condition) == Some(0) {
+            self.guard = self.trace.terms.and(self.guard, condition);
+        }
     }
 
     /// If both ways store to one address, the first store stands for both, and needs no condition.
@@ -188,7 +207,7 @@ impl<'a> Tracer<'a, '_> {
         let result = body(self);
         let way = Way {
             guard,
-
+            exits: self.last_exit.take() == Some((self.scope, guard)),
             guard_at_end: self.guard,
             changes: self.variables.undo_to(trail_length),
             span: start..self.now(),

@@ -36,12 +36,14 @@ impl Tracer<'_, '_> {
                     if yields_old { old } else { new },
                 )
             }
-            _ if self.absorb_reads(earlier, address) => (
-                Effect::Update(self.accumulation(target, value)),
-                operand,
-                operand,
-            ),
-            _ => (Effect::Write, operand, operand),
+            _ => match self.absorb_reads(earlier, address) {
+                0 => (Effect::Write, operand, operand),
+                reads => (
+                    Effect::Update(self.accumulation(target, value, reads)),
+                    operand,
+                    operand,
+                ),
+            },
         };
         // `volatile` makes no update atomic, but programs do signal with plain stores of it.
         let is_signal = ty.is_atomic() || ty.is_volatile() && effect == Effect::Write;
@@ -63,19 +65,25 @@ impl Tracer<'_, '_> {
     }
 
     /// Makes the reads of an address, from the access numbered `first` on, part of an update.
-    fn absorb_reads(&mut self, first: usize, address: Term) -> bool {
-        let mut is_read = false;
+    /// Returns how many there are.
+    fn absorb_reads(&mut self, first: usize, address: Term) -> usize {
+        let mut count = 0;
         for access in &mut self.trace.accesses[first..] {
             if access.effect == Effect::Read && access.address == address {
                 access.effect = Effect::PartOfUpdate;
-                is_read = true;
+                count += 1;
             }
         }
-        is_read
+        count
     }
 
-    /// The operator with which `target = value` accumulates.
-    fn accumulation(&mut self, target: ExprId, value: ExprId) -> Option<ReductionOperator> {
+    /// The operator with which `target = value` accumulates. `value` `uses` the target this often.
+    fn accumulation(
+        &mut self,
+        target: ExprId,
+        value: ExprId,
+        uses: usize,
+    ) -> Option<ReductionOperator> {
         let unit = self.unit;
         let value = unit.without_conversions(value);
         match unit[value].kind {
@@ -104,6 +112,8 @@ impl Tracer<'_, '_> {
                     _ => None,
                 }
             }
+            // `x = x + x * rate` is no sum.
+            _ if uses > 1 => None,
             _ => chain_operator(unit, value, target),
         }
     }

@@ -108,6 +108,7 @@ impl Tracer<'_, '_> {
             role,
             scope,
             original,
+            starts_unset: false,
         })
     }
 
@@ -175,6 +176,7 @@ impl Tracer<'_, '_> {
             if is_watched { Role::Local } else { Role::Other },
             None,
         );
+        self.trace.objects[object].starts_unset = variable.initializer.is_none();
         let address = self.trace.objects[object].address;
         let values: SmallVec<[Term; 2]> = match &variable.initializer {
             None => SmallVec::new(),
