@@ -14,6 +14,7 @@
 mod assignments;
 mod callees;
 mod copies;
+mod limits;
 mod lost;
 mod race;
 mod sample;

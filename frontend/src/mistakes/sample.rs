@@ -59,6 +59,7 @@ pub struct Sample<'t> {
     pub is_memory_changing: bool,
     /// How tests of random numbers come out.
     luck: Option<i64>,
+    assumed: Option<(Term, i64)>,
     indices: [Option<Number>; MOST_DEPTH],
 }
 
@@ -71,7 +72,16 @@ impl<'t> Sample<'t> {
             worker: 0,
             is_memory_changing: false,
             luck: None,
+            assumed: None,
             indices: [None; MOST_DEPTH],
+        }
+    }
+
+    /// One in which a term has this value.
+    pub fn assuming(trace: &'t Trace, term: Term, value: i64) -> Self {
+        Self {
+            assumed: Some((term, value)),
+            ..Self::new(trace, 0)
         }
     }
 
@@ -116,12 +126,24 @@ impl<'t> Sample<'t> {
                     repeats,
                 }) => {
                     (index == 0 || repeats)
-                        && self.known(condition).map_or(is_counted, |it| it != 0)
+                        && self.known(condition).map_or_else(
+                            || is_counted && !self.starts_late(condition),
+                            |it| it != 0,
+                        )
                 }
                 _ => true,
             }
         };
         (index == 0 || at(0)) && at(index)
+    }
+
+    /// Whether a loop runs from an unknown start up to a small index, as from `n - 1` to `i`.
+    fn starts_late(&self, condition: Term) -> bool {
+        let terms = &self.trace.terms;
+        matches!(terms.shape(condition), Shape::Binary { op, right, .. }
+            if matches!(op.op, BinaryOp::Less | BinaryOp::LessEqual)
+                && terms.indices(right) != 0
+                && self.known(right).is_some())
     }
 
     /// Whether a guard or a loop around a scope is known to keep control from it.
@@ -168,11 +190,14 @@ impl<'t> Sample<'t> {
     }
 
     pub fn evaluate(&self, term: Term) -> Number {
+        if let Some((_, value)) = self.assumed.filter(|it| it.0 == term) {
+            return Number::exactly(value);
+        }
         match self.trace.terms.shape(term) {
             Shape::Constant(value) => Number::exactly(value),
             Shape::Index(depth) => self.indices[usize::from(depth)]
                 .unwrap_or_else(|| Number::exactly(scramble(-1, depth.into()))),
-            Shape::Unknown(time) => self.unknown(time, 0),
+            Shape::Unknown(time) | Shape::Forgotten(time) => self.unknown(time, 0),
             Shape::Object(time, object) => self.unknown(time, object.index() as i64 + 1),
             Shape::Fresh(time) | Shape::Random(time) => self.fresh(time),
             Shape::Chance(time) => self.luck.map_or_else(|| self.fresh(time), Number::exactly),

@@ -28,6 +28,8 @@ pub enum Shape {
     /// The iteration, counted from zero, or the thread number of the scope at this depth.
     Index(u8),
     Unknown(Time),
+    /// What a variable holds, inside a construct, after code that may have assigned it.
+    Forgotten(Time),
     /// Unknown, and different for each thread, as the result of `malloc` is.
     Fresh(Time),
     /// Fresh, and made from a random number.
@@ -86,6 +88,11 @@ impl Operation {
             BitXor => left ^ right,
             Equal => (left == right).into(),
             NotEqual => (left != right).into(),
+            // Only a 64-bit unsigned value shows as negative.
+            Less | LessEqual if self.is_unsigned && (left < 0) != (right < 0) => (right < 0).into(),
+            Greater | GreaterEqual if self.is_unsigned && (left < 0) != (right < 0) => {
+                (left < 0).into()
+            }
             _ if self.is_unsigned && (left < 0 || right < 0) => return None,
             Divide => left.checked_div(right)?,
             Remainder => left.checked_rem(right)?,

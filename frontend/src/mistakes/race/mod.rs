@@ -158,14 +158,20 @@ impl<'t> Search<'t> {
         }
         touches.sort_by_key(|it| it.address);
         let collisions = touches.chunk_by(|a, b| a.address == b.address);
-        let conflicts = collisions
-            .filter_map(|it| self.conflict_among(&it[..it.len().min(MOST_TOUCHES)], &workers));
+        let conflicts = collisions.filter_map(|it| {
+            self.conflict_among(&it[..it.len().min(MOST_TOUCHES)], family, &workers)
+        });
         conflicts.min_by_key(|it| (it.is_benign, it.store.access.time))
     }
 
     /// `touches` are of one address, in order of time.
-    fn conflict_among(&self, touches: &[Touch<'t>], workers: &Workers) -> Option<Conflict<'t>> {
-        let mut benign = None;
+    fn conflict_among(
+        &self,
+        touches: &[Touch<'t>],
+        family: &[&'t Access],
+        workers: &Workers,
+    ) -> Option<Conflict<'t>> {
+        let mut fallback = None;
         for &store in touches.iter().filter(|it| it.access.effect.stores()) {
             for &other in touches {
                 if !workers.may_overlap(store.worker, other.worker)
@@ -187,19 +193,46 @@ impl<'t> Search<'t> {
                         is_benign: false,
                     });
                 }
-                if benign.is_none()
-                    && std::ptr::eq(store.access, other.access)
-                    && self.is_wasted(store.access)
-                {
-                    benign = Some(Conflict {
+                if fallback.is_none() && std::ptr::eq(store.access, other.access) {
+                    let rival = self.rival(store.access, family);
+                    let access = rival.unwrap_or(other.access);
+                    fallback = (rival.is_some() || self.is_wasted(access)).then_some(Conflict {
                         store,
-                        other,
-                        is_benign: true,
+                        other: Touch { access, ..other },
+                        is_benign: rival.is_none(),
                     });
                 }
             }
         }
-        benign
+        fallback
+    }
+
+    /// A store of something else to a place that every worker sets, as `is_prime = 0` is after
+    /// `is_prime = 1`. It may depend on data: whichever worker makes it, the others are there too.
+    fn rival(&self, store: &Access, family: &[&'t Access]) -> Option<&'t Access> {
+        let terms = &self.trace.terms;
+        let inner: Depths = !0 << self.trace[self.fork.scope].depth;
+        if store.effect != Effect::Write
+            || matches!(self.fork.kind, ForkKind::Lanes { .. })
+            || self
+                .guards(store)
+                .chain([store.address])
+                .any(|it| terms.indices(it) & inner != 0)
+        {
+            return None;
+        }
+        let anyone = Sample::new(self.trace, 0);
+        let bits = |access: &Access| access.value.map(|it| anyone.evaluate(it).bits);
+        family.iter().copied().find(|it| {
+            it.address == store.address
+                && match it.effect {
+                    Effect::Write => bits(it) != bits(store),
+                    Effect::Update(_) => true,
+                    _ => false,
+                }
+                && !anyone.is_dead(it.scope, it.guard)
+                && !self.may_be_ordered(store, it)
+        })
     }
 
     /// One access precedes another only through a barrier, or through a release after the first and

@@ -51,7 +51,7 @@ impl<'t> Search<'t> {
         let terms = &trace.terms;
         let differs = |it: Term| terms.indices(it) & self.axes != 0 || terms.is_fresh(it);
         // As the address of a thread-private variable is.
-        let is_own = |root| matches!(terms.shape(root), Shape::Unknown(time) if time > trace[team].span.start);
+        let is_own = |root| matches!(terms.shape(root), Shape::Unknown(time) | Shape::Forgotten(time) if time > trace[team].span.start);
         if accesses.iter().any(|it| {
             matches!(it.effect, Effect::Escape | Effect::Lent)
                 || is_own(it.root)

@@ -4,6 +4,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::Search;
 use crate::ast::BinaryOp;
+use crate::mistakes::limits::limit;
 use crate::mistakes::sample::known;
 use crate::mistakes::term::{Shape, Term, Terms};
 use crate::mistakes::trace::{Access, ForkKind, Partition, ScopeKind, Trips};
@@ -117,25 +118,11 @@ fn promising_iterations(search: &mut Search, family: &[&Access], axis: usize) ->
         chosen.extend(across.into_iter().chain([size - 1]));
     }
     if let (None, ScopeKind::Loop(Trips::Counted(count))) = (trips, scope.kind)
-        && let Some(limit) = limit(&trace.terms, count)
+        && let Some(limit) = limit(trace, fork.scope, Term::ONE, count)
     {
         chosen.retain(|it| (0..limit).contains(it));
     }
     chosen
-}
-
-/// What a trip count such as `min(n, 4)` or `n % 4` may never exceed.
-fn limit(terms: &Terms, count: Term) -> Option<i64> {
-    match terms.shape(count) {
-        Shape::Wrap { value, .. } => limit(terms, value),
-        Shape::Select(_, a, b) => terms.as_constant(a).or(terms.as_constant(b)),
-        Shape::Binary { op, left, right } => match (op.op, known(terms.as_constant(right)?)?) {
-            (BinaryOp::Remainder, divisor @ 1..) => Some(divisor - 1),
-            (BinaryOp::BitAnd, mask @ 0..) => Some(mask),
-            (_, operand) => op.apply(limit(terms, left)?, operand),
-        },
-        _ => None,
-    }
 }
 
 /// Adds iterations that `i % 10` and `i & 7` cannot tell from the first ones. A loop that is too

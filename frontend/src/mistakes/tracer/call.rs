@@ -143,7 +143,7 @@ impl Tracer<'_, '_> {
             return self.unknown();
         };
         let jumps = self.jumps;
-        let results = self.within(ScopeKind::Call, self.unit[call].loc, |this| {
+        let (results, guard_at_end) = self.within(ScopeKind::Call, self.unit[call].loc, |this| {
             let (scope, results) = (this.scope, Vec::new());
             this.calls.calls.push(OpenCall {
                 function,
@@ -159,9 +159,11 @@ impl Tracer<'_, '_> {
                 this.record(Effect::Write, address, this.unit[parameter].loc);
             }
             this.statement(body.block);
-            this.calls.calls.pop().map(|call| call.results)
+            (this.calls.calls.pop().map(|call| call.results), this.guard)
         });
-        self.jumps = jumps;
+        if std::mem::replace(&mut self.jumps, jumps) == jumps {
+            self.require(guard_at_end);
+        }
         let mut result = self.terms().derived(values);
         for (guard, value) in results.into_iter().flatten().rev() {
             result = self.terms().select(guard, value, result);

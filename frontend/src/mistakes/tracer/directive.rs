@@ -8,7 +8,7 @@ use crate::ast::directive::{
     ReductionOperator, Task,
 };
 use crate::ast::{BinaryOp, ExprId, ExprKind, MemoryOrder, Node, StmtId, StmtKind, Unit};
-
+use crate::mistakes::limits::limit;
 use crate::mistakes::term::{Shape, Term};
 use crate::mistakes::trace::{Effect, Fork, ForkKind, Role, ScopeId, ScopeKind, Trips};
 
@@ -214,9 +214,8 @@ impl Tracer<'_, '_> {
         let size = size.unwrap_or_else(|| self.unknown());
         // A team inside another has one thread, unless the program asks for more levels.
         let is_inactive = self.context.team.is_some() && !self.callees.may_nest;
-        // `num_threads(is_safe ? 4 : 1)` is an `if` clause in disguise.
-        let may_be_one = matches!(self.trace.terms.shape(size), Shape::Select(_, a, b) if [a, b].contains(&Term::ONE));
-        let is_serial = is_inactive || self.known(size).map_or(may_be_one, |it| it < 2);
+        let most = (self.known(size)).or_else(|| limit(&self.trace, self.scope, self.guard, size));
+        let is_serial = is_inactive || most.is_some_and(|it| it < 2);
         let is_nested = self.context.team.or(self.context.league).is_some();
         if !is_nested {
             self.memory.agreed = self.now();

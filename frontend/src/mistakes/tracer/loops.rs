@@ -3,9 +3,11 @@
 use smallvec::SmallVec;
 
 use super::Tracer;
+use super::variables::Company;
 use crate::ast::directive::{Loop, LoopNest, LoopTest};
 use crate::ast::{BinaryOp, ExprId, ExprKind, StmtId, StmtKind, Unit, VarId};
 use crate::mistakes::assignments::for_each_outermost;
+use crate::mistakes::limits::is_chosen;
 use crate::mistakes::term::{Shape, Term, Terms};
 use crate::mistakes::trace::{Fork, ForkKind, Role, ScopeId, ScopeKind, Trips};
 use crate::source::Loc;
@@ -33,6 +35,7 @@ impl Tracer<'_, '_> {
         let depth = self.depth();
         for var in variables {
             if let Some(&object) = self.variables.bindings.get(var)
+                && self.variables.company(object) != Company::Readers
                 && let Some(value) = self.variables.value(object)
             {
                 let value = self
@@ -112,23 +115,16 @@ impl Tracer<'_, '_> {
             let condition = condition.map_or(Term::ONE, |it| this.value(it));
             this.iteration(body);
             step.inspect(|&step| this.discard(step));
+            let terms = &this.trace.terms;
+            let mut operands = Terms::operands(terms.shape(condition));
             Trips::While {
                 condition,
-                is_counted: counter.is_some() && !this.has_chosen_bound(condition),
+                is_counted: counter.is_some_and(|it| !unit.types.is_float(unit[it.var].ty))
+                    && !operands.any(|it| is_chosen(terms, it)),
                 repeats,
             }
         });
         self.fork_tasks(scope);
-    }
-
-    /// Whether a loop is a branch in disguise, as in `k < (is_mine ? 5 : 0)`.
-    fn has_chosen_bound(&self, condition: Term) -> bool {
-        let terms = &self.trace.terms;
-        Terms::operands(terms.shape(condition)).any(|it| match terms.shape(it) {
-            Shape::Select(_, then, otherwise) => then == Term::ZERO || otherwise == Term::ZERO,
-            Shape::Binary { op, .. } => op.op.is_comparison(),
-            _ => false,
-        })
     }
 
     /// `do`.

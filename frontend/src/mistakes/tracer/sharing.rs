@@ -1,6 +1,7 @@
 //! The private copies that a directive makes, and what goes back to their originals.
 
 use super::Tracer;
+use super::variables::Company;
 use crate::ast::VarId;
 use crate::ast::directive::{Construct, Directive, Sharing};
 use crate::mistakes::trace::{Effect, ObjectId, Role, ScopeKind};
@@ -29,16 +30,19 @@ impl Tracer<'_, '_> {
             .into_iter()
             .map(|var| self.copy(directive, var))
             .collect();
-        let mut contested = Vec::new();
+        let mut outer = Vec::new();
         for shared in &sharing.shared {
             let object = self.object_of(shared.var);
-            if shared.written {
-                contested.push((object, self.variables.set_contested(object, true)));
+            let company = self.variables.company(object);
+            outer.push((object, company));
+            match shared.written || company == Company::Writers {
+                true => self.variables.set_company(object, Company::Writers),
+                false => self.variables.set_company(object, Company::Readers),
             }
         }
         let result = body(self);
-        for (object, was_contested) in contested {
-            self.variables.set_contested(object, was_contested);
+        for (object, company) in outer.into_iter().rev() {
+            self.variables.set_company(object, company);
         }
         for copy in copies {
             self.variables.bindings.insert(copy.var, copy.original);

@@ -149,7 +149,7 @@ impl<'a> Tracer<'a, '_> {
 
     /// Goes on only if an assertion holds. One about data is taken to hold, but one about threads
     /// may be what keeps them apart.
-    fn require(&mut self, condition: Term) {
+    pub(super) fn require(&mut self, condition: Term) {
         let teams = [self.context.team, self.context.league]
             .into_iter()
             .flatten();

@@ -25,10 +25,17 @@ pub struct Variables {
 struct State {
     /// `None` if it lives in memory.
     value: Option<Term>,
-    /// Whether other threads assign it too.
-    is_contested: bool,
+    company: Company,
     /// Whether it is a copy that is checked, or has had a copy made of it.
     is_watched: bool,
+}
+
+/// What the threads that share a variable do with it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Company {
+    None,
+    Readers,
+    Writers,
 }
 
 /// The values that a branch leaves, ordered by object.
@@ -46,8 +53,12 @@ impl Variables {
         }
     }
 
-    pub fn set_contested(&mut self, object: ObjectId, is_contested: bool) -> bool {
-        std::mem::replace(&mut self.states[object.index()].is_contested, is_contested)
+    pub fn company(&self, object: ObjectId) -> Company {
+        self.states[object.index()].company
+    }
+
+    pub fn set_company(&mut self, object: ObjectId, company: Company) {
+        self.states[object.index()].company = company;
     }
 
     pub fn watch(&mut self, object: ObjectId) {
@@ -96,7 +107,7 @@ impl Tracer<'_, '_> {
             && self.unit.types.is_scalar(variable.ty);
         let state = State {
             value: has_value.then(|| self.unknown()),
-            is_contested: false,
+            company: Company::None,
             is_watched: role != Role::Other || variable.storage != Storage::Automatic,
         };
         self.variables.states.push(state);
@@ -146,7 +157,7 @@ impl Tracer<'_, '_> {
         match self.variables.states[object.index()] {
             State {
                 value: Some(value),
-                is_contested: false,
+                company: Company::None | Company::Readers,
                 ..
             } => value,
             State {
@@ -211,7 +222,10 @@ impl Tracer<'_, '_> {
 
     pub(super) fn forget(&mut self, object: ObjectId) {
         if self.variables.value(object).is_some() {
-            let unknown = self.unknown();
+            let unknown = match self.context.directive_start {
+                Some(_) => self.terms().unique(Shape::Forgotten),
+                None => self.unknown(),
+            };
             self.variables.set(object, unknown);
         }
     }
@@ -252,7 +266,8 @@ impl Tracer<'_, '_> {
     /// The value of a scalar, if no check could care that it is read. Most reads are such.
     pub(super) fn unwatched_value(&self, var: VarId) -> Option<Term> {
         let state = &self.variables.states[self.variables.bindings.get(&var)?.index()];
-        let is_watched = state.is_contested || state.is_watched || self.context.is_simd;
+        let is_watched =
+            state.company == Company::Writers || state.is_watched || self.context.is_simd;
         state.value.filter(|_| !is_watched)
     }
 }

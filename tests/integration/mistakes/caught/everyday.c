@@ -149,3 +149,24 @@ double product(int n, double *a, double *b, double *c) {
   }
   return most;
 }
+
+void set_by_all_and_changed_by_some(int n, int *a) {
+  int divisor, is_prime;
+#pragma omp parallel for
+  for (int i = 0; i < n; i++) {
+    is_prime = 1; // WARNING: private(is_prime)
+    for (divisor = 2; divisor < a[i]; divisor++) // WARNING: private(divisor)
+      if (a[i] % divisor == 0) {
+        is_prime = 0;
+        break;
+      }
+    a[i] = is_prime;
+  }
+}
+
+void after_tests(int n) {
+  int *a;
+  if (n < 2 || n > 1000000 || !(a = calloc(n, sizeof *a))) return;
+#pragma omp parallel for
+  for (int i = 2; i < n - n % 2; i++) a[i] = a[i - 1] + a[i - 2]; // WARNING: a[...]
+}

@@ -29,11 +29,53 @@ void few_iterations(int n, int is_safe, int *a, int *b) {
   for (int i = 0; i < n; i++) b[(i + 1) % 1000] = a[i];
 #pragma omp parallel for
   for (int i = 0; i < (n & 1); i++) total++;
+#pragma omp parallel for
+  for (int i = 0; i < n; i += n) total++;
+#pragma omp parallel for
+  for (int i = 0; i < n; i++)
+    for (int j = n - 1; j <= i; j++) total++;
   int part = n < 4 ? n : 4;
 #pragma omp simd
   for (int i = 0; i < part; i++) a[i + 4] = a[i];
 #pragma omp parallel num_threads(is_safe ? 4 : 1)
   total++;
+}
+
+static void check(int holds) {
+  if (!holds) abort();
+}
+
+void under_tests(int n, int threads, int *a) {
+#pragma omp parallel
+  {
+    check(omp_get_num_threads() == 1);
+    total++;
+  }
+  if (threads == 1) {
+#pragma omp parallel num_threads(threads)
+    total++;
+  }
+  for (int start = 0; start < n; start += 4) {
+    int end = start + 4 < n ? start + 4 : n;
+#pragma omp simd
+    for (int i = start; i < end; i++) a[i + 4] = a[i];
+  }
+  if (n > 4) return;
+#pragma omp parallel for
+  for (int i = 0; i < n; i++) a[i + 4] = a[i];
+}
+
+void empty_for_the_others(int n, int owner) {
+#pragma omp parallel
+  {
+    int me = omp_get_thread_num(), count = 0;
+    for (size_t i = me - 1; i < 5; i++) total++;
+    for (double x = me; x < 0.5; x += 0.1) next++;
+    for (int i = 0; i < (me == owner) * n; i++) bins[0]++;
+#pragma omp single
+    count = n;
+    for (int i = 0; i < count; i++) total++;
+  }
 }
 
 void unchanged(int n, int *a) {
