@@ -78,7 +78,7 @@ struct Exit {
 
 /// SSA construction takes time and memory in proportion to variables times blocks, and so does
 /// register allocation. The optimiser promotes further ones where that costs little.
-const MAX_VARIABLES: u32 = 256;
+const MAX_VARIABLES: u32 = 128;
 
 impl<'u> UnitLowerer<'u> {
     /// Builds and defines the function `id`, with the signature that it was declared with. This
