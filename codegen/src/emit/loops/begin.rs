@@ -104,10 +104,12 @@ impl Emitter<'_, '_> {
         let space = self.space(&distribute.nest)?;
         let reductions = self.begin_reductions(distribute.reductions, false)?;
         let stated = self.chunk_size(distribute.chunk, &space)?;
-        let usual = (self.primitives()).team_chunk(self, space.length, distribute.is_by_chunk)?;
+        let forks_in_loop =
+            distribute.is_by_chunk && (stated.is_some() || !distribute.is_in_blocks);
+        let usual = (self.primitives()).team_chunk(self, space.length, forks_in_loop)?;
         let size = stated.or(usual.filter(|_| !distribute.is_in_blocks));
         let chunks = self.static_chunks(&space, size)?;
-        let walk = match distribute.is_by_chunk {
+        let walk = match distribute.is_by_chunk || self.walks_singly(&space, size) {
             true => self.first_of(&space, &chunks.current),
             false => self.open_walk(&space, &chunks.current),
         };
@@ -195,7 +197,10 @@ impl Emitter<'_, '_> {
             let status = self.status(fallible);
             self.leave_if(status, exit);
         }
-        let walk = self.open_walk(&space, &chunks.current);
+        let walk = match !is_sequenced && self.walks_singly(&space, plan.size) {
+            true => self.first_of(&space, &chunks.current),
+            false => self.open_walk(&space, &chunks.current),
+        };
 
         let each = Loop {
             scanning,
@@ -212,6 +217,14 @@ impl Emitter<'_, '_> {
         (state.sequence, state.has_scan) = (sequence, clauses.scan.is_some());
         self.begin_input(&each)?;
         Ok(each)
+    }
+
+    /// Whether each chunk is one run of the body. That is usual on a GPU, where even a loop that
+    /// runs once is dear.
+    fn walks_singly(&self, space: &Space, size: Option<Value>) -> bool {
+        self.is_on_gpu()
+            && space.collapsed == space.counts.len()
+            && size.is_some_and(|size| self.constant(size) == Some(1))
     }
 
     /// Tells the thread that will copy out that this one has copied in.

@@ -246,6 +246,8 @@ pub enum ScheduleKind {
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct DistSchedule {
+    /// Whether a clause gives it.
+    pub is_stated: bool,
     /// A `long`.
     pub chunk: Option<ExprId>,
 }

@@ -49,9 +49,14 @@ impl<'u> FunctionLowerer<'_, 'u> {
             ScheduleKind::Runtime => omp::Schedule::Runtime,
             ScheduleKind::Auto => omp::Schedule::Auto,
         };
+        // Left to itself, a GPU deals iterations out in turn.
+        let is_open = self.parent.is_on_gpu()
+            && !each.schedule.is_stated
+            && each.schedule.kind == ScheduleKind::Static;
+        let schedule = (!is_open).then_some(schedule);
         let is_monotonic = each.schedule.monotonic == Some(true) || has_conditional(sharing);
         let clauses = omp::For::new(shared.given(range, omp::Nest::range))
-            .schedule(schedule)
+            .given(schedule, omp::For::schedule)
             .given(self.scalar_clause(each.schedule.chunk), omp::For::chunk)
             .given(scan_of(nest), omp::For::scan)
             .flagged(is_monotonic, omp::For::monotonic)
@@ -99,7 +104,10 @@ impl<'u> FunctionLowerer<'_, 'u> {
 
     fn distribution(&mut self, space: &Space, schedule: DistSchedule) -> Result<omp::Distribute> {
         let chunk = self.scalar_clause(schedule.chunk);
-        Ok(omp::Distribute::new(space.shared_nest()?).given(chunk, omp::Distribute::chunk))
+        let is_in_blocks = schedule.is_stated && chunk.is_none();
+        Ok(omp::Distribute::new(space.shared_nest()?)
+            .given(chunk, omp::Distribute::chunk)
+            .flagged(is_in_blocks, omp::Distribute::in_blocks))
     }
 
     /// Runs the code of `fork` for each chunk of a `distribute parallel for` that this team gets.

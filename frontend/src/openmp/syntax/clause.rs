@@ -200,7 +200,10 @@ fn parenthesised_argument(
         DistSchedule => {
             parser.one_of("'dist_schedule' kind", &[("static", ())])?;
             let chunk = chunk_size(parser)?;
-            Argument::DistSchedule(crate::ast::directive::DistSchedule { chunk })
+            Argument::DistSchedule(crate::ast::directive::DistSchedule {
+                is_stated: true,
+                chunk,
+            })
         }
         Order => order_argument(parser)?,
         Grainsize | NumTasks => split_argument(parser, name)?,

@@ -30,6 +30,9 @@ pub(super) enum Control {
 
 pub(super) const CONTROLS_SIZE: u64 = 4 * (Control::TeamNumber as u64 + 1);
 
+/// How many iterations of a long combined loop an invocation takes for each chunk that it works out.
+const RUN: i64 = 8;
+
 impl Library {
     pub(super) fn hook(self, omp: &mut Emitter, hook: Hook, operands: &[Value]) -> Result<Outcome> {
         Ok(Outcome::Returns(match (hook, operands) {
@@ -216,16 +219,24 @@ impl Library {
         Ok(omp.ins().uextend(I32, is_member))
     }
 
-    /// With a chunk of one iteration for each invocation, the two loops are a grid-stride loop.
+    /// With a chunk of a few iterations for each invocation, the two loops are a grid-stride loop.
     /// Where a fork costs barriers, each team instead forks once, for a block of iterations.
     fn combined_chunk(self, omp: &mut Emitter, length: Value) -> Result<Value> {
-        if self.plan.start == Start::Everyone && self.plan.has_threads {
-            let size = self.room_for_threads(omp)?;
-            return Ok(omp.ins().uextend(I64, size));
-        }
         let teams = self.team_count(omp)?;
         let teams = omp.ins().uextend(I64, teams);
-        Ok(omp.divide_up(length, teams))
+        if self.plan.start != Start::Everyone || !self.plan.has_threads {
+            return Ok(omp.divide_up(length, teams));
+        }
+        let threads = self.room_for_threads(omp)?;
+        let threads = omp.ins().uextend(I64, threads);
+        let grid = omp.ins().imul(teams, threads);
+        let long = omp.ins().imul_imm_s(threads, RUN);
+        // Longer chunks must not leave teams idle at the end.
+        let plenty = omp.ins().imul_imm_s(grid, RUN * RUN);
+        let is_long = omp
+            .ins()
+            .icmp(IntCC::SignedGreaterThanOrEqual, length, plenty);
+        Ok(omp.ins().select(is_long, long, threads))
     }
 }
 
