@@ -3,6 +3,7 @@
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::Duration;
 use std::{env, fs};
 
 use anyhow::{Result, ensure};
@@ -11,6 +12,9 @@ use crate::tools::runtimes;
 use crate::{Outcome, Run, missing};
 
 pub const FLAG: &str = "-fopenmp-targets=vulkan";
+
+/// Lavapipe takes seconds to compile a large kernel, and more if it checks addresses.
+const LIMIT: Duration = Duration::from_secs(300);
 
 const LAYER_MANIFEST: &str = "/usr/share/vulkan/explicit_layer.d/VkLayer_khronos_validation.json";
 
@@ -49,7 +53,9 @@ pub fn run(program: &mut Command) -> Result<Outcome> {
     let others = env::split_paths(&path).filter(|it| !it.join("libforklift_vulkan.so").exists());
     program.env("LD_LIBRARY_PATH", env::join_paths(others)?);
     let modules = tempfile::tempdir()?;
-    let outcome = program.env("FORKLIFT_VULKAN_DUMP", modules.path()).run()?;
+    let outcome = program
+        .env("FORKLIFT_VULKAN_DUMP", modules.path())
+        .run_with(&[], LIMIT)?;
     validate_modules(modules.path())?;
     let is_silent =
         !(outcome.stdout.contains("Validation") || outcome.stderr.contains("Validation"));
