@@ -15,8 +15,8 @@ const VISITS_PER_INSTRUCTION: usize = 32;
 pub struct Crossing {
     pub value: Value,
     pub calls: usize,
-    /// The positions of the first and the last block in which it is live.
-    pub span: RangeInclusive<usize>,
+    /// The first and the last point at which it is live, in the order of the layout.
+    pub span: RangeInclusive<Point>,
     /// The uses that a call may come before, in runs that no call and no branch divides.
     pub late_uses: Vec<SmallVec<[Inst; 2]>>,
 }
@@ -27,7 +27,7 @@ pub struct Liveness {
 }
 
 /// A block's position, and how many of its calls have returned.
-type Point = (usize, usize);
+pub type Point = (usize, usize);
 
 #[derive(Clone, Default)]
 struct Summary {
@@ -143,10 +143,15 @@ fn crossing(
             late_uses.push(run.iter().map(|&(_, inst)| inst).collect());
         }
     }
+    let (&top, &bottom) = live.iter().min().zip(live.iter().max())?;
+    let end = match blocks[bottom].live_out == Some(value) {
+        true => (bottom, blocks[bottom].calls),
+        false => uses.last()?.0,
+    };
     (!late_uses.is_empty()).then_some(Crossing {
         value,
         calls,
-        span: *live.iter().min()?..=*live.iter().max()?,
+        span: (top, first(top))..=end,
         late_uses,
     })
 }

@@ -10,6 +10,10 @@
 
 mod liveness;
 
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::collections::binary_heap::PeekMut;
+
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::entity::SecondaryMap;
 use cranelift_codegen::ir::types::{I32, I64};
@@ -23,7 +27,7 @@ use crate::analysis::cfg::Cfg;
 use crate::analysis::nest::Nest;
 use crate::graph::{Exit, Graph};
 use crate::module::instructions;
-use liveness::{Crossing, Liveness};
+use liveness::{Crossing, Liveness, Point};
 
 const MIN_HANDLERS: usize = 12;
 
@@ -127,8 +131,8 @@ impl Webs {
 /// Stores each value where it is defined, and reloads it for the uses that may follow a call.
 fn wait_in_slots(function: &mut Function, mut crossings: Vec<&Crossing>) {
     crossings.sort_by_key(|crossing| *crossing.span.start());
-    // Each slot, and the last block in which it is taken.
-    let mut slots: Vec<(StackSlot, usize)> = Vec::new();
+    // The slots, by the last point at which they are taken.
+    let mut slots: BinaryHeap<(Reverse<Point>, StackSlot)> = BinaryHeap::new();
     for Crossing {
         value,
         span,
@@ -136,14 +140,13 @@ fn wait_in_slots(function: &mut Function, mut crossings: Vec<&Crossing>) {
         ..
     } in crossings
     {
-        let free = slots.iter().position(|(_, last)| last < span.start());
-        let index = free.unwrap_or_else(|| {
-            let data = StackSlotData::new(StackSlotKind::ExplicitSlot, 8, 3);
-            slots.push((function.create_sized_stack_slot(data), 0));
-            slots.len() - 1
+        let free = (slots.peek_mut()).filter(|soonest| soonest.0.0 < *span.start());
+        let slot = free.map(PeekMut::pop).map(|(_, slot)| slot);
+        let slot = slot.unwrap_or_else(|| {
+            function.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, 8, 3))
         });
-        slots[index].1 = *span.end();
-        let (slot, ty) = (slots[index].0, function.dfg.value_type(*value));
+        slots.push((Reverse(*span.end()), slot));
+        let ty = function.dfg.value_type(*value);
         let mut cursor = FuncCursor::new(function);
         for uses in late_uses {
             cursor.goto_inst(uses[0]);
