@@ -7,6 +7,8 @@
 
 use std::collections::BTreeMap;
 
+use rustc_hash::FxHashMap;
+
 use super::version::Versions;
 use crate::analysis::cfg::{Cfg, Source};
 use crate::analysis::nest::{LoopData, Nest};
@@ -56,6 +58,19 @@ fn chain(graph: &Graph, cfg: &Cfg, last: Block) -> Option<Vec<Block>> {
     Some(blocks)
 }
 
+/// The blocks that only one edge of `switch` leads to, each with the index of that edge.
+fn cases(cfg: &Cfg, data: &LoopData, switch: Block) -> FxHashMap<Block, usize> {
+    let mut cases = FxHashMap::default();
+    for &block in &data.blocks {
+        let index = match *cfg.predecessors(block) {
+            [only] if only.block == switch => Some(only.index),
+            _ => cases.get(&cfg.dominator(block)).copied(),
+        };
+        cases.extend(index.map(|index| (block, index)));
+    }
+    cases
+}
+
 impl Machine {
     fn find(graph: &Graph, cfg: &Cfg, data: &LoopData, switch: Block) -> Option<Self> {
         let (state, offset) = graph.split_offset(graph[switch].operands[0]);
@@ -71,13 +86,13 @@ impl Machine {
             return None;
         }
         // A case that leaves the state alone knows it too.
+        let cases = cases(cfg, data, switch);
         let current = |source: Source| {
-            let (mut edge, mut block) = (Some(source), source.block);
-            while block != switch {
-                edge = (cfg.predecessors(block).len() == 1).then(|| cfg.predecessors(block)[0]);
-                block = Some(cfg.dominator(block)).filter(|&above| cfg.dominates(switch, above))?;
-            }
-            Some((edge?.index.checked_sub(1)? as i64).wrapping_sub(offset))
+            let index = match source.block == switch {
+                true => source.index,
+                false => *cases.get(&source.block)?,
+            };
+            Some((index.checked_sub(1)? as i64).wrapping_sub(offset))
         };
         let mut transitions: BTreeMap<i64, Vec<Source>> = BTreeMap::new();
         for &source in cfg.predecessors(tail[0]) {
