@@ -178,6 +178,8 @@ pub struct Options {
     pub visibility: Visibility,
     /// `-fcommon`: tentative definitions become common symbols.
     pub common: bool,
+    /// `-fno-omit-frame-pointer`, `-mno-omit-leaf-frame-pointer`.
+    pub leaf_frames: bool,
     /// `-ffunction-sections`.
     pub function_sections: bool,
     /// `-fdata-sections`.
@@ -253,6 +255,7 @@ impl Default for Options {
             pic: Pic::default(),
             visibility: Visibility::default(),
             common: false,
+            leaf_frames: false,
             function_sections: false,
             data_sections: false,
             tls_model: TlsModel::Dynamic,

@@ -224,7 +224,7 @@ impl Compiler {
             leaves: Vec::new(),
         };
         if is_remade && (self.settings.optimise).is_some_and(|it| it.contains(Pass::Schedule)) {
-            peephole::run(&mut code, &compiled, &function, isa);
+            peephole::run(&mut code, &compiled, &function, isa, &self.settings);
         }
         Ok(Compiled {
             code: Box::new(code),

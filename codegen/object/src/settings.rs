@@ -21,6 +21,11 @@ pub struct Settings {
     pub features: Vec<String>,
     /// The optimiser's passes, or `None` to compile as quickly as possible.
     pub optimise: Option<Passes>,
+    /// Optimised code gets no padding before its loops, and no copies of a jump table's dispatch.
+    pub favour_size: bool,
+    /// Even an optimised function that needs no stack sets up a frame pointer, so that a profiler
+    /// which follows those sees its caller.
+    pub leaf_frames: bool,
     /// Verifies each function before it is optimised, after every pass, and at the end.
     pub verify: bool,
     /// The most threads to use, the caller's included. The default is one for each core.
@@ -71,6 +76,8 @@ impl Settings {
             cpu: Cpu::Baseline,
             features: Vec::new(),
             optimise: None,
+            favour_size: false,
+            leaf_frames: false,
             verify: false,
             threads: None,
             jobserver: None,

@@ -92,6 +92,8 @@ impl<'a> Compiler<'a> {
         settings.features = options.cpu_features.clone();
         settings.optimise = (options.opt_level > 0).then_some(options.passes);
         settings.dump_after = options.dump_after;
+        settings.favour_size = options.optimise_size;
+        settings.leaf_frames = options.leaf_frames;
         settings.verify = options.verify;
         settings.threads = self.threads;
         settings.jobserver = self.jobserver.clone();

@@ -4,6 +4,7 @@ mod depfiles;
 mod inputs;
 mod linking;
 mod listings;
+mod machine_code;
 mod messages;
 mod options;
 mod outputs;

@@ -61,7 +61,7 @@ fn long_form(item: &Item) -> Option<u32> {
 }
 
 impl<'a> Layout<'a> {
-    pub fn new(items: &'a [Item], constants: &'a Constants) -> Self {
+    pub fn new(items: &'a [Item], constants: &'a Constants, aligns_loops: bool) -> Self {
         let place = |item: &Item| Placed {
             start: 0,
             length: long_form(item).map_or(item.bytes().len() as u32, |_| SHORT),
@@ -73,7 +73,9 @@ impl<'a> Layout<'a> {
             placed: items.iter().map(place).collect(),
             constants,
         };
-        layout.find_loops();
+        if aligns_loops {
+            layout.find_loops();
+        }
         for round in 1.. {
             layout.assign_starts();
             if !layout.grow_jumps(round >= MAX_ROUNDS) {

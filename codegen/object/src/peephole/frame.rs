@@ -59,13 +59,10 @@ pub fn unwinding(compiled: &CompiledCode, isa: &dyn TargetIsa) -> Option<Vec<(u3
     Some(steps)
 }
 
-pub fn simplify(items: &mut Vec<Item>) -> Frame {
+pub fn simplify(items: &mut Vec<Item>, must_stay: bool) -> Frame {
     let is_record =
         |item: &Item| [PUSH_RBP, RSP_TO_RBP, RBP_TO_RSP, POP_RBP].contains(&item.bytes());
-    if items
-        .iter()
-        .all(|item| is_record(item) || !needs_frame(item))
-    {
+    if !must_stay && (items.iter()).all(|item| is_record(item) || !needs_frame(item)) {
         items.retain(|item| !is_record(item));
         return Frame::Removed;
     }

@@ -22,6 +22,7 @@ use cranelift_codegen::ir::Function;
 use cranelift_codegen::isa::{CallConv, TargetIsa};
 use target_lexicon::Architecture;
 
+use super::Settings;
 use super::compile::{Code, Unwind};
 use encoding::Encoding;
 
@@ -92,6 +93,7 @@ pub(super) fn run(
     compiled: &CompiledCode,
     function: &Function,
     isa: &dyn TargetIsa,
+    settings: &Settings,
 ) -> Option<()> {
     // Other conventions move the stack pointer around calls.
     let mut signatures = (function.dfg.signatures.values()).chain([&function.signature]);
@@ -104,13 +106,15 @@ pub(super) fn run(
     let (mut items, constants) = read::read(&code.bytes, &code.relocations, handlers)?;
     let mut unwinding = frame::unwinding(compiled, isa)?;
     dispatch::unclamp(&mut items);
-    if frame::simplify(&mut items) == frame::Frame::Removed {
+    if frame::simplify(&mut items, settings.leaf_frames) == frame::Frame::Removed {
         unwinding.clear();
     }
     shorten::shorten(&mut items);
-    let items = dispatch::replicate(items);
+    if !settings.favour_size {
+        items = dispatch::replicate(items);
+    }
 
-    let layout = assemble::Layout::new(&items, &constants);
+    let layout = assemble::Layout::new(&items, &constants, !settings.favour_size);
     (code.bytes, code.relocations) = layout.write(&code.relocations);
     code.align = layout.alignment();
     for pad in &mut code.landing_pads {

@@ -12,7 +12,7 @@ fn bytes(hex: &str) -> Vec<u8> {
 fn rewritten(hex: &str, change: impl FnOnce(&mut Vec<Item>)) -> Vec<u8> {
     let (mut items, constants) = read::read(&bytes(hex), &[], [].into_iter()).unwrap();
     change(&mut items);
-    Layout::new(&items, &constants).write(&[]).0.into()
+    Layout::new(&items, &constants, true).write(&[]).0.into()
 }
 
 #[test]
@@ -62,7 +62,7 @@ fn a_leaf_loses_its_frame_and_keeps_its_constant_aligned() {
     );
     let bare = format!("f2 0f 10 05 08 00 00 00 c3 {} {constant}", padding(7));
     assert_eq!(
-        rewritten(&framed, |items| _ = frame::simplify(items)),
+        rewritten(&framed, |items| _ = frame::simplify(items, false)),
         bytes(&bare)
     );
 }
@@ -73,7 +73,7 @@ fn a_frame_with_a_slot_stays() {
     let long = "55 48 89 e5 48 83 ec 10 48 89 7c 24 08 48 83 c4 10 48 89 ec 5d c3";
     let short = "55 48 89 e5 48 83 ec 10 48 89 7d f8 c9 c3";
     assert_eq!(
-        rewritten(long, |items| _ = frame::simplify(items)),
+        rewritten(long, |items| _ = frame::simplify(items, false)),
         bytes(short)
     );
 }

@@ -138,6 +138,8 @@ impl Parser<'_> {
             "stack-protector-explicit" => options.stack_protector = StackProtector::Explicit,
             // Every large frame is probed, and storage of run-time size is not on the stack.
             "stack-clash-protection" => {}
+            // Every function that calls another has a frame pointer anyway.
+            "omit-frame-pointer" => options.leaf_frames = !is_on,
             "common" => options.common = is_on,
             "function-sections" => options.function_sections = is_on,
             "data-sections" => options.data_sections = is_on,

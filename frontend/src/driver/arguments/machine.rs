@@ -12,8 +12,7 @@ use crate::target::{Extensions, Target};
 /// Options that tune. Either form is accepted.
 const HARMLESS: &str = "\
     accumulate-outgoing-args align-stringops avx256- branch-protection fix-cortex- ieee-fp inline- \
-    omit-leaf-frame-pointer outline-atomics prefer- recip red-zone stackrealign stv tls-dialect \
-    tune vzeroupper";
+    outline-atomics prefer- recip red-zone stackrealign stv tls-dialect tune vzeroupper";
 
 /// Options that ask for what holds anyway.
 const DEFAULTS: &str = "\
@@ -40,6 +39,8 @@ pub fn apply(machine_options: &[String], options: &mut Options) -> Result {
             if positive != name {
                 options.cpu = Cpu::Baseline;
             }
+        } else if positive == "omit-leaf-frame-pointer" {
+            options.leaf_frames = positive != name;
         } else if !["arch", "cpu"].contains(&name)
             && !is_listed(positive, HARMLESS)
             && !is_listed(&option[2..], DEFAULTS)
