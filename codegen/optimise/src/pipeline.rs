@@ -114,7 +114,7 @@ const WIDEN: Step = Step::new("widen", &[Pass::Wide])
     .needs(STAGED)
     .gives(Form::LCSSA);
 const OUTLINE: Step = Step::new("outline", &[Pass::Wide, Pass::Dispatch]);
-const STATE_MACHINES: Step = Step::new("state machines", &[Pass::Simplify]);
+const STATE_MACHINES: Step = Step::new("state-machines", &[Pass::StateMachines]);
 const DOMAIN_CHECKS: Step = Step::new("domain checks", &[]).gives(Form::LOWERED);
 const LAYOUT: Step = Step::new("layout", &[]).needs(Form::LOWERED.union(Form::REDUCTIONS));
 

@@ -81,6 +81,8 @@ passes! {
     AliasChecks = "alias-checks",
     /// Computes the C library's mathematical functions in place, in loops that can then be vectorised.
     Maths = "maths",
+    /// Jumps from one case of a state machine straight to the next, which makes cycles irreducible.
+    StateMachines = "state-machines",
 }
 
 /// No pass has this name.

@@ -24,7 +24,8 @@ use crate::refusal::{Reason, Refusal, Sites};
 use crate::spaces::Extent;
 use flatten::{Root, flatten};
 
-/// The passes that suit any machine. A driver does its own unrolling and scheduling.
+/// The passes that suit any machine. A driver does its own unrolling and scheduling. None may give
+/// a loop a second entry: the invocations of a group would then not meet at its barriers.
 const PASSES: [Pass; 7] = [
     Pass::Promote,
     Pass::Simplify,
