@@ -350,7 +350,8 @@ fn what_cannot_work_is_refused_with_advice() -> Result<()> {
         &link(&sandbox, &["-static"], &inputs)?,
         &["-static", "libomptarget"],
     );
-    let bare = link(&sandbox, &["--sysroot=."], &inputs)?;
+    sandbox.write("libomp.so.5", "")?;
+    let bare = link(&sandbox, &["--sysroot=.", "-L."], &inputs)?;
     assert_refused(
         &bare,
         &["libomptarget", "libomp5-19", "FORKCC_LIBOMPTARGET"],

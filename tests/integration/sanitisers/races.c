@@ -1,6 +1,7 @@
 // Each function has a race, on the line that ends with its name. The argument picks one.
 #include <omp.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { N = 64 };
 int a[N], total;
@@ -11,6 +12,8 @@ __attribute__((no_sanitize("thread"), noinline)) static void meet(void) {
   static volatile int arrived[2];
   arrived[omp_get_thread_num()] = 1;
   while (!arrived[0] || !arrived[1]) {}
+  // The sanitiser can miss two accesses that come at the very same time.
+  if (omp_get_thread_num()) usleep(20000);
 }
 
 static void sum(void) {
