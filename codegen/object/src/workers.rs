@@ -21,6 +21,7 @@ use forklift_optimise::Definition;
 
 /// Waiting instructions that repay one more thread: about a millisecond of work.
 const WORK_PER_THREAD: usize = 300;
+const OPTIMISED_WORK_PER_THREAD: usize = 60;
 /// Waiting instructions, for each thread, above which the submitting thread helps.
 const BACKLOG_PER_THREAD: usize = 10_000;
 /// After a function of this many instructions, a thread lets go of Cranelift's grown tables.
@@ -108,6 +109,7 @@ pub(super) struct Workers {
     /// The submitting thread's own.
     context: Context,
     submitted: usize,
+    work_per_thread: usize,
     /// The most threads to use, once it has been worth finding out.
     limit: Option<NonZeroUsize>,
     /// Threads started or asked for, the submitting one included.
@@ -122,6 +124,10 @@ impl Workers {
             queue: Arc::default(),
             context: Context::new(),
             submitted: 0,
+            work_per_thread: match settings.optimise {
+                Some(_) => OPTIMISED_WORK_PER_THREAD,
+                None => WORK_PER_THREAD,
+            },
             limit: settings.threads,
             requested: 1,
             jobserver: settings.jobserver.clone(),
@@ -178,7 +184,7 @@ impl Workers {
             state.jobs.push_back(job);
             self.queue.changed.notify_one();
         }
-        let useful = (state.backlog / WORK_PER_THREAD + 1).min(state.jobs.len());
+        let useful = (state.backlog / self.work_per_thread + 1).min(state.jobs.len());
         drop(state);
 
         while self.requested < useful && self.requested < self.limit() {
