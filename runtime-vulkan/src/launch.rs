@@ -212,7 +212,8 @@ fn grid(kernel: &Kernel, request: &KernelArguments, adapter: &Adapter) -> (u32, 
 
     // Enough groups to fill the device. More would only add to the cost of reductions.
     let (usual, most) = if adapter.is_software() {
-        (8, 128)
+        // It runs each subgroup's loop to its end, and a stride of 2^n would keep to few cache sets.
+        (8, 127)
     } else {
         (256, 4096)
     };
@@ -225,7 +226,7 @@ fn grid(kernel: &Kernel, request: &KernelArguments, adapter: &Adapter) -> (u32, 
         (Grid::InvocationPerTeam, Some(teams)) => teams.div_ceil(size),
         (Grid::GroupPerIteration, None) => for_loop(1),
         (Grid::GroupPerTeam | Grid::InvocationPerTeam, None) => for_loop(size),
-        (Grid::OneWideTeam, _) => most as u32 / 4,
+        (Grid::OneWideTeam, _) => (most as u32).div_ceil(4),
         _ => 1,
     };
     let affordable = (MOST_SCRATCH / scratch_of_group(kernel, size).max(1)).max(1);
