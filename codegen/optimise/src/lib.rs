@@ -11,6 +11,8 @@
 mod hints;
 pub use hints::*;
 #[doc(hidden)]
+pub mod padding;
+#[doc(hidden)]
 pub mod release;
 
 #[cfg(feature = "passes")]

@@ -3,6 +3,7 @@
 //! Every jump starts short, and grows once its target turns out to be too far.
 
 use cranelift_module::ModuleReloc;
+use forklift_optimise::padding::pad_to;
 
 use super::read::Constants;
 use super::{Item, Link, index_of};
@@ -14,18 +15,6 @@ const ALIGNMENT: u32 = 16;
 const MAX_PADDING: u32 = 40;
 /// After this many rounds, every jump is long.
 const MAX_ROUNDS: usize = 16;
-
-/// The longest no-op that every processor decodes at full speed, and the shorter ones.
-const NO_OPS: [&[u8]; 8] = [
-    &[0x90],
-    &[0x66, 0x90],
-    &[0x0F, 0x1F, 0x00],
-    &[0x0F, 0x1F, 0x40, 0],
-    &[0x0F, 0x1F, 0x44, 0, 0],
-    &[0x66, 0x0F, 0x1F, 0x44, 0, 0],
-    &[0x0F, 0x1F, 0x80, 0, 0, 0, 0],
-    &[0x0F, 0x1F, 0x84, 0, 0, 0, 0, 0],
-];
 
 #[derive(Clone, Copy)]
 struct Placed {
@@ -171,9 +160,7 @@ impl<'a> Layout<'a> {
         let mut code = Vec::with_capacity(self.constants_start() as usize);
         let mut relocations = Vec::with_capacity(original.len());
         for (item, placed) in self.items.iter().zip(&self.placed) {
-            while let missing @ 1.. = placed.start as usize - code.len() {
-                code.extend(NO_OPS[missing.min(NO_OPS.len()) - 1]);
-            }
+            pad_to(&mut code, placed.start as usize);
             self.write_item(item, placed, &mut code);
             if let Link::Relocated { index, at } = item.link {
                 relocations.push(ModuleReloc {

@@ -5,6 +5,7 @@ use cranelift_codegen::ir::types::{F32, F32X4, F64, F64X2, I32, I64, I64X2};
 use cranelift_codegen::ir::{InstBuilder, Opcode, Value};
 
 use super::{Constant, Exporter};
+use crate::graph::bits::sign_bit;
 use crate::graph::{Id, Op};
 use crate::target::has_vector_form;
 
@@ -123,7 +124,6 @@ impl Exporter<'_> {
             _ => return None,
         };
         let (ty, first) = (node.ty, node.args[0]);
-        let sign = || i64::MIN >> (64 - ty.lane_bits());
         match opcode {
             _ if self.conversion_of_load(first) == Some(id) => self.values[first].expand(),
             _ if !graph.target.is_x86 || ty.lane_bits() > 64 => None,
@@ -151,8 +151,8 @@ impl Exporter<'_> {
             // Cranelift would build the mask anew each time.
             Opcode::Fabs | Opcode::Fneg if ty.lane_bits() >= 32 => {
                 let (opcode, bits) = match opcode {
-                    Opcode::Fabs => (Opcode::Band, !sign()),
-                    _ => (Opcode::Bxor, sign()),
+                    Opcode::Fabs => (Opcode::Band, !sign_bit(ty)),
+                    _ => (Opcode::Bxor, sign_bit(ty)),
                 };
                 let args = [
                     self.value(first),

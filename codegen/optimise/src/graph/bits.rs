@@ -17,6 +17,11 @@ pub(super) fn all_ones(ty: Type) -> u64 {
     u64::MAX >> (64 - ty.bits())
 }
 
+/// The highest bit of a lane of at most 64 bits, sign-extended.
+pub fn sign_bit(ty: Type) -> i64 {
+    i64::MIN >> (64 - ty.lane_bits())
+}
+
 pub fn zero_extend(ty: Type, value: i64) -> u64 {
     value as u64 & all_ones(ty)
 }

@@ -11,21 +11,12 @@ use smallvec::SmallVec;
 use super::Leaf;
 use super::allocate::{CALLEE_SAVED, SPILL_SLOT_BYTES};
 use super::machine::{Address, Arg, Exit, Function, Inst};
+use crate::padding::pad_to;
 use crate::target::PAGE;
 
 const ALIGNMENT: usize = Leaf::ALIGNMENT as usize;
 /// More would cost short loops more in padding than it gains them.
 const LOOP_ALIGNMENT: usize = 16;
-const NO_OPERATIONS: [&[u8]; 8] = [
-    &[0x90],
-    &[0x66, 0x90],
-    &[0x0f, 0x1f, 0x00],
-    &[0x0f, 0x1f, 0x40, 0x00],
-    &[0x0f, 0x1f, 0x44, 0x00, 0x00],
-    &[0x66, 0x0f, 0x1f, 0x44, 0x00, 0x00],
-    &[0x0f, 0x1f, 0x80, 0x00, 0x00, 0x00, 0x00],
-    &[0x0f, 0x1f, 0x84, 0x00, 0x00, 0x00, 0x00, 0x00],
-];
 
 /// An operand that has its place.
 #[derive(Clone, Copy)]
@@ -323,10 +314,8 @@ impl Assembler {
     }
 
     fn align(&mut self, alignment: usize) {
-        while let gap @ 1.. = self.offset().next_multiple_of(alignment) - self.offset() {
-            let longest = NO_OPERATIONS[gap.min(NO_OPERATIONS.len()) - 1];
-            self.leaf.code.extend_from_slice(longest);
-        }
+        let length = self.offset().next_multiple_of(alignment);
+        pad_to(&mut self.leaf.code, length);
     }
 
     /// Only a jump backwards can be short, as no other's distance is known yet.

@@ -9,6 +9,7 @@ use iced_x86::{Code, OpKind};
 use super::Selector;
 use super::integer::register_type;
 use super::vector::packed_type;
+use crate::graph::bits::sign_bit;
 use crate::graph::{Id, Op};
 use crate::wide::machine::{Arg, Condition, Kind, Value};
 
@@ -149,7 +150,7 @@ impl Selector<'_> {
 
     fn sign(&mut self, opcode: Opcode, id: Id) -> Value {
         let (ty, [a]) = (self.graph[id].ty, self.operands(id));
-        let (a, sign) = (a.cast(packed_type(ty)), i64::MIN >> (64 - ty.lane_bits()));
+        let (a, sign) = (a.cast(packed_type(ty)), sign_bit(ty));
         let mask = self.constant(a.ty, if opcode == Fneg { sign } else { !sign });
         let result = match opcode {
             Fneg => self.xor(a, mask),

@@ -27,6 +27,16 @@ fn immediate(ty: Type, value: i64) -> Arg {
     }
 }
 
+/// The comparison under which a minimum or maximum is its first operand.
+pub(super) fn preference(extreme: Opcode) -> IntCC {
+    match extreme {
+        Smin => IntCC::SignedLessThan,
+        Smax => IntCC::SignedGreaterThan,
+        Umin => IntCC::UnsignedLessThan,
+        _ => IntCC::UnsignedGreaterThan,
+    }
+}
+
 fn condition(cc: IntCC) -> Condition {
     match cc {
         IntCC::Equal => Condition::Equal,
@@ -60,13 +70,7 @@ impl Selector<'_> {
             Umulhi | Smulhi => self.high_product(opcode, id),
             Smin | Smax | Umin | Umax => {
                 let [a, b] = self.operands(id);
-                let cc = match opcode {
-                    Smin => IntCC::SignedLessThan,
-                    Smax => IntCC::SignedGreaterThan,
-                    Umin => IntCC::UnsignedLessThan,
-                    _ => IntCC::UnsignedGreaterThan,
-                };
-                let condition = self.compare(cc, node.args[0], node.args[1]);
+                let condition = self.compare(preference(opcode), node.args[0], node.args[1]);
                 self.choose(condition, a, b)
             }
             Select => {

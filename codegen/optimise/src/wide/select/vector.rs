@@ -7,16 +7,14 @@ use cranelift_codegen::ir::types::{I16, I32X4};
 use iced_x86::Code;
 
 use super::Selector;
+use super::integer::preference;
+use crate::graph::bits::sign_bit;
 use crate::graph::{Id, Op, vector_type};
 use crate::wide::machine::{Arg, Kind, Value};
 
 /// A float as the vector whose first lane it is.
 pub(super) fn packed_type(ty: Type) -> Type {
     vector_type(ty.lane_type(), ty.bits().max(128))
-}
-
-fn sign_bit(ty: Type) -> i64 {
-    i64::MIN >> (64 - ty.lane_bits())
 }
 
 fn sum(ty: Type) -> Option<Code> {
@@ -116,13 +114,7 @@ impl Selector<'_> {
             (UsubSat, _) => by_lane!(packed, Vpsubus, ty, 8 b, 16 w)?,
             (Imul, 64) => return self.long_product(id, a, b),
             (Smin | Smax | Umin | Umax, _) => {
-                let cc = match opcode {
-                    Smin => IntCC::SignedLessThan,
-                    Smax => IntCC::SignedGreaterThan,
-                    Umin => IntCC::UnsignedLessThan,
-                    _ => IntCC::UnsignedGreaterThan,
-                };
-                let mask = self.lane_mask(cc, a, b)?;
+                let mask = self.lane_mask(preference(opcode), a, b)?;
                 return Some(self.blend(mask, a, b));
             }
             // Like the instructions, these two work on each half alone.

@@ -1,0 +1,20 @@
+//! Padding that x86-64 code may run through, for this crate and those built on it.
+
+/// The longest no-op that every processor decodes at full speed, and the shorter ones.
+const NO_OPS: [&[u8]; 8] = [
+    &[0x90],
+    &[0x66, 0x90],
+    &[0x0f, 0x1f, 0x00],
+    &[0x0f, 0x1f, 0x40, 0x00],
+    &[0x0f, 0x1f, 0x44, 0x00, 0x00],
+    &[0x66, 0x0f, 0x1f, 0x44, 0x00, 0x00],
+    &[0x0f, 0x1f, 0x80, 0x00, 0x00, 0x00, 0x00],
+    &[0x0f, 0x1f, 0x84, 0x00, 0x00, 0x00, 0x00, 0x00],
+];
+
+/// Appends no-ops until `code` has this length.
+pub fn pad_to(code: &mut Vec<u8>, length: usize) {
+    while let missing @ 1.. = length - code.len() {
+        code.extend(NO_OPS[missing.min(NO_OPS.len()) - 1]);
+    }
+}
